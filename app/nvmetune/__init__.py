@@ -1,0 +1,1 @@
+"""The unprivileged side: inspection, checklist, studies, reports, command line and wizard."""

@@ -1,0 +1,59 @@
+"""Job files. Nothing that a user typed ever reaches one."""
+
+from collections.abc import Iterable
+
+from nvmetune_core.fio.workload import ENGINES, PATTERNS, Workload
+from nvmetune_core.machine.cpus import format_cpu_list
+
+_ALWAYS = (
+    "thread=1",  # Forked workers would outlive a killed fio.
+    "direct=1",
+    "group_reporting=1",
+    "lat_percentiles=1",  # Total latency: libaio's completion latency leaves out submission.
+    "clat_percentiles=0",
+    "disk_util=0",
+)
+
+
+def job_text(workload: Workload, target: Iterable[str], span_bytes: int) -> str:
+    """`target` holds the options that name the file."""
+    workload.check()
+    options = [
+        *PATTERNS[workload.pattern].options,
+        f"bs={workload.block_bytes}",
+        f"numjobs={workload.jobs}",
+        f"iodepth={workload.iodepth}",
+        *_extent(workload, span_bytes),
+        f"runtime={workload.runtime_ms}ms",
+        f"ramp_time={workload.ramp_ms}ms",
+    ]
+    if workload.cpus:
+        options += [f"cpus_allowed={format_cpu_list(workload.cpus)}", "cpus_allowed_policy=split"]
+    if workload.writes:
+        options.append("refill_buffers=1")  # Fresh random data, which no drive can compress.
+    common = [*ENGINES[workload.engine].options, *_ALWAYS, *target]
+    common += ["time_based=1", "randrepeat=0", "norandommap=1", "random_generator=tausworthe64"]
+    return _sections(common, f"{workload.pattern}-qd{workload.depth}", options)
+
+
+def fill_text(descriptor: int, span_bytes: int) -> str:
+    """Writes every block once: blocks that were never written read falsely fast."""
+    options = ["rw=write", "bs=1048576", f"size={span_bytes}", "refill_buffers=1", "end_fsync=1"]
+    return _sections(["ioengine=psync", *_ALWAYS, *open_file(descriptor)], "fill", options)
+
+
+def open_file(descriptor: int) -> tuple[str, ...]:
+    """Names a file that is already open, which spares escaping and cannot be swapped."""
+    return (f"filename=/proc/self/fd/{descriptor}", "allow_file_create=0")
+
+
+def _extent(workload: Workload, span_bytes: int) -> list[str]:
+    if workload.pattern.startswith("rand") or workload.jobs == 1:
+        return [f"size={span_bytes}"]
+    # Sequential jobs each get a part of their own, or they would read one another's cache.
+    part_bytes = span_bytes // workload.jobs // workload.block_bytes * workload.block_bytes
+    return [f"size={part_bytes}", f"offset_increment={part_bytes}"]
+
+
+def _sections(common: list[str], name: str, options: list[str]) -> str:
+    return "\n".join(["[global]", *common, "", f"[{name}]", *options, ""])

@@ -1,0 +1,118 @@
+<!DOCTYPE node PUBLIC "-//freedesktop//DTD D-BUS Object Introspection 1.0//EN"
+ "http://www.freedesktop.org/standards/dbus/1.0/introspect.dtd">
+<!--
+  The root helper's whole interface. Helper and client both take their signatures from here.
+  A drive is named by its WWID. Errors are org.nvmetune.Error.InvalidRequest, Refused, Busy,
+  Failed, NotAuthorized, Dismissed and NoAgent, each with a sentence for the user.
+-->
+<node>
+  <interface name="org.nvmetune.Helper1">
+    <!-- Goes up when a method is added. Methods never change or leave. -->
+    <annotation name="org.nvmetune.Version" value="1"/>
+
+    <!-- Open to anyone. -->
+    <method name="GetVersion">
+      <arg name="version" type="u" direction="out"/>
+    </method>
+
+    <!--
+      Open to anyone. Each setting is: tunable, drive, value, location, original, written, present
+      reading, lifetime (lease, boot, persistent) and state (in-force, drifted, awaits-reboot,
+      unreadable). Each kept change is: tunable, value, drive, and why it is not in force, or "".
+    -->
+    <method name="GetStatus">
+      <arg name="settings" type="a(sssssssss)" direction="out"/>
+      <arg name="kept" type="a(ssss)" direction="out"/>
+      <arg name="notices" type="as" direction="out"/>
+    </method>
+
+    <!--
+      polkit: tune, or persist if a change is to persist. Each change is: tunable, value, drive or
+      "", persist. The plan applies whole or not at all. The reply lists what was read back.
+    -->
+    <method name="Apply">
+      <arg name="changes" type="a(sssb)" direction="in"/>
+      <arg name="settings" type="a(sssssssss)" direction="out"/>
+    </method>
+
+    <!--
+      Free for one's own changes, else polkit: tune or persist. No tunables means all. Each outcome
+      is: tunable, drive, location, original, outcome (restored, left, gone, failed) and reason.
+    -->
+    <method name="Undo">
+      <arg name="tunables" type="as" direction="in"/>
+      <arg name="outcomes" type="a(ssssss)" direction="out"/>
+    </method>
+
+    <!--
+      polkit: read. Each reply is: drive, the SMART / Health log page and the Identify Namespace
+      page. A page that the drive would not give is empty.
+    -->
+    <method name="ReadDriveLogs">
+      <arg name="drives" type="as" direction="in"/>
+      <arg name="logs" type="a(sayay)" direction="out"/>
+    </method>
+
+    <!--
+      polkit: the gravest of read, tune, write and rebind that it lists. Each drive is: WWID, the
+      name that the user saw, and access (read, write, rebind). There is one lease at a time. It
+      belongs to the caller's connection and ends with it. The methods below need it.
+    -->
+    <method name="AcquireLease">
+      <arg name="drives" type="a(sss)" direction="in"/>
+      <arg name="patterns" type="as" direction="in"/>
+      <arg name="tunables" type="as" direction="in"/>
+    </method>
+
+    <!-- Stops the job, undoes the lease's changes and lets go of the drives. -->
+    <method name="ReleaseLease"/>
+
+    <!-- Makes these the lease's changes, in place of its earlier ones. -->
+    <method name="SetLeaseChanges">
+      <arg name="changes" type="a(sssb)" direction="in"/>
+    </method>
+
+    <!-- The disk and each partition: name, size in bytes, and the signatures found there. -->
+    <method name="DescribeDrive">
+      <arg name="drive" type="s" direction="in"/>
+      <arg name="parts" type="a(stas)" direction="out"/>
+    </method>
+
+    <!-- Until the user has typed the serial number, a drive is neither written nor rebound. -->
+    <method name="ConfirmDrive">
+      <arg name="drive" type="s" direction="in"/>
+      <arg name="serial" type="s" direction="in"/>
+    </method>
+
+    <!-- The share of sampled blocks that read as never written. -->
+    <method name="SampleBlankShare">
+      <arg name="drive" type="s" direction="in"/>
+      <arg name="share" type="d" direction="out"/>
+    </method>
+
+    <!-- Gives a confirmed drive poll queues at once, until undo or reboot. Its name may change. -->
+    <method name="RebindForPolling">
+      <arg name="drive" type="s" direction="in"/>
+      <arg name="queues" type="u" direction="in"/>
+    </method>
+
+    <!--
+      The workload is: pattern, engine, block bytes, jobs, depth, run and warm-up milliseconds,
+      CPUs. The pipe carries fio's cumulative JSON reports; a slow reader misses some, but never
+      the last.
+    -->
+    <method name="StartFio">
+      <arg name="drive" type="s" direction="in"/>
+      <arg name="workload" type="(ssuuuuuau)" direction="in"/>
+      <arg name="reports" type="h" direction="out"/>
+    </method>
+
+    <!-- Kills fio if asked, and waits a moment for it. `ended` is false if it hangs. -->
+    <method name="FinishFio">
+      <arg name="kill" type="b" direction="in"/>
+      <arg name="ended" type="b" direction="out"/>
+      <arg name="status" type="i" direction="out"/>
+      <arg name="messages" type="s" direction="out"/>
+    </method>
+  </interface>
+</node>

@@ -1,0 +1,55 @@
+"""The records that cross the bus. The interface's XML file explains each field."""
+
+from typing import NamedTuple
+
+
+class Setting(NamedTuple):
+    tunable: str
+    drive: str
+    value: str
+    location: str
+    original: str
+    written: str
+    reading: str
+    lifetime: str
+    state: str
+
+
+class KeptChange(NamedTuple):
+    tunable: str
+    value: str
+    drive: str
+    problem: str
+
+
+class Status(NamedTuple):
+    settings: list[Setting]
+    kept: list[KeptChange]
+    notices: list[str]
+
+
+class UndoOutcome(NamedTuple):
+    tunable: str
+    drive: str
+    location: str
+    original: str
+    outcome: str
+    reason: str = ""
+
+
+class DriveRequest(NamedTuple):
+    wwid: str
+    name: str
+    access: str
+
+
+class DrivePart(NamedTuple):
+    name: str
+    size_bytes: int
+    signatures: list[str]
+
+
+class FioExit(NamedTuple):
+    ended: bool
+    status: int
+    messages: str

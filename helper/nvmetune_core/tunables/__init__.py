@@ -1,0 +1,1 @@
+"""Everything that nvmetune can change. `catalog` declares each setting once."""

@@ -1,0 +1,194 @@
+"""Every tunable, in the order of applying. Undo runs the other way."""
+
+from collections.abc import Mapping, Sequence
+
+from nvmetune_core.errors import InvalidRequest, printable
+from nvmetune_core.machine.cpus import CPU_FOLDER, MOST_CPUS
+from nvmetune_core.machine.drives import Route
+from nvmetune_core.system import System
+from nvmetune_core.tunables.boot import kernel_arguments
+from nvmetune_core.tunables.controls import (
+    Attribute,
+    Control,
+    MinimumFrequency,
+    PowerHold,
+    Service,
+)
+from nvmetune_core.tunables.tunable import Change, Finder, Numbers, Tunable
+
+POLL_QUEUES_PARAMETER = "/sys/module/nvme/parameters/poll_queues"
+#: The journal's name for poll queues that a rebind gave. It can be undone, but is in no plan.
+POLL_NOW_ID = "poll-now"
+_ONE_IS_ON = {"on": "1", "off": "0"}
+_ONE_IS_OFF = {"on": "0", "off": "1"}
+_ASPM_SUBSTATES = ("l1_1_aspm", "l1_2_aspm", "l1_1_pcipm", "l1_2_pcipm")
+
+
+def frequency_policies(system: System) -> list[str]:
+    if names := system.names(f"{CPU_FOLDER}/cpufreq", "policy[0-9]+"):
+        return [f"{CPU_FOLDER}/cpufreq/{name}" for name in names]
+    folders = (f"{CPU_FOLDER}/{cpu}/cpufreq" for cpu in system.names(CPU_FOLDER, "cpu[0-9]+"))
+    return [folder for folder in folders if system.exists(folder)]
+
+
+def _each_policy(attribute: str) -> Finder:
+    return lambda system, _: [
+        Attribute(system, f"{policy}/{attribute}") for policy in frequency_policies(system)
+    ]
+
+
+def _turbo(system: System, _: Sequence[Route]) -> list[Control]:
+    if system.exists(no_turbo := f"{CPU_FOLDER}/intel_pstate/no_turbo"):
+        floor = Attribute(system, f"{CPU_FOLDER}/intel_pstate/min_perf_pct")
+        return [Attribute(system, no_turbo, spellings=_ONE_IS_OFF, companions=[floor])]
+    each_policy = [
+        Attribute(system, f"{policy}/boost", spellings=_ONE_IS_ON)
+        for policy in frequency_policies(system)
+    ]
+    if system.exists(boost := f"{CPU_FOLDER}/cpufreq/boost"):
+        return [Attribute(system, boost, spellings=_ONE_IS_ON, companions=each_policy)]
+    return list(each_policy)
+
+
+def _idle_states(system: System, _: Sequence[Route]) -> list[Control]:
+    # State 0 is where an idle CPU must be able to go: POLL on x86, WFI on ARM.
+    return [
+        Attribute(system, f"{CPU_FOLDER}/{cpu}/cpuidle/{state}/disable", spellings=_ONE_IS_OFF)
+        for cpu in system.names(CPU_FOLDER, "cpu[0-9]+")
+        for state in system.names(f"{CPU_FOLDER}/{cpu}/cpuidle", "state[1-9][0-9]*")
+    ]
+
+
+def _smt(system: System, _: Sequence[Route]) -> list[Control]:
+    # Turning SMT on again also starts threads that the user had stopped one by one.
+    online = [
+        Attribute(system, f"{CPU_FOLDER}/{cpu}/online")
+        for cpu in system.names(CPU_FOLDER, "cpu[0-9]+")
+    ]
+    return [Attribute(system, f"{CPU_FOLDER}/smt/control", companions=online)]
+
+
+def _interrupt_affinity(system: System, routes: Sequence[Route]) -> list[Control]:
+    def follow_hint(number: str, key: str) -> Control:
+        hint = system.read(f"/proc/irq/{number}/affinity_hint") or ""
+        mask = hint if hint.strip("0,") else None
+        return Attribute(system, f"/proc/irq/{number}/smp_affinity", key=key, spellings=lambda _: mask)
+
+    return [
+        follow_hint(number, f"{drive.address}/{queue.removeprefix(drive.name)}")
+        for drive, _ in routes
+        for number in system.names("/proc/irq", "[0-9]+")
+        for queue in system.names(f"/proc/irq/{number}", f"{drive.name}q[0-9]+")
+    ]
+
+
+def _queue_attribute(
+    system: System, route: Route, name: str, spellings: Mapping[str, str] | None = None
+) -> Attribute:
+    location = f"{route.namespace.path_folder}/queue/{name}"
+    return Attribute(system, location, key=f"{route.drive.address}/{name}", spellings=spellings)
+
+
+def _each_queue(name: str, spellings: Mapping[str, str] | None = None) -> Finder:
+    return lambda system, routes: [_queue_attribute(system, r, name, spellings) for r in routes]
+
+
+def _scheduler(system: System, routes: Sequence[Route]) -> list[Control]:
+    controls: list[Control] = []
+    for route in routes:
+        controls.append(_queue_attribute(system, route, "scheduler"))
+        # Switching the scheduler resets the queue's length.
+        controls[-1].companions = [_queue_attribute(system, route, "nr_requests")]
+    return controls
+
+
+def _apst(system: System, routes: Sequence[Route]) -> list[Control]:
+    name = "power/pm_qos_latency_tolerance_us"
+    return [
+        Attribute(system, f"{drive.folder}/{name}", key=drive.address, spellings={"off": "0"})
+        for drive, _ in routes
+    ]
+
+
+def _aspm(system: System, routes: Sequence[Route]) -> list[Control]:
+    controls: list[Control] = []
+    for link in (f"{drive.pci.folder}/link" for drive, _ in routes if drive.pci):
+        substates = [Attribute(system, f"{link}/{name}") for name in _ASPM_SUBSTATES]
+        controls.append(Attribute(system, f"{link}/l0s_aspm", spellings=_ONE_IS_ON))
+        controls.append(
+            Attribute(system, f"{link}/l1_aspm", spellings=_ONE_IS_ON, companions=substates)
+        )
+    return controls
+
+
+# The order matters. The performance governor locks the energy preference, turbo moves the
+# highest frequency, and CPUs that SMT has stopped take no writes.
+_ALL = (
+    Tunable("power-hold", "Performance profile hold", {"held"}, lambda s, _: [PowerHold(s)]),
+    Tunable(
+        "energy-preference",
+        "CPU energy preference",
+        {"performance"},
+        _each_policy("energy_performance_preference"),
+    ),
+    Tunable("governor", "CPU governor", {"performance"}, _each_policy("scaling_governor")),
+    Tunable("turbo", "Turbo", {"on", "off"}, _turbo),
+    Tunable(
+        "p-states",
+        "Lowest CPU frequency",
+        {"locked"},
+        lambda system, _: [MinimumFrequency(system, p) for p in frequency_policies(system)],
+    ),
+    Tunable("c-states", "CPU sleep states", {"off"}, _idle_states),
+    Tunable("irqbalance", "irqbalance", {"stopped"}, lambda s, _: [Service(s, "irqbalance")]),
+    Tunable("irq-affinity", "Interrupt affinity", {"hinted"}, _interrupt_affinity, per_drive=True),
+    Tunable("io-poll", "Polling", {"on"}, _each_queue("io_poll", _ONE_IS_ON), per_drive=True),
+    Tunable(
+        "hybrid-polling",
+        "Hybrid polling",
+        {"on", "off"},
+        _each_queue("io_poll_delay", {"on": "0", "off": "-1"}),
+        per_drive=True,
+    ),
+    Tunable("scheduler", "I/O scheduler", {"none", "mq-deadline"}, _scheduler, per_drive=True),
+    Tunable("iostats", "I/O accounting", {"0", "1"}, _each_queue("iostats"), per_drive=True),
+    Tunable("nomerges", "Request merging", Numbers(0, 2), _each_queue("nomerges"), per_drive=True),
+    Tunable(
+        "rq-affinity", "Completion CPU", Numbers(0, 2), _each_queue("rq_affinity"), per_drive=True
+    ),
+    Tunable("apst", "Drive power saving (APST)", {"off"}, _apst, per_drive=True),
+    Tunable("aspm", "Link power saving (ASPM)", {"off"}, _aspm, per_drive=True),
+    Tunable("smt", "SMT (Hyper-Threading)", {"off"}, _smt),
+    Tunable(
+        "poll-queues",
+        "Poll queues",
+        Numbers(1, MOST_CPUS),
+        lambda system, _: kernel_arguments(system, "nvme.poll_queues"),
+        at_boot=True,
+        first_only=True,
+    ),
+)
+TUNABLES = {tunable.id: tunable for tunable in _ALL}
+
+
+def tunable_named(name: str) -> Tunable:
+    if name not in TUNABLES:
+        raise InvalidRequest(f"There is no setting called '{printable(name)}'.")
+    return TUNABLES[name]
+
+
+def checked(changes: Sequence[Change]) -> list[Change]:
+    """The changes in the order of applying, or an error for the first that makes no sense."""
+    seen = set()
+    for change in changes:
+        tunable = tunable_named(change.tunable)
+        if change.value not in tunable.values:
+            raise InvalidRequest(f"{tunable.id} cannot be set to '{printable(change.value)}'.")
+        if tunable.per_drive != bool(change.drive):
+            needs = "needs a drive's identifier" if tunable.per_drive else "takes no drive"
+            raise InvalidRequest(f"{tunable.id} {needs}.")
+        if (change.tunable, change.drive) in seen:
+            raise InvalidRequest(f"{tunable.id} is in the plan twice.")
+        seen.add((change.tunable, change.drive))
+    order = list(TUNABLES)
+    return sorted(changes, key=lambda change: order.index(change.tunable))

@@ -1,0 +1,115 @@
+"""A control is one value in the system that can be read, written and read back."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+
+from nvmetune_core.machine import services
+from nvmetune_core.system import System
+
+POWER_HOLD_MARK = "/run/nvmetune/power-hold"
+
+
+class Control:
+    #: Whether the value outlives a reboot.
+    durable = False
+    #: Whether a write has several steps, so that after a crash only a fresh write is sure.
+    several_steps = False
+
+    def __init__(self, system: System, key: str, location: str) -> None:
+        self.system = system
+        #: Finds the control again after drives were renumbered.
+        self.key = key
+        self.location = location
+        #: Values that the kernel changes along with this one; they are saved and put back too.
+        self.companions: Sequence[Control] = ()
+
+    def read(self) -> str | None:
+        raise NotImplementedError
+
+    def write(self, text: str) -> None:
+        raise NotImplementedError
+
+    def spell(self, value: str) -> str | None:
+        """What to write for a tunable's value; None where this control cannot take it."""
+        return value
+
+    def holds(self, reading: str, written: str) -> bool:
+        """Whether a reading shows what was written."""
+        return reading == written
+
+
+class Attribute(Control):
+    """A file in sys or proc. A menu such as `[none] bfq` reads as its chosen word."""
+
+    def __init__(
+        self,
+        system: System,
+        location: str,
+        *,
+        key: str = "",
+        spellings: Mapping[str, str] | Callable[[str], str | None] | None = None,
+        companions: Sequence[Control] = (),
+    ) -> None:
+        super().__init__(system, key or location, location)
+        self._spell = spellings.get if isinstance(spellings, Mapping) else spellings
+        self.companions = companions
+
+    def read(self) -> str | None:
+        text = self.system.read(self.location)
+        chosen = re.search(r"\[(.+?)\]", text or "")
+        return chosen[1] if chosen else text or None
+
+    def write(self, text: str) -> None:
+        self.system.write(self.location, text)
+
+    def spell(self, value: str) -> str | None:
+        return self._spell(value) if self._spell else value
+
+
+class MinimumFrequency(Attribute):
+    """The kernel holds it under the maximum, which drops when turbo goes off."""
+
+    def __init__(self, system: System, policy: str) -> None:
+        super().__init__(system, f"{policy}/scaling_min_freq")
+        self._maximum = f"{policy}/scaling_max_freq"
+
+    def spell(self, value: str) -> str | None:
+        return self.system.read(self._maximum) or None
+
+    def holds(self, reading: str, written: str) -> bool:
+        maximum_khz = self.system.read_int(self._maximum)
+        if maximum_khz is None or not written.isdecimal():
+            return reading == written
+        return reading == str(min(int(written), maximum_khz))
+
+
+class Service(Control):
+    """A systemd unit, `running` or `stopped`. Whether it starts at boot is left alone."""
+
+    def __init__(self, system: System, name: str) -> None:
+        super().__init__(system, name, f"{name}.service")
+
+    def read(self) -> str | None:
+        running = services.unit_is_running(self.system, self.key)
+        if running is None:
+            running = services.has_process(services.process_names(self.system), self.key)
+        return "running" if running else "stopped"
+
+    def write(self, text: str) -> None:
+        if text == "running":
+            # Quick rounds of apply and undo would run into the unit's start limit.
+            self.system.run(["systemctl", "reset-failed", self.location], check=False)
+        self.system.run(["systemctl", "start" if text == "running" else "stop", self.location])
+
+
+class PowerHold(Control):
+    """A hold on the performance profile. It lives as long as the helper's bus connection."""
+
+    def __init__(self, system: System) -> None:
+        super().__init__(system, "performance", "power-profiles-daemon hold")
+
+    def read(self) -> str | None:
+        return "held" if self.system.exists(POWER_HOLD_MARK) else "not held"
+
+    def write(self, text: str) -> None:
+        self.system.hold_performance(text == "held")

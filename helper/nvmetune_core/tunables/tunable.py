@@ -1,0 +1,49 @@
+"""A tunable names a setting, bounds its values and finds its controls."""
+
+from collections.abc import Callable, Container, Sequence
+from typing import NamedTuple
+
+from nvmetune_core.machine.drives import Route
+from nvmetune_core.system import System
+from nvmetune_core.tunables.controls import Control
+
+Finder = Callable[[System, Sequence[Route]], Sequence[Control]]
+
+
+class Tunable(NamedTuple):
+    id: str
+    title: str
+    values: Container[str]
+    controls: Finder
+    per_drive: bool = False
+    #: It is a boot argument: it stays until undone and needs a restart.
+    at_boot: bool = False
+    #: Its controls are alternatives, of which a change uses the first.
+    first_only: bool = False
+
+    def targets(
+        self, system: System, routes: Sequence[Route], value: str
+    ) -> list[tuple[Control, str]]:
+        """The controls that take this value, each with the text to write."""
+        controls = self.controls(system, routes)[: 1 if self.first_only else None]
+        spelled = ((control, control.spell(value)) for control in controls)
+        return [(control, text) for control, text in spelled if text is not None]
+
+
+class Change(NamedTuple):
+    tunable: str
+    value: str
+    drive: str = ""  # A WWID, for a tunable that is per drive.
+    persist: bool = False
+
+
+class Numbers:
+    """The decimal spellings of a range, and no others."""
+
+    def __init__(self, first: int, last: int) -> None:
+        self._range = range(first, last + 1)
+
+    def __contains__(self, value: object) -> bool:
+        if not isinstance(value, str) or not value.isdecimal() or len(value) > 18:
+            return False
+        return value == str(int(value)) and int(value) in self._range

@@ -1,0 +1,154 @@
+"""What was changed and how to put it back, on disk. `docs/formats.md` gives the format."""
+
+import contextlib
+import errno
+import fcntl
+import hashlib
+import json
+import os
+import time
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from nvmetune_core.durable import remove_file, replace_file
+from nvmetune_core.errors import Failed, cause
+from nvmetune_core.system import System
+
+FORMAT = 1
+STATE_FOLDER = "/var/lib/nvmetune"
+# The twin is written first. It stands in for a damaged journal, and is spare room on a full disk.
+_MAIN, _TWIN = "journal.json", "journal.twin.json"
+_PARTIAL = "journal.partial"
+
+
+@dataclass
+class Companion:
+    """A value that the kernel changes along with an entry's own."""
+
+    key: str
+    original: str
+    written: str | None = None  # Unknown until the plan has been applied.
+
+
+@dataclass
+class Entry:
+    tunable: str
+    value: str
+    drive: str
+    key: str
+    location: str
+    original: str
+    written: str
+    boot_id: str
+    uid: int
+    leased: bool
+    durable: bool
+    #: False from just before a write until just after it, when applying and when undoing.
+    settled: bool = False
+    companions: list[Companion] = field(default_factory=list)
+
+    @property
+    def subject(self) -> tuple[str, str, str]:
+        return self.tunable, self.drive, self.key
+
+
+@dataclass
+class Kept:
+    """A change to make again at every boot."""
+
+    tunable: str
+    value: str
+    drive: str
+    uid: int
+    problem: str = ""
+
+
+class Journal:
+    def __init__(self, system: System) -> None:
+        self._folder = system.path(STATE_FOLDER)
+        self.entries: list[Entry] = []
+        self.kept: list[Kept] = []
+        #: The boot for which the kept changes have been made.
+        self.replayed_boot = ""
+        #: The copies that were damaged, under the names that they were moved to.
+        self.damaged: list[str] = []
+        #: Whether no copy could be read.
+        self.lost = False
+        self._lock: int | None = None
+
+    def open(self) -> None:
+        """Waits for a helper that is still leaving, then reads."""
+        os.makedirs(self._folder, 0o700, exist_ok=True)
+        if self._lock is None:
+            self._lock = os.open(self._folder, os.O_RDONLY | os.O_DIRECTORY)
+            fcntl.flock(self._lock, fcntl.LOCK_EX)
+        for name in (_MAIN, _TWIN):
+            try:
+                with open(self._path(name), "rb") as file:
+                    self._load(json.load(file))
+                return
+            except FileNotFoundError:
+                continue
+            except (ValueError, TypeError, KeyError, RecursionError):
+                aside = self._path(f"damaged-{time.time_ns()}-{name}")
+                os.rename(self._path(name), aside)
+                self.damaged.append(aside)
+        self.lost = bool(self.damaged)
+
+    def close(self) -> None:
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None
+
+    def save(self, use_spare_room: bool = False) -> None:
+        try:
+            self._write(use_spare_room)
+        except OSError as error:
+            raise Failed(
+                f"The journal in {STATE_FOLDER} could not be written ({cause(error)}). "
+                "Make room there and try again."
+            ) from None
+
+    def _write(self, use_spare_room: bool) -> None:
+        if not self.entries and not self.kept:
+            for name in (_PARTIAL, _TWIN, _MAIN):
+                remove_file(self._path(name))
+            return
+        body = {
+            "replayed_boot": self.replayed_boot,
+            "entries": [asdict(entry) for entry in self.entries],
+            "kept": [asdict(kept) for kept in self.kept],
+        }
+        content = json.dumps({"format": FORMAT, "sha256": _digest(body), **body}, indent=1).encode()
+        try:
+            for name in (_TWIN, _MAIN):
+                replace_file(self._path(name), content, 0o600, _PARTIAL)
+        except OSError as error:
+            if not use_spare_room or error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(self._path(_TWIN))
+            replace_file(self._path(_MAIN), content, 0o600, _PARTIAL)
+
+    def _load(self, document: Any) -> None:
+        if document["format"] > FORMAT:
+            raise Failed(
+                f"The journal in {STATE_FOLDER} was written by a newer nvmetune, so this one "
+                "leaves it alone. Install the newer helper again."
+            )
+        body = {name: document[name] for name in ("replayed_boot", "entries", "kept")}
+        if document["sha256"] != _digest(body):
+            raise ValueError("The checksum does not match.")
+        self.entries = [
+            Entry(**{**entry, "companions": [Companion(**c) for c in entry["companions"]]})
+            for entry in body["entries"]
+        ]
+        self.kept = [Kept(**kept) for kept in body["kept"]]
+        self.replayed_boot = body["replayed_boot"]
+
+    def _path(self, name: str) -> str:
+        return os.path.join(self._folder, name)
+
+
+def _digest(body: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,201 @@
+"""What one study may do, agreed once with polkit and checked on every later call."""
+
+import mmap
+import os
+import random
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from nvmetune_core.errors import Busy, InvalidRequest, Refused, cause, printable
+from nvmetune_core.fio.job import job_text, open_file
+from nvmetune_core.fio.workload import PATTERNS, Workload
+from nvmetune_core.machine.drives import Route, read_drives, routes_to
+from nvmetune_core.records import DrivePart, DriveRequest, FioExit
+from nvmetune_core.system import trusted_program
+from nvmetune_core.tunables.catalog import tunable_named
+from nvmetune_core.tunables.tunable import Change
+from nvmetune_helper import guard
+from nvmetune_helper.main_thread import on_main_thread
+from nvmetune_helper.relay import FioRelay
+from nvmetune_helper.root_system import RootSystem
+
+ACCESSES = ("read", "write", "rebind")
+_SAMPLED_BLOCKS, _SAMPLE_BYTES = 128, 4096
+
+
+@dataclass
+class Claim:
+    access: str
+    route: Route
+    descriptor: int
+    parts: list[DrivePart] = field(default_factory=list)
+    confirmed: bool = False
+
+
+@dataclass(frozen=True)
+class Terms:
+    drives: Sequence[DriveRequest]
+    patterns: Sequence[str]
+    tunables: Sequence[str]
+
+    def check(self) -> None:
+        for drive in self.drives:
+            if drive.access not in ACCESSES:
+                raise InvalidRequest(f"'{printable(drive.access)}' is not a kind of access.")
+        if len({drive.wwid for drive in self.drives}) < len(self.drives):
+            raise InvalidRequest("A drive is listed twice.")
+        for pattern in self.patterns:
+            if pattern not in PATTERNS:
+                raise InvalidRequest(f"There is no workload '{printable(pattern)}'.")
+        for name in self.tunables:
+            if tunable_named(name).at_boot:
+                raise InvalidRequest(f"{name} needs a restart, so a lease cannot change it.")
+        if not self.drives and not self.tunables:
+            raise InvalidRequest("A lease needs a drive or a setting.")
+
+    @property
+    def actions(self) -> list[str]:
+        return [drive.access for drive in self.drives] + ["tune"] * bool(self.tunables)
+
+
+class Lease:
+    def __init__(self, system: RootSystem, owner: str, uid: int, terms: Terms) -> None:
+        self.owner, self.uid = owner, uid
+        self._system, self._terms = system, terms
+        self._claims: dict[str, Claim] = {}
+        self._job: FioRelay | None = None
+        self._ended = False
+        # Held only for moments, never across I/O to a drive, so that ending cannot be held up.
+        self._lock = threading.Lock()
+
+    def claim_drives(self) -> None:
+        for request in self._terms.drives:
+            route = self._locate(request.wwid, request.name)
+            if request.access == "read":
+                claim = Claim("read", route, self._system.open_disk(route.namespace))
+            else:
+                claim = Claim(request.access, route, guard.claim_unused(self._system, route.namespace))
+            with self._lock:
+                if self._ended:
+                    os.close(claim.descriptor)
+                self._refuse_if_ended()
+                self._claims[request.wwid] = claim
+            if request.access != "read":
+                claim.parts = guard.describe(self._system, route.namespace)
+                guard.refuse_members(route.namespace, claim.parts)
+
+    def end(self) -> None:
+        with self._lock:
+            self._ended = True
+            job, claims, self._claims = self._job, self._claims, {}
+        if job:
+            job.finish(kill=True)
+        for claim in claims.values():
+            os.close(claim.descriptor)
+
+    def check_changes(self, changes: Sequence[Change]) -> None:
+        self._refuse_if_ended()
+        for change in changes:
+            if change.tunable not in self._terms.tunables or change.persist:
+                raise Refused(f"The lease does not cover this change to {change.tunable}.")
+            if change.drive:
+                self._claim(change.drive)
+
+    def describe(self, wwid: str) -> list[DrivePart]:
+        return self._claim(wwid, "write", "rebind").parts
+
+    def confirm(self, wwid: str, typed_serial: str) -> None:
+        claim = self._claim(wwid, "write", "rebind")
+        claim.confirmed = bool(claim.parts) and typed_serial.strip() == claim.route.drive.serial
+        if not claim.confirmed:
+            raise Refused(
+                f"That is not the serial number of {claim.route.namespace.name}, so the drive was "
+                "left untouched. Check that it is the drive you mean."
+            )
+
+    def hand_over_for_rebind(self, wwid: str) -> Route:
+        """Lets go of a confirmed drive, which leaves the lease."""
+        claim = self._confirmed(wwid, "rebind")
+        self._locate(wwid, claim.route.namespace.name)
+        with self._lock:
+            self._refuse_if_busy()
+            if self._claims.pop(wwid, None):
+                os.close(claim.descriptor)
+        return claim.route
+
+    def blank_share(self, wwid: str) -> float:
+        namespace = self._locate(wwid, self._claim(wwid).route.namespace.name).namespace
+        size = max(_SAMPLE_BYTES, namespace.block_bytes or 0)
+        blanks, block, count = (bytes(size), b"\xff" * size), mmap.mmap(-1, size), 0
+        descriptor = self._system.open_disk(namespace, os.O_DIRECT)
+        try:
+            for _ in range(_SAMPLED_BLOCKS):
+                offset = random.randrange(max(1, (namespace.size_bytes or 0) // size)) * size
+                os.preadv(descriptor, [block], offset)
+                count += block[:] in blanks
+        except OSError as error:
+            raise Refused(f"{namespace.name} cannot be read: {cause(error)}.") from None
+        finally:
+            os.close(descriptor)
+        return count / _SAMPLED_BLOCKS
+
+    def start_fio(self, wwid: str, workload: Workload) -> int:
+        """Returns the client's end of the report pipe, for the caller to close."""
+        workload.check()
+        if workload.pattern not in self._terms.patterns:
+            raise Refused(f"The lease does not cover the workload {workload.pattern}.")
+        claim = self._confirmed(wwid, "write") if workload.writes else self._claim(wwid)
+        namespace = self._locate(wwid, claim.route.namespace.name).namespace
+        job = job_text(workload, open_file(claim.descriptor), namespace.size_bytes or 0)
+        program = trusted_program("fio")
+        with self._lock:
+            self._refuse_if_busy()
+            self._claim(wwid)
+            self._job = on_main_thread(
+                lambda: FioRelay(program, job, claim.descriptor, read_only=not workload.writes)
+            )
+            return self._job.client_end
+
+    def finish_fio(self, kill: bool) -> FioExit:
+        if self._job is None:
+            raise Refused("No job has been started under this lease.")
+        return self._job.finish(kill)
+
+    def _claim(self, wwid: str, *accesses: str) -> Claim:
+        claim = self._claims.get(wwid)
+        if claim is None:
+            raise Refused(f"The lease does not cover the drive {printable(wwid)}.")
+        if claim.access not in (accesses or ACCESSES):
+            name = claim.route.namespace.name
+            raise Refused(f"The lease allows only to {claim.access} {name}, not to {accesses[0]} it.")
+        return claim
+
+    def _confirmed(self, wwid: str, access: str) -> Claim:
+        claim = self._claim(wwid, access)
+        if not claim.confirmed:
+            name = claim.route.namespace.name
+            raise Refused(f"The serial number of {name} has not been confirmed.")
+        return claim
+
+    def _locate(self, wwid: str, name: str) -> Route:
+        routes = routes_to(read_drives(self._system), wwid)
+        if not routes:
+            raise Refused(
+                f"The drive {printable(name)} is no longer present. Check its slot, and choose again."
+            )
+        if (present_name := routes[0].namespace.name) != name:
+            raise Refused(
+                f"The drive that was chosen as {printable(name)} is now called {present_name}, so it "
+                "was left untouched. Choose it again."
+            )
+        return routes[0]
+
+    def _refuse_if_ended(self) -> None:
+        if self._ended:
+            raise Refused("The lease has ended.")
+
+    def _refuse_if_busy(self) -> None:
+        self._refuse_if_ended()
+        if self._job and self._job.running:
+            raise Busy("A job is still running under this lease. Finish it first.")

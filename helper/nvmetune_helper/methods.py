@@ -1,0 +1,202 @@
+"""The bus methods. The interface's XML file documents them."""
+
+import contextlib
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import dbus
+
+from nvmetune_core import interface
+from nvmetune_core.errors import Busy, Error, InvalidRequest, Refused, printable
+from nvmetune_core.fio.workload import Workload
+from nvmetune_core.machine.cpus import online_cpus
+from nvmetune_core.machine.drives import read_drives, routes_to
+from nvmetune_core.records import DrivePart, DriveRequest, FioExit, Setting, Status, UndoOutcome
+from nvmetune_core.tunables.catalog import TUNABLES, checked, tunable_named
+from nvmetune_core.tunables.tunable import Change
+from nvmetune_helper import authority
+from nvmetune_helper.lease import Lease, Terms
+from nvmetune_helper.main_thread import on_main_thread
+from nvmetune_helper.power_hold import PowerProfileHold
+from nvmetune_helper.rebind import POLL_NOW, PollBinding
+from nvmetune_helper.root_system import RootSystem
+from nvmetune_helper.status import read_settings, read_status
+from nvmetune_helper.tuner import Step, Tuner
+
+Rows = Sequence[Sequence[Any]]
+
+
+class Caller(NamedTuple):
+    bus_name: str
+    uid: int
+
+
+class Helper:
+    """Each method runs in a thread of its own, and starts by checking polkit or the lease."""
+
+    def __init__(self, bus: Any, system: RootSystem) -> None:
+        self._bus, self._system = bus, system
+        self._tuner, self._tuner_lock = Tuner(system), threading.Lock()
+        self._lease: Lease | None = None
+        self._power = PowerProfileHold(bus, system)
+        self._started = False
+        system.power_hold = self._power.set
+        self.methods: dict[str, Callable[..., Any]] = {
+            "GetVersion": lambda _: interface.VERSION,
+            "GetStatus": self._get_status,
+            "Apply": self._apply,
+            "Undo": self._undo,
+            "ReadDriveLogs": self._read_drive_logs,
+            "AcquireLease": self._acquire_lease,
+            "ReleaseLease": lambda caller: self._end(self._lease_of(caller)),
+            "SetLeaseChanges": self._set_lease_changes,
+            "DescribeDrive": self._describe_drive,
+            "ConfirmDrive": lambda caller, *given: self._lease_of(caller).confirm(*given),
+            "SampleBlankShare": lambda caller, drive: self._lease_of(caller).blank_share(drive),
+            "RebindForPolling": self._rebind_for_polling,
+            "StartFio": self._start_fio,
+            "FinishFio": self._finish_fio,
+        }
+
+    @property
+    def lease_owner(self) -> str | None:
+        return lease.owner if (lease := self._lease) else None
+
+    @property
+    def must_stay(self) -> bool:
+        return self._lease is not None or self._power.held
+
+    def recover(self) -> None:
+        with self._tuning():
+            pass
+
+    def end_lease(self, owner: str | None) -> None:
+        if (lease := self._lease) and lease.owner == owner:
+            self._end(lease)
+
+    @contextlib.contextmanager
+    def _tuning(self) -> Iterator[Tuner]:
+        with self._tuner_lock:
+            if not self._started:
+                self._started = True
+                with contextlib.suppress(Error):  # `status` then shows the hold as drifted.
+                    self._power.resume()
+            self._tuner.recover()
+            yield self._tuner
+
+    def _authorise(self, caller: Caller, actions: Sequence[str]) -> None:
+        authority.require(self._bus, caller.bus_name, actions)
+
+    def _lease_of(self, caller: Caller) -> Lease:
+        if (lease := self._lease) is None or lease.owner != caller.bus_name:
+            raise Refused("This call needs a lease, and the caller holds none.")
+        return lease
+
+    def _refuse_if_leased(self) -> None:
+        if self._lease:
+            raise Busy("Another nvmetune is measuring. Wait for it to finish, or stop it.")
+
+    def _get_status(self, _: Caller) -> Status:
+        with self._tuning() as tuner:
+            return read_status(tuner)
+
+    def _apply(self, caller: Caller, rows: Rows) -> list[Setting]:
+        changes = checked([Change(*row) for row in rows])
+        if not changes:
+            raise InvalidRequest("The plan is empty.")
+        self._refuse_if_leased()  # Before the prompt too, to spare a needless password.
+        lasting = any(change.persist or TUNABLES[change.tunable].at_boot for change in changes)
+        self._authorise(caller, ["persist" if lasting else "tune"])
+        with self._tuning() as tuner:
+            self._refuse_if_leased()
+            return read_settings(tuner, tuner.apply(changes, caller.uid))
+
+    def _undo(self, caller: Caller, tunables: Sequence[str]) -> list[UndoOutcome]:
+        for name in set(tunables) - {POLL_NOW.id}:
+            tunable_named(name)
+        granted: set[str] = set()
+        while True:  # The journal can change while the prompt is open.
+            with self._tuning() as tuner:
+                entries, kept = tuner.covered_by(tunables)
+                needed = {"persist" for change in kept if change.uid != caller.uid} | {
+                    "rebind" if e.tunable == POLL_NOW.id else "persist" if e.durable else "tune"
+                    for e in entries
+                    if e.uid != caller.uid
+                }
+                if needed <= granted:
+                    return tuner.undo(tunables)
+            self._authorise(caller, list(needed))
+            granted |= needed
+
+    def _read_drive_logs(
+        self, caller: Caller, wwids: Sequence[str]
+    ) -> list[tuple[str, bytes, bytes]]:
+        self._authorise(caller, ["read"])
+        drives, logs = read_drives(self._system), []
+        for wwid in dict.fromkeys(wwids):
+            if not (routes := routes_to(drives, wwid)):
+                raise Refused(f"No drive with the identifier {printable(wwid)} is present.")
+            logs.append((wwid, *self._system.drive_logs(routes[0].namespace)))
+        return logs
+
+    def _acquire_lease(
+        self, caller: Caller, drives: Rows, patterns: Sequence[str], tunables: Sequence[str]
+    ) -> None:
+        terms = Terms([DriveRequest(*row) for row in drives], patterns, tunables)
+        terms.check()
+        self._refuse_if_leased()
+        self._authorise(caller, terms.actions)
+        with self._tuning():
+            self._refuse_if_leased()
+            lease = self._lease = Lease(self._system, caller.bus_name, caller.uid, terms)
+        try:
+            if not on_main_thread(lambda: self._bus.name_has_owner(caller.bus_name)):
+                raise Refused("The caller has left.")
+            lease.claim_drives()
+        except BaseException:
+            self._end(lease)
+            raise
+
+    def _end(self, lease: Lease) -> None:
+        lease.end()
+        with self._tuning() as tuner:
+            if self._lease is lease:
+                try:
+                    tuner.undo_leased()
+                finally:
+                    self._lease = None
+
+    def _set_lease_changes(self, caller: Caller, rows: Rows) -> None:
+        lease = self._lease_of(caller)
+        changes = checked([Change(*row) for row in rows])
+        with self._tuning() as tuner:
+            lease.check_changes(changes)
+            tuner.undo_leased()
+            tuner.apply(changes, caller.uid, leased=True)
+
+    def _describe_drive(self, caller: Caller, wwid: str) -> list[DrivePart]:
+        return self._lease_of(caller).describe(wwid)
+
+    def _rebind_for_polling(self, caller: Caller, wwid: str, queues: int) -> None:
+        lease = self._lease_of(caller)
+        if not 1 <= queues <= (most := len(online_cpus(self._system))):
+            raise InvalidRequest(f"The number of poll queues must be from 1 to {most}, not {queues}.")
+        with self._tuning() as tuner:
+            drive = lease.hand_over_for_rebind(wwid).drive
+            if not drive.pci:
+                raise Refused(f"{drive.name} is not on the PCI bus, so it cannot be rebound.")
+            change = Change(POLL_NOW.id, str(queues), wwid)
+            step = Step(change, PollBinding(self._system, drive.address), change.value)
+            tuner.apply_steps([change], [step], caller.uid, leased=False)
+
+    def _start_fio(self, caller: Caller, wwid: str, workload: Sequence[Any]) -> Any:
+        descriptor = self._lease_of(caller).start_fio(wwid, Workload(*workload))
+        try:
+            return dbus.types.UnixFd(descriptor)  # It makes a copy of its own.
+        finally:
+            os.close(descriptor)
+
+    def _finish_fio(self, caller: Caller, kill: bool) -> FioExit:
+        return self._lease_of(caller).finish_fio(kill)

@@ -1,0 +1,106 @@
+"""Finds a journal entry's control again, and puts its original back."""
+
+import time
+from collections.abc import Iterable, Iterator
+
+from nvmetune_core.errors import Error, Failed, cause
+from nvmetune_core.machine.drives import Drive, read_drives, routes_to
+from nvmetune_core.records import UndoOutcome
+from nvmetune_core.system import System
+from nvmetune_core.tunables.catalog import TUNABLES
+from nvmetune_core.tunables.controls import Control
+from nvmetune_helper.journal import Entry
+from nvmetune_helper.rebind import POLL_NOW
+
+ALL_TUNABLES = {**TUNABLES, POLL_NOW.id: POLL_NOW}
+# cpufreq takes new limits in a work queue, a moment after the write.
+_READ_BACK_PAUSES_S = (0, 0.002, 0.01, 0.05, 0.2, 0.5)
+
+
+class Controls:
+    """The machine's controls as they stand now, listed once for each tunable and drive."""
+
+    def __init__(self, system: System) -> None:
+        self._system = system
+        self._drives: tuple[Drive, ...] | None = None
+        self._found: dict[tuple[str, str], dict[str, Control]] = {}
+
+    def find(self, entry: Entry) -> Control | None:
+        group = entry.tunable, entry.drive
+        if group not in self._found:
+            if self._drives is None:
+                self._drives = read_drives(self._system)
+            routes = routes_to(self._drives, entry.drive) if entry.drive else ()
+            controls = ALL_TUNABLES[entry.tunable].controls(self._system, routes)
+            self._found[group] = {control.key: control for control in controls}
+        return self._found[group].get(entry.key)
+
+
+def write_and_read_back(control: Control, text: str) -> None:
+    try:
+        control.write(text)
+    except OSError as error:
+        raise Failed(f"{control.location} did not take '{text}': {cause(error)}.") from None
+    reading = None
+    for pause_s in _READ_BACK_PAUSES_S:
+        time.sleep(pause_s)
+        if (reading := control.read()) is not None and control.holds(reading, text):
+            return
+    raise Failed(f"{control.location} took '{text}' but reads '{reading}'.")
+
+
+def in_undo_order(entries: Iterable[Entry]) -> list[Entry]:
+    """A lease's changes lie on top of the others. Each layer goes against the catalog's order."""
+    rank = {name: place for place, name in enumerate(ALL_TUNABLES)}
+    return sorted(entries, key=lambda entry: (entry.leased, rank[entry.tunable]))[::-1]
+
+
+def restore(
+    system: System, entries: Iterable[Entry], interrupted: bool
+) -> Iterator[tuple[Entry, UndoOutcome]]:
+    """`interrupted` says that a write to these may have been cut short."""
+    controls, tunable = Controls(system), ""
+    for entry in in_undo_order(entries):
+        if entry.tunable != tunable:  # Undoing one tunable can bring back CPUs or rename drives.
+            controls, tunable = Controls(system), entry.tunable
+        try:
+            outcome, reason = _restore(controls.find(entry), entry, interrupted)
+        except (Error, OSError) as error:
+            outcome, reason = "failed", cause(error)
+        where = entry.tunable, entry.drive, entry.location
+        yield entry, UndoOutcome(*where, entry.original, outcome, reason)
+
+
+def _restore(control: Control | None, entry: Entry, interrupted: bool) -> tuple[str, str]:
+    if control is None and entry.durable:
+        raise Failed(f"The tool that set the {entry.location} is no longer installed.")
+    if control is None or (entry.drive and control.read() is None):
+        return "gone", "The device is no longer there."
+    reading = control.read()
+    if reading is None:
+        raise Failed(
+            f"{entry.location} cannot be read, so its CPU is probably offline. "
+            "Bring the CPU back (undo SMT first) and undo again."
+        )
+    already_back = control.holds(reading, entry.original)
+    unfinished = interrupted and control.several_steps
+    if not unfinished and not already_back and not control.holds(reading, entry.written):
+        return "left", f"Something else has set it to '{reading}' since."
+    companions = {companion.key: companion for companion in control.companions}
+    # A companion that somebody else has changed is theirs: it gets their value back, not ours.
+    wanted = {}
+    for saved in entry.companions:
+        now = companions[saved.key].read() if saved.key in companions else None
+        ours = interrupted or saved.written in (None, now) or now is None
+        if saved.key in companions and (interrupted or not already_back):
+            wanted[saved.key] = saved.original if ours else now
+    if unfinished or control.holds(reading, entry.written):
+        write_and_read_back(control, entry.original)
+    problems = []
+    for key, text in wanted.items():
+        if text is not None and companions[key].read() not in (text, None):
+            try:
+                write_and_read_back(companions[key], text)
+            except Failed as error:
+                problems.append(str(error))
+    return "restored", " ".join(problems)

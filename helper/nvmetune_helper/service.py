@@ -1,0 +1,152 @@
+"""The helper on the bus: checks each message's shape, runs it, and leaves when idle."""
+
+import signal
+import threading
+import time
+import traceback
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import dbus
+from dbus import lowlevel
+from dbus.mainloop.glib import DBusGMainLoop
+from gi.repository import GLib
+
+from nvmetune_core import interface
+from nvmetune_core.errors import Busy, Error, Failed, InvalidRequest, cause
+from nvmetune_helper.methods import Caller, Helper
+from nvmetune_helper.root_system import RootSystem
+
+_IDLE_EXIT_S = 30
+_MOST_CALLS_PER_USER = 16
+_LONGEST_TEXT, _LONGEST_LIST = 1024, 4096
+_OURSELVES = -1
+
+
+class Service:
+    def __init__(self, system: RootSystem) -> None:
+        DBusGMainLoop(set_as_default=True)
+        self._bus = dbus.SystemBus()
+        self._loop = GLib.MainLoop()
+        self._helper = Helper(self._bus, system)
+        self._calls: Counter[int] = Counter()
+        self._last_call = time.monotonic()
+        self._leaving = False
+
+    def run(self) -> None:
+        self._bus.add_message_filter(self._receive)
+        self._bus.add_signal_receiver(
+            self._name_changed, "NameOwnerChanged", dbus.BUS_DAEMON_IFACE, dbus.BUS_DAEMON_NAME
+        )
+        reply = self._bus.request_name(interface.BUS_NAME, dbus.bus.NAME_FLAG_DO_NOT_QUEUE)
+        if reply != dbus.bus.REQUEST_NAME_REPLY_PRIMARY_OWNER:
+            raise SystemExit("Another nvmetune helper is running.")
+        self._in_thread(_OURSELVES, self._helper.recover)
+        GLib.timeout_add_seconds(_IDLE_EXIT_S // 3, self._leave_if_idle)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            GLib.unix_signal_add(GLib.PRIORITY_DEFAULT, number, self._leave)
+        self._loop.run()
+
+    def _receive(self, _: Any, message: Any) -> Any:
+        if not isinstance(message, lowlevel.MethodCallMessage):
+            return lowlevel.HANDLER_RESULT_NOT_YET_HANDLED
+        name, ours = message.get_member(), message.get_path() == interface.OBJECT_PATH
+        if ours and message.get_interface() == dbus.INTROSPECTABLE_IFACE and name == "Introspect":
+            self._reply(message, "s", interface.XML)
+        elif ours and message.get_interface() == interface.INTERFACE and name in interface.METHODS:
+            try:
+                self._start_call(message, name)
+            except (Error, dbus.DBusException) as error:
+                self._reply_error(message, error)
+        else:
+            return lowlevel.HANDLER_RESULT_NOT_YET_HANDLED
+        return lowlevel.HANDLER_RESULT_HANDLED
+
+    def _start_call(self, message: Any, name: str) -> None:
+        signature = interface.METHODS[name]
+        if message.get_signature() != signature.arguments:
+            raise InvalidRequest(f"{name} takes arguments of the types '{signature.arguments}'.")
+        arguments = _plain(message.get_args_list())
+        caller = Caller(message.get_sender(), int(self._bus.get_unix_user(message.get_sender())))
+        if self._leaving:
+            raise Busy("The helper is shutting down. Try again.")
+        if self._calls[caller.uid] >= _MOST_CALLS_PER_USER:
+            raise Busy("Too many of your calls are waiting. Let them finish first.")
+
+        def call() -> None:
+            try:
+                value = self._helper.methods[name](caller, *arguments)
+                GLib.idle_add(self._reply, message, signature.reply, value)
+            except Exception as error:
+                GLib.idle_add(self._reply_error, message, error)
+
+        self._in_thread(caller.uid, call)
+
+    def _reply(self, message: Any, signature: str, value: Any) -> None:
+        reply = lowlevel.MethodReturnMessage(message)
+        count = len(list(dbus.Signature(signature)))
+        try:
+            if count:
+                reply.append(*([value] if count == 1 else value), signature=signature)
+        except (ValueError, TypeError, OverflowError) as error:
+            self._reply_error(message, error)
+        else:
+            self._bus.send_message(reply)
+
+    def _reply_error(self, message: Any, error: Exception) -> None:
+        if not isinstance(error, Error):
+            traceback.print_exception(error)
+            error = Failed(
+                f"The helper met an unexpected error: {cause(error)}. "
+                "`journalctl -u nvmetune-helper` has the details."
+            )
+        name = interface.ERROR_PREFIX + type(error).__name__
+        text = str(error).encode(errors="replace").decode().replace("\0", "")
+        self._bus.send_message(lowlevel.ErrorMessage(message, name, text))
+
+    def _in_thread(self, uid: int, work: Callable[[], None]) -> None:
+        def run() -> None:
+            try:
+                work()
+            finally:
+                GLib.idle_add(finished)
+
+        def finished() -> None:
+            self._calls -= Counter([uid])
+            self._last_call = time.monotonic()
+            if self._leaving and not self._calls:
+                self._bus.flush()
+                self._loop.quit()
+
+        self._calls[uid] += 1
+        threading.Thread(target=run, daemon=True).start()
+
+    def _name_changed(self, name: str, _: str, new_owner: str) -> None:
+        if not new_owner and name == self._helper.lease_owner:
+            self._in_thread(_OURSELVES, lambda: self._helper.end_lease(name))
+
+    def _leave_if_idle(self) -> bool:
+        idle = time.monotonic() - self._last_call > _IDLE_EXIT_S
+        if idle and not self._calls and not self._helper.must_stay:
+            self._leave()
+        return True
+
+    def _leave(self) -> bool:
+        if not self._leaving:
+            self._leaving = True
+            self._in_thread(_OURSELVES, lambda: self._helper.end_lease(self._helper.lease_owner))
+        return True
+
+
+def _plain(value: Any) -> Any:
+    """dbus-python's values as Python's own, within bounds."""
+    if isinstance(value, str):
+        if len(value) > _LONGEST_TEXT:
+            raise InvalidRequest(f"A text may have at most {_LONGEST_TEXT} characters.")
+        return str(value)
+    if isinstance(value, list | tuple):
+        if len(value) > _LONGEST_LIST:
+            raise InvalidRequest(f"A list may have at most {_LONGEST_LIST} items.")
+        return tuple(map(_plain, value))
+    return bool(value) if isinstance(value, dbus.Boolean) else int(value)
