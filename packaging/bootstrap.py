@@ -68,7 +68,9 @@ MANAGERS = (
 def install_system_packages(level: str) -> None:
     manager = next((manager for manager in MANAGERS if shutil.which(manager.program)), None)
     if manager is None:
-        print("No apt, dnf or pacman here. Install fio, dbus-python, PyGObject and polkit yourself.")
+        print(
+            "No apt, dnf or pacman here. Install fio, dbus-python, PyGObject and polkit yourself."
+        )
         return
     if level == "lab" and not manager.packages["lab"]:
         sys.exit("The lab builds a Debian guest, so it needs a Debian or Ubuntu host.")
@@ -88,7 +90,9 @@ def install_system_packages(level: str) -> None:
 
 
 def make_virtual_environment(level: str) -> None:
-    pins = CHECKOUT / "packaging" / ("requirements.txt" if level == "run" else "requirements-dev.txt")
+    pins = (
+        CHECKOUT / "packaging" / ("requirements.txt" if level == "run" else "requirements-dev.txt")
+    )
     python = SYSTEM_PYTHON if os.path.exists(SYSTEM_PYTHON) else sys.executable
     inputs = f"{CHECKOUT} {os.path.realpath(python)} {(CHECKOUT / 'pyproject.toml').read_text()}"
     digest = hashlib.sha256(inputs.encode() + pins.read_bytes()).hexdigest()

@@ -125,7 +125,9 @@ def trusted_program(name: str) -> str:
         if os.path.isfile(path) and os.access(path, os.X_OK) and _only_root_can_change(path):
             # Programs such as busybox applets go by the name that they were called by.
             return f"{folder}/{name}" if _only_root_can_change(os.path.realpath(folder)) else path
-    raise Refused(f"No root-owned {name} program is installed. Install your distribution's package.")
+    raise Refused(
+        f"No root-owned {name} program is installed. Install your distribution's package."
+    )
 
 
 def _only_root_can_change(path: str) -> bool:

@@ -19,7 +19,12 @@ _PROMPT_TIMEOUT_S = 600
 def require(bus: Any, bus_name: str, actions: Iterable[str]) -> None:
     action = f"org.nvmetune.{max(actions, key=ACTIONS.index)}"
     subject = ("system-bus-name", {"name": dbus.String(bus_name, variant_level=1)})
-    call = "CheckAuthorization", "(sa{sv})sa{ss}us", (subject, action, {}, _ALLOW_PROMPT, "")
+    no_details: dict[str, str] = {}
+    call = (
+        "CheckAuthorization",
+        "(sa{sv})sa{ss}us",
+        (subject, action, no_details, _ALLOW_PROMPT, ""),
+    )
     try:
         ((granted, challenge, details),) = call_service(
             bus, *_AUTHORITY, *call, timeout_s=_PROMPT_TIMEOUT_S

@@ -50,7 +50,10 @@ def describe(system: RootSystem, namespace: Namespace) -> list[DrivePart]:
     """The disk and its partitions, each with every signature that util-linux finds there."""
     partitions = _graph(system, namespace).partitions(namespace.name)
     parts = []
-    for name, folder in [(namespace.name, namespace.folder), *((p.name, p.folder) for p in partitions)]:
+    for name, folder in [
+        (namespace.name, namespace.folder),
+        *((p.name, p.folder) for p in partitions),
+    ]:
         listing = ["wipefs", "--no-act", "--noheadings", "--output", "TYPE"]
         found = system.run([*listing, system.path(f"/dev/{name}")]).split()
         size_bytes = (system.read_int(f"{folder}/size") or 0) * SECTOR_BYTES

@@ -60,7 +60,8 @@ class Installer:
             self.run(sys.executable, "-I", "-c", "import dbus, gi.repository.GLib")
         except InstallError:
             raise InstallError(
-                "The helper needs the distribution's dbus-python and PyGObject. Install python3-dbus "
+                "The helper needs the distribution's dbus-python and PyGObject. Install "
+                "python3-dbus "
                 "and python3-gi (Fedora: python3-gobject-base; Arch: python-dbus, python-gobject)."
             ) from None
         contents = self._read_sources()  # All of it first, so that a failure changes nothing.
@@ -87,7 +88,9 @@ class Installer:
             raise InstallError("The helper is not installed, so there is nothing to remove.")
         if any((self._root / _STATE[0]).glob("journal*.json")):
             self._undo_everything()
-        self.run("systemctl", "stop", "nvmetune-helper.service", "nvmetune-boot.service", check=False)
+        self.run(
+            "systemctl", "stop", "nvmetune-helper.service", "nvmetune-boot.service", check=False
+        )
         for name in {*self._files, *self._resource_targets().values(), _BOOT_LINK}:
             with contextlib.suppress(FileNotFoundError):
                 (self._root / name).unlink()
@@ -99,7 +102,9 @@ class Installer:
         self._reload()
 
     def _undo_everything(self) -> None:
-        reply = self.run("busctl", "--json=short", "--timeout=1800", "call", *_HELPER, "Undo", "as", "0")
+        reply = self.run(
+            "busctl", "--json=short", "--timeout=1800", "call", *_HELPER, "Undo", "as", "0"
+        )
         for _, _, location, _, outcome, reason in json.loads(reply)["data"][0]:
             if outcome == "failed":
                 raise InstallError(f"The helper stays, since {location} was not undone. {reason}")
@@ -124,7 +129,9 @@ class Installer:
         in_wheel = self._packages / "nvmetune_resources"
         resources = in_wheel if in_wheel.is_dir() else self._packages.parent / "resources"
         for name, target in self._resource_targets().items():
-            contents[target] = (resources / name).read_bytes().replace(b"@CODE@", f"/{CODE}".encode())
+            contents[target] = (
+                (resources / name).read_bytes().replace(b"@CODE@", f"/{CODE}".encode())
+            )
         return contents
 
     def _make_folder(self, folder: Path) -> None:

@@ -75,7 +75,9 @@ class Lease:
             if request.access == "read":
                 claim = Claim("read", route, self._system.open_disk(route.namespace))
             else:
-                claim = Claim(request.access, route, guard.claim_unused(self._system, route.namespace))
+                claim = Claim(
+                    request.access, route, guard.claim_unused(self._system, route.namespace)
+                )
             with self._lock:
                 if self._ended:
                     os.close(claim.descriptor)
@@ -168,7 +170,9 @@ class Lease:
             raise Refused(f"The lease does not cover the drive {printable(wwid)}.")
         if claim.access not in (accesses or ACCESSES):
             name = claim.route.namespace.name
-            raise Refused(f"The lease allows only to {claim.access} {name}, not to {accesses[0]} it.")
+            raise Refused(
+                f"The lease allows only to {claim.access} {name}, not to {accesses[0]} it."
+            )
         return claim
 
     def _confirmed(self, wwid: str, access: str) -> Claim:
@@ -182,11 +186,13 @@ class Lease:
         routes = routes_to(read_drives(self._system), wwid)
         if not routes:
             raise Refused(
-                f"The drive {printable(name)} is no longer present. Check its slot, and choose again."
+                f"The drive {printable(name)} is no longer present. Check its slot, and "
+                "choose again."
             )
         if (present_name := routes[0].namespace.name) != name:
             raise Refused(
-                f"The drive that was chosen as {printable(name)} is now called {present_name}, so it "
+                f"The drive that was chosen as {printable(name)} is now called "
+                f"{present_name}, so it "
                 "was left untouched. Choose it again."
             )
         return routes[0]

@@ -182,7 +182,9 @@ class Helper:
     def _rebind_for_polling(self, caller: Caller, wwid: str, queues: int) -> None:
         lease = self._lease_of(caller)
         if not 1 <= queues <= (most := len(online_cpus(self._system))):
-            raise InvalidRequest(f"The number of poll queues must be from 1 to {most}, not {queues}.")
+            raise InvalidRequest(
+                f"The number of poll queues must be from 1 to {most}, not {queues}."
+            )
         with self._tuning() as tuner:
             drive = lease.hand_over_for_rebind(wwid).drive
             if not drive.pci:

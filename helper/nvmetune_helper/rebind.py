@@ -62,7 +62,9 @@ class PollBinding(Control):
             self._parameter.write(usual)
 
     def _drive(self) -> Drive | None:
-        return next((drive for drive in read_drives(self.system) if drive.address == self.key), None)
+        return next(
+            (drive for drive in read_drives(self.system) if drive.address == self.key), None
+        )
 
     def _wait_for_namespaces(self, count: int) -> None:
         deadline = time.monotonic() + _RETURN_TIMEOUT_S

@@ -51,7 +51,9 @@ class FioRelay:
             self._fio.close()
         if self._writer is None:
             condition = GLib.IO_OUT | GLib.IO_ERR
-            self._writer = GLib.io_add_watch(self._pipe, GLib.PRIORITY_DEFAULT, condition, self._write)
+            self._writer = GLib.io_add_watch(
+                self._pipe, GLib.PRIORITY_DEFAULT, condition, self._write
+            )
         return bool(data)
 
     def _write(self, descriptor: int, _: int) -> bool:

@@ -35,7 +35,14 @@ class RootSystem(System):
     def run_boot_tool(self, command: Sequence[str]) -> str:
         """Outside our sandbox, where the tool would miss other systems and drop their entries."""
         self.run(["systemctl", "stop", _TOOL_UNIT], check=False)  # One may have outlived a crash.
-        launcher = ["systemd-run", "--wait", "--pipe", "--quiet", "--collect", f"--unit={_TOOL_UNIT}"]
+        launcher = [
+            "systemd-run",
+            "--wait",
+            "--pipe",
+            "--quiet",
+            "--collect",
+            f"--unit={_TOOL_UNIT}",
+        ]
         launcher += [f"--property=RuntimeMaxSec={BOOT_TOOL_TIMEOUT_S}", "--"]
         return super().run_boot_tool([*launcher, trusted_program(command[0]), *command[1:]])
 

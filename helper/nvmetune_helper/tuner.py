@@ -97,7 +97,9 @@ class Tuner:
         except (Error, OSError) as error:
             journal.entries, journal.kept = [*earlier, *started], earlier_kept
             whole = self._restore_quietly(started, interrupted=True)
-            state = "Everything was put back." if whole else "See `nvmetune status` for what remains."
+            state = (
+                "Everything was put back." if whole else "See `nvmetune status` for what remains."
+            )
             raise Failed(f"{cause(error).rstrip('.')}. {state}") from None
         for entry in entries:
             self.notices.withdraw(_restart_notice(entry))
@@ -146,8 +148,17 @@ class Tuner:
                 continue
             readings = ((companion.key, companion.read()) for companion in control.companions)
             entry = Entry(
-                *(change.tunable, change.value, change.drive, control.key, control.location),
-                *(original, text, self.boot_id, uid, leased, control.durable),
+                change.tunable,
+                change.value,
+                change.drive,
+                control.key,
+                control.location,
+                original,
+                text,
+                self.boot_id,
+                uid,
+                leased,
+                control.durable,
                 companions=[Companion(key, text) for key, text in readings if text is not None],
             )
             work.append((entry, control))

@@ -73,7 +73,12 @@ class Workload(NamedTuple):
         for what, value, least, most in (
             ("block size in bytes", self.block_bytes, 512, LARGEST_BLOCK_BYTES),
             ("number of jobs", self.jobs, 1, MOST_JOBS),
-            ("depth of one job", self.iodepth, 1, DEEPEST_QUEUE if ENGINES[self.engine].queued else 1),
+            (
+                "depth of one job",
+                self.iodepth,
+                1,
+                DEEPEST_QUEUE if ENGINES[self.engine].queued else 1,
+            ),
             ("memory for buffers in bytes", self.depth * self.block_bytes, 1, _MOST_BUFFER_BYTES),
             ("run time in milliseconds", self.runtime_ms, 10, LONGEST_RUN_MS),
             ("warm-up in milliseconds", self.ramp_ms, 0, LONGEST_RUN_MS),
@@ -81,6 +86,10 @@ class Workload(NamedTuple):
             ("CPU number", max(self.cpus, default=0), 0, MOST_CPUS - 1),
         ):
             if not least <= value <= most:
-                raise InvalidRequest(f"The {what} must be from {least:,} to {most:,}, not {value:,}.")
+                raise InvalidRequest(
+                    f"The {what} must be from {least:,} to {most:,}, not {value:,}."
+                )
         if self.block_bytes % 512:
-            raise InvalidRequest(f"The block size must be a multiple of 512, not {self.block_bytes}.")
+            raise InvalidRequest(
+                f"The block size must be a multiple of 512, not {self.block_bytes}."
+            )

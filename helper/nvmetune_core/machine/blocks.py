@@ -47,7 +47,9 @@ def read_mounts(system: System, process: str = "self") -> list[Mount]:
             mounts.append(Mount(int(front[0]), front[2], source, folder, back[0], options))
     if mounts or process != "self":
         return mounts
-    table = (line.split() for line in system.lines("/proc/self/mounts") or system.lines("/proc/mounts"))
+    table = (
+        line.split() for line in system.lines("/proc/self/mounts") or system.lines("/proc/mounts")
+    )
     return [
         Mount(None, None, _unescape(f[0]), _unescape(f[1]), f[2], tuple(f[3].split(",")))
         for f in table
@@ -78,7 +80,9 @@ class BlockGraph:
             for name in self.devices_of(mount):
                 self._mounts_of[name].append(mount)
         swap_lines = system.lines("/proc/swaps")[1:]
-        self._swap = {self._named(_unescape(line.split(" ")[0].split("\t")[0])) for line in swap_lines}
+        self._swap = {
+            self._named(_unescape(line.split(" ")[0].split("\t")[0])) for line in swap_lines
+        }
 
     def devices_of(self, mount: Mount) -> list[str]:
         """The devices that hold a mounted file system. btrfs can have several."""
@@ -152,7 +156,9 @@ class BlockGraph:
     def _add(self, folder: str, kind: str) -> None:
         name = os.path.basename(folder)
         mapper_name = self._system.read(f"{folder}/dm/name") if name.startswith("dm-") else None
-        self.blocks[name] = Block(name, folder, self._system.read(f"{folder}/dev"), kind, mapper_name)
+        self.blocks[name] = Block(
+            name, folder, self._system.read(f"{folder}/dev"), kind, mapper_name
+        )
         for holder in self._system.names(f"{folder}/holders"):
             self._join(name, holder)
 

@@ -73,7 +73,9 @@ def read_drives(system: System) -> tuple[Drive, ...]:
         and (folder := system.resolve(f"{PCI_DEVICES}/{address}"))
     ]
     for folder in functions:
-        controllers.update(f"{folder}/nvme/{n}" for n in system.names(f"{folder}/nvme", _CONTROLLER))
+        controllers.update(
+            f"{folder}/nvme/{n}" for n in system.names(f"{folder}/nvme", _CONTROLLER)
+        )
 
     heads = {
         name: f"{_SUBSYSTEMS}/{subsystem}/{name}"

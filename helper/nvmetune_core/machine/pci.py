@@ -59,7 +59,9 @@ def _read_device(system: System, folder: str) -> PciDevice:
 
 
 def read_link(system: System, folder: str, which: str) -> LinkRate | None:
-    speed = re.match(r"([0-9]+(\.[0-9]+)?) ?GT/s", system.read(f"{folder}/{which}_link_speed") or "")
+    speed = re.match(
+        r"([0-9]+(\.[0-9]+)?) ?GT/s", system.read(f"{folder}/{which}_link_speed") or ""
+    )
     width = system.read_int(f"{folder}/{which}_link_width")
     # A device that is asleep or gone answers with all ones: width 63 or 255.
     if not speed or not float(speed[1]) or not width or not 0 < width <= 32:

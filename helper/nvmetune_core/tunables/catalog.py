@@ -72,7 +72,9 @@ def _interrupt_affinity(system: System, routes: Sequence[Route]) -> list[Control
     def follow_hint(number: str, key: str) -> Control:
         hint = system.read(f"/proc/irq/{number}/affinity_hint") or ""
         mask = hint if hint.strip("0,") else None
-        return Attribute(system, f"/proc/irq/{number}/smp_affinity", key=key, spellings=lambda _: mask)
+        return Attribute(
+            system, f"/proc/irq/{number}/smp_affinity", key=key, spellings=lambda _: mask
+        )
 
     return [
         follow_hint(number, f"{drive.address}/{queue.removeprefix(drive.name)}")

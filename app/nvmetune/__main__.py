@@ -1,0 +1,5 @@
+import sys
+
+from nvmetune.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Reaching the root helper: the calls, the terminal's password prompt, and installing it."""

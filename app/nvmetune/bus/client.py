@@ -1,0 +1,137 @@
+"""The helper's methods as plain functions. One client serves one thread."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from jeepney import DBusAddress, HeaderFields, MessageType, new_method_call
+from jeepney.io.blocking import open_dbus_connection
+
+from nvmetune.errors import HelperLost, HelperMissing
+from nvmetune_core import errors, interface
+from nvmetune_core.fio.workload import Workload
+from nvmetune_core.records import (
+    DrivePart,
+    DriveRequest,
+    FioExit,
+    KeptChange,
+    Setting,
+    Status,
+    UndoOutcome,
+)
+from nvmetune_core.tunables.tunable import Change
+
+_INSTALL = "Install it with `nvmetune helper install`, or with the wizard's button."
+_NAMED_ERRORS = {
+    interface.ERROR_PREFIX + kind.__name__: kind for kind in errors.Error.__subclasses__()
+}
+
+
+def connect_system_bus() -> Any:
+    try:
+        return open_dbus_connection("SYSTEM", enable_fds=True)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise HelperMissing(
+            f"The root helper cannot be reached, since there is no system bus here "
+            f"({errors.cause(error)}). Inspecting, checking and measuring a folder work without it."
+        ) from None
+
+
+class HelperClient:
+    def __init__(self, connect: Callable[[], Any] = connect_system_bus) -> None:
+        self._connection = connect()
+        self._destination = interface.BUS_NAME
+        try:
+            if self.call("GetVersion")[0] < interface.VERSION:
+                raise HelperMissing(f"The root helper is older than this nvmetune. {_INSTALL}")
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> "HelperClient":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Ends the lease too, if there is one."""
+        self._connection.close()
+
+    def status(self) -> Status:
+        settings, kept, notices = self.call("GetStatus")
+        return Status([Setting(*s) for s in settings], [KeptChange(*k) for k in kept], notices)
+
+    def apply(self, changes: Sequence[Change]) -> list[Setting]:
+        return [Setting(*row) for row in self.call("Apply", list(changes))[0]]
+
+    def undo(self, tunables: Sequence[str] = ()) -> list[UndoOutcome]:
+        return [UndoOutcome(*row) for row in self.call("Undo", list(tunables))[0]]
+
+    def drive_logs(self, wwids: Sequence[str]) -> dict[str, tuple[bytes, bytes]]:
+        rows = self.call("ReadDriveLogs", list(wwids))[0]
+        return {wwid: (health, identity) for wwid, health, identity in rows}
+
+    def acquire_lease(
+        self, drives: Sequence[DriveRequest], patterns: Sequence[str], tunables: Sequence[str] = ()
+    ) -> None:
+        self.call("AcquireLease", list(drives), list(patterns), list(tunables))
+
+    def release_lease(self) -> None:
+        self.call("ReleaseLease")
+
+    def set_lease_changes(self, changes: Sequence[Change]) -> None:
+        self.call("SetLeaseChanges", list(changes))
+
+    def describe_drive(self, wwid: str) -> list[DrivePart]:
+        return [DrivePart(*row) for row in self.call("DescribeDrive", wwid)[0]]
+
+    def confirm_drive(self, wwid: str, serial: str) -> None:
+        self.call("ConfirmDrive", wwid, errors.printable(serial, 200))
+
+    def blank_share(self, wwid: str) -> float:
+        return float(self.call("SampleBlankShare", wwid)[0])
+
+    def rebind_for_polling(self, wwid: str, queues: int) -> None:
+        self.call("RebindForPolling", wwid, queues)
+
+    def start_fio(self, wwid: str, workload: Workload) -> int:
+        """The read end of the report pipe, for the caller to close."""
+        row = (*workload[:-1], list(workload.cpus))
+        return int(self.call("StartFio", wwid, row)[0].to_raw_fd())
+
+    def finish_fio(self, kill: bool) -> FioExit:
+        return FioExit(*self.call("FinishFio", kill))
+
+    def call(self, method: str, *arguments: Any, signature: str | None = None) -> tuple[Any, ...]:
+        if signature is None:
+            signature = interface.METHODS[method].arguments
+        address = DBusAddress(interface.OBJECT_PATH, self._destination, interface.INTERFACE)
+        try:
+            reply = self._connection.send_and_get_reply(
+                new_method_call(address, method, signature or None, arguments)
+            )
+        except OSError as error:
+            raise HelperLost(f"The system bus went away: {errors.cause(error)}.") from None
+        fields = reply.header.fields
+        if reply.header.message_type == MessageType.error:
+            raise self._error(fields[HeaderFields.error_name], str(reply.body and reply.body[0]))
+        # A lease lives in one process. Its successor must not be mistaken for it.
+        if method in ("AcquireLease", "ReleaseLease"):
+            leased = method == "AcquireLease"
+            self._destination = fields[HeaderFields.sender] if leased else interface.BUS_NAME
+        return tuple(reply.body)
+
+    def _error(self, name: str, text: str) -> errors.Error:
+        if name in _NAMED_ERRORS:
+            return _NAMED_ERRORS[name](text)
+        unknown = name.endswith((".ServiceUnknown", ".NameHasNoOwner"))
+        if name.endswith(".NoReply") or (unknown and self._destination != interface.BUS_NAME):
+            return HelperLost(
+                "The root helper ended unexpectedly. When it starts again it puts back whatever "
+                "was half done; `nvmetune status` starts it and shows what is changed."
+            )
+        if unknown:
+            return HelperMissing(f"The root helper is not installed. {_INSTALL}")
+        return HelperMissing(
+            f"The root helper did not start ({text}). `journalctl -u nvmetune-helper` says why."
+        )

@@ -1,0 +1,1 @@
+"""Rules turn a machine into findings, and chosen findings into a plan."""

@@ -1,0 +1,52 @@
+"""What a rule says of a machine."""
+
+from msgspec import Struct
+
+OK, FIX, MANUAL, NOT_APPLICABLE, UNKNOWN = "ok", "fix", "manual", "not-applicable", "unknown"
+WORST_FIRST = (FIX, MANUAL, UNKNOWN, OK, NOT_APPLICABLE)
+STATUS_WORDS = {
+    FIX: "Can fix",
+    MANUAL: "Your turn",
+    UNKNOWN: "Unknown",
+    OK: "Good",
+    NOT_APPLICABLE: "Not needed",
+}
+
+
+class Edit(Struct, rename={"before": "from", "after": "to"}):
+    """One value that would be written."""
+
+    tunable: str
+    value: str
+    wwid: str | None
+    setting: str
+    before: str
+    after: str
+
+
+class Finding(Struct):
+    id: str
+    drive: str | None
+    status: str
+    current: str | None
+    wanted: str | None
+    why: str
+    needs_reboot: bool = False
+    title: str = ""
+    cost: str = ""
+    advice: str = ""
+    edits: list[Edit] = []
+
+    @property
+    def label(self) -> str:
+        return f"{self.title} ({self.drive})" if self.drive else self.title
+
+    @property
+    def reading(self) -> str:
+        if self.status in (FIX, MANUAL) and self.wanted:
+            return f"{self.current or 'unknown'} → {self.wanted}"
+        return self.current or ""
+
+
+def worst_first(findings: list[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: WORST_FIRST.index(finding.status))

@@ -1,0 +1,103 @@
+"""The changes that settle the chosen findings."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from nvmetune.checklist.finding import FIX, Edit, Finding
+from nvmetune.topology.machine import Machine
+from nvmetune_core.records import Status
+from nvmetune_core.tunables.catalog import POLL_NOW_ID, TUNABLES
+from nvmetune_core.tunables.tunable import Change
+
+#: Each of these slows or heats the whole machine, so keeping it takes a choice of its own.
+KEPT_ONLY_BY_NAME = ("smt", "turbo", "c-states")
+_TUNABLES_OF = {
+    "governor": ("governor", "energy-preference"),
+    "polling": ("io-poll", "poll-queues", POLL_NOW_ID),
+    "power-daemons": ("power-hold",),
+}
+_FINDING_OF = {tunable: name for name, tunables in _TUNABLES_OF.items() for tunable in tunables}
+
+
+class Item(NamedTuple):
+    finding: Finding
+    edits: list[Edit]
+    persist: bool
+
+
+class Plan(NamedTuple):
+    items: list[Item]
+    #: Findings that could be fixed and are left out, each with the reason.
+    skipped: list[tuple[Finding, str]]
+    #: Changes that are in force already, and that this plan makes last.
+    to_keep: list[Change]
+
+    @property
+    def changes(self) -> list[Change]:
+        changes = {(change.tunable, change.drive): change for change in self.to_keep}
+        for _, edits, persist in self.items:
+            for edit in edits:
+                drive = edit.wwid or ""
+                changes[edit.tunable, drive] = Change(edit.tunable, edit.value, drive, persist)
+        return list(changes.values())
+
+
+def tunables_of(finding_id: str) -> tuple[str, ...]:
+    return _TUNABLES_OF.get(finding_id, (finding_id,) if finding_id in TUNABLES else ())
+
+
+def finding_of(tunable: str) -> str:
+    return _FINDING_OF.get(tunable, tunable)
+
+
+def title_of(tunable: str) -> str:
+    return TUNABLES[tunable].title if tunable in TUNABLES else "Poll queues, at once"
+
+
+def make_plan(
+    machine: Machine,
+    findings: Sequence[Finding],
+    persist: Collection[str] = (),
+    allow_reboot: bool = False,
+    status: Status | None = None,
+) -> Plan:
+    """`persist` names the findings to keep across restarts. `status` is what is changed so far."""
+    disks = defaultdict(set)
+    for placed in machine.drives:
+        for namespace in placed.drive.namespaces:
+            disks[namespace.wwid].add(namespace.name)
+    items, skipped = [], []
+    seen: set[str] = set()
+    for finding in (finding for finding in findings if finding.status == FIX):
+        if finding.needs_reboot and not allow_reboot:
+            skipped.append((finding, "It changes how the machine boots, so it must be asked for."))
+        elif any(edit.wwid and len(disks[edit.wwid]) > 1 for edit in finding.edits):
+            skipped.append((finding, "Another drive reports the same identifier."))
+        elif edits := [edit for edit in finding.edits if edit.setting not in seen]:
+            seen.update(edit.setting for edit in edits)
+            items.append(Item(finding, edits, finding.id in persist or finding.needs_reboot))
+    return Plan(items, skipped, _in_force_to_keep(machine, findings, persist, status))
+
+
+def kept_ids(findings: Sequence[Finding], by_name: Collection[str]) -> set[str]:
+    """What "keep these settings" covers."""
+    ids = {finding.id for finding in findings}
+    return {name for name in ids if name not in KEPT_ONLY_BY_NAME or name in by_name}
+
+
+def _in_force_to_keep(
+    machine: Machine, findings: Sequence[Finding], persist: Collection[str], status: Status | None
+) -> list[Change]:
+    names = {finding.drive for finding in findings}
+    wwids = {n.wwid for d in machine.drives if d.drive.name in names for n in d.drive.namespaces}
+    return list(
+        dict.fromkeys(
+            Change(setting.tunable, setting.value, setting.drive, persist=True)
+            for setting in (status.settings if status else ())
+            if (setting.lifetime, setting.state) == ("boot", "in-force")
+            and setting.tunable in TUNABLES
+            and finding_of(setting.tunable) in persist
+            and (not setting.drive or setting.drive in wwids)
+        )
+    )

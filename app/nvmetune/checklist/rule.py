@@ -1,0 +1,101 @@
+"""How a rule is declared, and what it has to look at."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from nvmetune.checklist.finding import FIX, OK, Edit
+from nvmetune.host import Host
+from nvmetune.topology.machine import Machine, PlacedDrive
+from nvmetune_core.machine import services
+from nvmetune_core.machine.drives import Route
+from nvmetune_core.tunables.catalog import TUNABLES
+
+#: The health page and the Identify Namespace page, by WWID.
+DriveLogs = Mapping[str, tuple[bytes, bytes]]
+
+
+class Verdict(NamedTuple):
+    status: str
+    current: str | None = None
+    advice: str = ""
+    edits: Sequence[Edit] = ()
+    needs_reboot: bool = False
+
+
+class Survey(NamedTuple):
+    """A tunable's controls: what they read, and the edits that would give the wanted value."""
+
+    readings: list[str]
+    edits: list[Edit]
+
+    def verdict(self, words: Mapping[str, str] | None = None, advice: str = "") -> Verdict:
+        tally = Counter((words or {}).get(reading, reading) for reading in self.readings)
+        parts = (f"{word} ({n})" if len(tally) > 1 else word for word, n in tally.most_common())
+        return Verdict(FIX if self.edits else OK, ", ".join(parts), advice, self.edits)
+
+
+class Context:
+    def __init__(self, host: Host, machine: Machine, logs: DriveLogs | None) -> None:
+        self.host, self.system, self.machine, self.logs = host, host.system, machine, logs
+
+    def survey(self, tunable: str, value: str, routes: Sequence[Route] = ()) -> Survey:
+        readings, edits = [], []
+        for group in [[route] for route in routes] if TUNABLES[tunable].per_drive else [[]]:
+            wwid = group[0].namespace.wwid if group else None
+            for control, text in TUNABLES[tunable].targets(self.system, group, value):
+                if (reading := control.read()) is not None:
+                    readings.append(reading)
+                    if not control.holds(reading, text):
+                        edits.append(Edit(tunable, value, wwid, control.location, reading, text))
+        return Survey(readings, edits)
+
+    def is_running(self, daemon: str) -> bool | None:
+        """None where neither control groups nor processes can be seen."""
+        if as_unit := services.unit_is_running(self.system, daemon):
+            return True
+        if services.has_process(self._processes, daemon):
+            return True
+        return False if self._processes else as_unit
+
+    @cached_property
+    def _processes(self) -> frozenset[str]:
+        return services.process_names(self.system)
+
+
+MachineJudge = Callable[[Context, str], Verdict]
+DriveJudge = Callable[[Context, PlacedDrive, str], Verdict]
+
+
+class Rule(NamedTuple):
+    id: str
+    title: str
+    wanted: str  # Unless a profile wants something else.
+    why: str
+    cost: str
+    of_machine: MachineJudge | None = None
+    of_drive: DriveJudge | None = None
+
+
+RULES: dict[str, Rule] = {}
+
+
+def machine_rule(
+    name: str, title: str, *, wanted: str, why: str, cost: str = ""
+) -> Callable[[MachineJudge], MachineJudge]:
+    def register(judge: MachineJudge) -> MachineJudge:
+        RULES[name] = Rule(name, title, wanted, why, cost, of_machine=judge)
+        return judge
+
+    return register
+
+
+def drive_rule(
+    name: str, title: str, *, wanted: str, why: str, cost: str = ""
+) -> Callable[[DriveJudge], DriveJudge]:
+    def register(judge: DriveJudge) -> DriveJudge:
+        RULES[name] = Rule(name, title, wanted, why, cost, of_drive=judge)
+        return judge
+
+    return register

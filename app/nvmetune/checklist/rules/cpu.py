@@ -1,0 +1,142 @@
+"""Clock, sleep states and threads."""
+
+from nvmetune.checklist.finding import FIX, MANUAL, NOT_APPLICABLE, OK, UNKNOWN
+from nvmetune.checklist.rule import Context, Verdict, machine_rule
+from nvmetune.checklist.rules.daemons import revert_warning
+from nvmetune_core.machine.cpus import CPU_FOLDER, read_cpuinfo
+
+_REFERENCE_MHZ = 3000
+_TURBO_SETTING = '"Intel Turbo Boost" or AMD\'s "Core Performance Boost"'
+
+
+def _firmware_only(context: Context, advice: str) -> Verdict:
+    """For when the kernel offers no control."""
+    if context.machine.platform.guest:
+        return Verdict(NOT_APPLICABLE, "up to the host", "A guest has no say in this.")
+    if not context.machine.cpus:
+        return Verdict(UNKNOWN, None, "The CPUs cannot be read.")
+    return Verdict(MANUAL, "up to the firmware", f"Linux has no control for it here. {advice}")
+
+
+@machine_rule(
+    "cpu-frequency",
+    "CPU clock",
+    wanted="3.0 GHz or more",
+    why="With one request at a time, much of a fast drive's latency is CPU time. Data-sheet "
+    "figures assume a fast core.",
+)
+def cpu_frequency(context: Context, _: str) -> Verdict:
+    if (mhz := context.machine.cpu_mhz) is None:
+        return Verdict(UNKNOWN, None, "The kernel does not report the CPU's clock.")
+    current = f"{mhz / 1000:.1f} GHz"
+    if round(mhz, -2) >= _REFERENCE_MHZ:
+        return Verdict(OK, current)
+    return Verdict(
+        MANUAL, current, "Expect somewhat higher latency than rated; only a faster CPU helps."
+    )
+
+
+@machine_rule(
+    "governor",
+    "CPU governor",
+    wanted="performance",
+    why="A CPU that waits for a drive looks idle, so other governors slow it down just when the "
+    "answer arrives.",
+    cost="More power and heat, and shorter battery life.",
+)
+def governor(context: Context, wanted: str) -> Verdict:
+    survey = context.survey("governor", wanted)
+    if not survey.readings:
+        verdict = _firmware_only(context, "")
+        advice = "There is no frequency driver, so the firmware's power profile sets the clock."
+        return (
+            Verdict(NOT_APPLICABLE, "no governor", advice) if verdict.status == MANUAL else verdict
+        )
+    verdict = survey.verdict(advice=revert_warning(context))
+    preference = context.survey("energy-preference", wanted)
+    if not preference.edits:
+        return verdict
+    current = f"{verdict.current}; preference {preference.verdict().current}"
+    return Verdict(FIX, current, verdict.advice, [*survey.edits, *preference.edits])
+
+
+@machine_rule(
+    "turbo",
+    "Turbo",
+    wanted="off",
+    why="Turbo lowers the mean latency, but each change of clock stalls the core, which shows in "
+    "the slowest requests.",
+    cost="Off, it slows most other work; on, it takes more power.",
+)
+def turbo(context: Context, wanted: str) -> Verdict:
+    survey = context.survey("turbo", wanted)
+    if not survey.readings:
+        return _firmware_only(context, f"In the BIOS, turn {_TURBO_SETTING} {wanted}.")
+    inverted = context.system.exists(f"{CPU_FOLDER}/intel_pstate/no_turbo")
+    flags = read_cpuinfo(context.system).get("flags", "").split() if inverted else []
+    # A CPU that scales its clock (est) but lacks the turbo flag (ida) would refuse the write.
+    if wanted == "on" and survey.edits and "est" in flags and "ida" not in flags:
+        return Verdict(MANUAL, "off in the firmware", f"In the BIOS, turn {_TURBO_SETTING} on.")
+    words = {"0": "on", "1": "off"} if inverted else {"0": "off", "1": "on"}
+    return survey.verdict(words, revert_warning(context))
+
+
+@machine_rule(
+    "p-states",
+    "Frequency scaling (EIST, P-states)",
+    wanted="locked",
+    why="A clock that moves makes one run differ from the next. Raising the lowest frequency to "
+    "the highest holds it still, short of overheating.",
+    cost="More power and heat, at idle too.",
+)
+def p_states(context: Context, wanted: str) -> Verdict:
+    survey = context.survey("p-states", wanted)
+    if not survey.readings:
+        setting = '"Intel SpeedStep (EIST)" or AMD\'s "Cool\'n\'Quiet" or "PSS Support"'
+        return _firmware_only(context, f"In the BIOS, turn {setting} off.")
+    if not survey.edits:
+        return Verdict(OK, "locked")
+    lowest = min((int(edit.before) for edit in survey.edits if edit.before.isdecimal()), default=0)
+    return Verdict(FIX, f"down to {lowest / 1e6:.1f} GHz", revert_warning(context), survey.edits)
+
+
+@machine_rule(
+    "c-states",
+    "CPU sleep states (C-states)",
+    wanted="off",
+    why="A sleeping core can take longer to wake than a fast drive takes to answer.",
+    cost="Idle cores spin: much more power, heat and fan noise.",
+)
+def c_states(context: Context, wanted: str) -> Verdict:
+    survey = context.survey("c-states", wanted)
+    if survey.edits:
+        return Verdict(FIX, "allowed", edits=survey.edits)
+    polls = "idle=poll" in (context.system.read("/proc/cmdline") or "").split()
+    if survey.readings or polls or context.system.exists(f"{CPU_FOLDER}/cpu0/cpuidle/state0"):
+        return Verdict(OK, "off")
+    setting = '"CPU C-States" or AMD\'s "Global C-state Control"'
+    return _firmware_only(context, f"In the BIOS, turn {setting} off.")
+
+
+@machine_rule(
+    "smt",
+    "SMT (Hyper-Threading)",
+    wanted="off",
+    why="A second thread on the same core competes with the one that drives the I/O, and makes "
+    "its latency uneven.",
+    cost="Half of the logical CPUs go offline, which slows parallel work.",
+)
+def smt(context: Context, wanted: str) -> Verdict:
+    machine, control = context.machine, context.system.read(f"{CPU_FOLDER}/smt/control")
+    active = context.system.read(f"{CPU_FOLDER}/smt/active")
+    if control == "notsupported":
+        return Verdict(NOT_APPLICABLE, "one thread for each core")
+    if control in ("off", "forceoff") or (active == "0" and control != "notimplemented"):
+        return Verdict(OK, "off")
+    if control and (control == "on" or control.isdecimal()):
+        return Verdict(FIX, "on", edits=context.survey("smt", wanted).edits)
+    if len(machine.cpus) > machine.core_count:
+        return _firmware_only(context, 'In the BIOS, turn "Hyper-Threading" or "SMT Mode" off.')
+    if any(cpu.socket is not None for cpu in machine.cpus):
+        return Verdict(OK, "off")
+    return Verdict(UNKNOWN, None, "The kernel does not report the CPUs' threads.")

@@ -1,0 +1,116 @@
+"""Daemons that move interrupts or rewrite power settings."""
+
+import re
+
+from nvmetune.checklist.finding import FIX, MANUAL, NOT_APPLICABLE, OK, UNKNOWN
+from nvmetune.checklist.rule import Context, Verdict, drive_rule, machine_rule
+from nvmetune.topology.machine import PlacedDrive
+from nvmetune.units import join_words
+from nvmetune_core.machine import services
+
+_WITH_A_HOLD = ("power-profiles-daemon", "tuned-ppd")
+_WHAT_TO_DO = {
+    "power-profiles-daemon": "Choose Performance in the power menu.",
+    "tuned-ppd": "Choose Performance in the power menu.",
+    "tuned": "Run `tuned-adm profile latency-performance`, or export this plan as a TuneD profile.",
+    "tlp": "Set CPU_SCALING_GOVERNOR_ON_AC=performance in /etc/tlp.conf; TLP also resets turbo and "
+    "ASPM when the power source changes.",
+    "auto-cpufreq": "Run `auto-cpufreq --force=performance`.",
+    "system76-power": "Run `system76-power profile performance`.",
+    "laptop-mode": "Switch off its cpufreq module while you measure.",
+}
+_FAST_TUNED_PROFILE = re.compile(r"performance|latency|throughput|realtime|hpc|virtual-|nvmetune")
+_MANAGED_SINCE = (4, 8)
+
+
+def _running_power_daemons(context: Context) -> list[str]:
+    running = [name for name in _WHAT_TO_DO if context.is_running(name)]
+    # TLP has no process. It acts on each change of power source.
+    tlp_marks = ("/etc/systemd/system/multi-user.target.wants", "tlp.service")
+    if "tlp" not in running and context.system.names(*tlp_marks):
+        running.append("tlp")
+    profile = context.system.read("/etc/tuned/active_profile") or ""
+    if "tuned" in running and ("tuned-ppd" in running or _FAST_TUNED_PROFILE.search(profile)):
+        running.remove("tuned")
+    return running
+
+
+def revert_warning(context: Context) -> str:
+    names = _running_power_daemons(context)
+    return (
+        f"{join_words(names)} may set it back; `nvmetune status` would show that." if names else ""
+    )
+
+
+@machine_rule(
+    "power-daemons",
+    "Power daemons",
+    wanted="none that reverts the tuning",
+    why="These daemons rewrite the governor, energy preference or turbo whenever their profile or "
+    "the power source changes. nvmetune never stops them.",
+    cost="The Performance profile takes more power.",
+)
+def power_daemons(context: Context, _: str) -> Verdict:
+    names = _running_power_daemons(context)
+    if not names:
+        seen = context.is_running("tuned") is not None
+        return Verdict(OK, "none") if seen else Verdict(UNKNOWN, None, "No process can be seen.")
+    others = [name for name in names if name not in _WITH_A_HOLD]
+    advice = " ".join(f"{name}: {_WHAT_TO_DO[name]}" for name in others)
+    if others != names:
+        # Without either driver the service has no Performance profile, and sets nothing.
+        has_profile = "tuned-ppd" in names or bool(
+            context.survey("energy-preference", "performance").readings
+            or "performance"
+            in (context.system.read("/sys/firmware/acpi/platform_profile_choices") or "")
+        )
+        hold = context.survey("power-hold", "held")
+        if has_profile and hold.edits:
+            note = "nvmetune asks it to hold Performance. Your power menu can end the hold."
+            return Verdict(FIX, join_words(names), f"{note} {advice}".strip(), hold.edits)
+        if not others:
+            state = "held at Performance" if has_profile else "with no CPU setting to change"
+            return Verdict(OK, f"{join_words(names)}, {state}")
+    return Verdict(MANUAL, join_words(others), advice)
+
+
+@machine_rule(
+    "irqbalance",
+    "irqbalance",
+    wanted="stopped",
+    why="It moves interrupts between CPUs while you work. Today's kernels pin the drive's own, but "
+    "it can still move other devices' onto a busy core.",
+    cost="Other devices' interrupts stay where they are.",
+)
+def irqbalance(context: Context, wanted: str) -> Verdict:
+    running = context.is_running("irqbalance")
+    if running is None:
+        return Verdict(UNKNOWN, None, "No process can be seen.")
+    if not running:
+        return Verdict(OK, "not running")
+    if services.unit_is_running(context.system, "irqbalance") is False:
+        return Verdict(
+            MANUAL, "running", "systemd did not start it, so stop it where it was started."
+        )
+    return context.survey("irqbalance", wanted).verdict()
+
+
+@drive_rule(
+    "irq-affinity",
+    "Interrupt affinity",
+    wanted="each queue on its own CPU",
+    why="A request should complete on the CPU that made it.",
+)
+def irq_affinity(context: Context, placed: PlacedDrive, _: str) -> Verdict:
+    version = context.machine.kernel.version
+    if not placed.drive.pci:
+        return Verdict(NOT_APPLICABLE, "not on PCIe")
+    if version and version >= _MANAGED_SINCE:
+        advice = "Since Linux 4.8 the kernel pins these interrupts, and refuses any change."
+        return Verdict(NOT_APPLICABLE, "managed by the kernel", advice)
+    survey = context.survey("irq-affinity", "hinted", placed.routes[:1])
+    if not version or not survey.readings:
+        return Verdict(UNKNOWN, None, "The kernel's version or its affinity hints cannot be read.")
+    if survey.edits:
+        return Verdict(FIX, f"{len(survey.edits)} off their CPU", edits=survey.edits)
+    return Verdict(OK, "as the driver hints")

@@ -1,0 +1,121 @@
+"""The drive's own state."""
+
+import math
+import re
+
+from nvmetune.checklist.drive_logs import parse_block_formats, parse_health, read_temperature
+from nvmetune.checklist.finding import MANUAL, NOT_APPLICABLE, OK, UNKNOWN
+from nvmetune.checklist.rule import Context, Verdict, drive_rule
+from nvmetune.topology.machine import PlacedDrive
+from nvmetune.units import count, join_words, sentence
+from nvmetune_core.machine.drives import Drive
+
+_OPTANE_MODELS = re.compile(r"OPTANE|MEMPEK|SSDP(ED1|EL1|E21|F21|FR1|EK1A)", re.IGNORECASE)
+_OPTANE_DEVICES = ((0x8086, 0x2522), (0x8086, 0x2700), (0x8086, 0x2701), (0x8086, 0x4140))
+_OPTANE_WARM_UP_S = 3 * 3600
+_USUAL_LIMIT_CELSIUS, _MARGIN_CELSIUS = 70, 5
+_NEEDS_LOGS = Verdict(
+    UNKNOWN,
+    "not read yet",
+    "Reading the drive's log takes a password: use Read drive logs, or `nvmetune check --logs`.",
+)
+
+
+def is_optane(drive: Drive) -> bool:
+    by_device = drive.pci is not None and (drive.pci.vendor, drive.pci.device) in _OPTANE_DEVICES
+    return by_device or bool(_OPTANE_MODELS.search(drive.model or ""))
+
+
+def _pages(context: Context, placed: PlacedDrive) -> list[tuple[bytes, bytes]]:
+    logs = context.logs or {}
+    return [logs[n.wwid] for n in placed.drive.namespaces if n.wwid and n.wwid in logs]
+
+
+@drive_rule(
+    "power-on-time",
+    "Optane warm-up",
+    wanted="3 hours powered on",
+    why="An Optane drive refreshes its media in the background after power-on, and is slower "
+    "until that is done.",
+)
+def power_on_time(context: Context, placed: PlacedDrive, _: str) -> Verdict:
+    if not is_optane(placed.drive):
+        return Verdict(NOT_APPLICABLE, "not an Optane drive")
+    uptime = re.match(r"[0-9]+", context.system.read("/proc/uptime") or "")
+    if not uptime:
+        return Verdict(UNKNOWN, None, "The machine's uptime cannot be read.")
+    minutes, missing_s = int(uptime[0]) // 60, _OPTANE_WARM_UP_S - int(uptime[0])
+    current = f"{minutes // 60} h {minutes % 60} min since boot"
+    if missing_s <= 0:
+        return Verdict(OK, current)
+    advice = (
+        f"Leave the machine on for another {count(math.ceil(missing_s / 60), 'minute')} before you "
+        "measure. Time before a restart that kept the power on counts too."
+    )
+    return Verdict(MANUAL, current, advice)
+
+
+@drive_rule(
+    "temperature",
+    "Temperature",
+    wanted="below the drive's limit",
+    why="A hot drive slows itself down, and no setting makes up for that.",
+)
+def temperature(context: Context, placed: PlacedDrive, _: str) -> Verdict:
+    celsius, limit = read_temperature(context.system, placed.drive) or (None, None)
+    for page, _identity in _pages(context, placed)[:1]:
+        if celsius is None and (log := parse_health(page)):
+            celsius = log.celsius
+    if celsius is None:
+        return Verdict(UNKNOWN, None, "The kernel shows no sensor for this drive.")
+    if celsius < (limit or _USUAL_LIMIT_CELSIUS) - _MARGIN_CELSIUS:
+        return Verdict(OK, f"{celsius:.0f} °C")
+    stated = f"The drive's limit is {limit:.0f} °C. " if limit else ""
+    return Verdict(MANUAL, f"{celsius:.0f} °C", f"{stated}Give it a heat sink or more air.")
+
+
+@drive_rule(
+    "health",
+    "Health",
+    wanted="no alarm",
+    why="A worn or failing drive retries and slows down, and should be backed up before any test.",
+)
+def health(context: Context, placed: PlacedDrive, _: str) -> Verdict:
+    if not (pages := _pages(context, placed)):
+        return _NEEDS_LOGS if placed.routes else Verdict(NOT_APPLICABLE, "no namespace")
+    if not (log := parse_health(pages[0][0])):
+        return Verdict(UNKNOWN, None, "The drive did not give its health log.")
+    current = f"{log.life_used_percent}% of its life used, {log.power_on_hours:,} h on"
+    problems = list(log.alarms)
+    if log.media_errors:
+        problems.append(f"it has had {count(log.media_errors, 'media error')}")
+    if log.life_used_percent >= 100:
+        problems.append("its rated endurance is used up")
+    if problems:
+        return Verdict(MANUAL, current, f"{sentence(join_words(problems))} Back it up first.")
+    return Verdict(OK, current)
+
+
+@drive_rule(
+    "block-format",
+    "Block format",
+    wanted="the drive's fastest",
+    why="Many drives ship with 512-byte blocks, and themselves rate another size as faster.",
+    cost="Changing it erases the drive, so nvmetune never does.",
+)
+def block_format(context: Context, placed: PlacedDrive, _: str) -> Verdict:
+    if not (pages := _pages(context, placed)):
+        return _NEEDS_LOGS if placed.routes else Verdict(NOT_APPLICABLE, "no namespace")
+    verdict = Verdict(UNKNOWN, None, "The drive did not list its formats.")
+    for in_use, formats in filter(None, (parse_block_formats(identity) for _, identity in pages)):
+        current = f"{in_use.block_bytes}-byte blocks"
+        if faster := [f for f in formats if not f.metadata_bytes and f.rank < in_use.rank]:
+            best = min(faster, key=lambda candidate: candidate.rank)
+            advice = (
+                f"The drive rates {best.block_bytes}-byte blocks as faster. `nvme format` "
+                "can switch "
+                "an empty drive; it erases everything."
+            )
+            return Verdict(MANUAL, current, advice)
+        verdict = Verdict(OK, current)
+    return verdict

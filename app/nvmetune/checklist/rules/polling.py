@@ -1,0 +1,85 @@
+"""Waiting for a drive by asking it, not by interrupt. Each kernel era has its own way."""
+
+from nvmetune.checklist.finding import FIX, MANUAL, NOT_APPLICABLE, OK, UNKNOWN, Edit
+from nvmetune.checklist.rule import Context, Verdict, drive_rule
+from nvmetune.topology.machine import Machine, PlacedDrive
+from nvmetune_core.tunables.boot import ABSENT, DropIn, kernel_arguments
+from nvmetune_core.tunables.catalog import POLL_QUEUES_PARAMETER
+
+_ARGUMENT = "nvme.poll_queues"
+_MOST_QUEUES = 4
+_ONLY_SOME = "Only programs that ask for it poll, such as fio with io_uring and hipri."
+
+
+def poll_queue_count(machine: Machine) -> int:
+    """They come out of the drive's own queues, so a few are enough."""
+    return max(1, min(_MOST_QUEUES, machine.core_count))
+
+
+@drive_rule(
+    "polling",
+    "Polling",
+    wanted="poll queues",
+    why=f"Asking the drive instead of waiting for its interrupt saves microseconds. {_ONLY_SOME}",
+    cost="A polling program keeps a core busy. Poll queues need a restart, and stay until undone.",
+)
+def polling(context: Context, placed: PlacedDrive, _: str) -> Verdict:
+    version = context.machine.kernel.version
+    if not placed.drive.pci or not placed.routes:
+        return Verdict(NOT_APPLICABLE, "no local namespace")
+    survey = context.survey("io-poll", "on", placed.routes)
+    if survey.readings and not survey.edits:
+        return Verdict(OK, "available", "`nvmetune run polling` shows whether it really happens.")
+    if version and version < (4, 4):
+        return Verdict(NOT_APPLICABLE, "not in this kernel", "Polling came with Linux 4.4.")
+    if not survey.readings or not version:
+        return Verdict(UNKNOWN, None, "The kernel's version or queue/io_poll cannot be read.")
+    if version < (4, 20) and not context.system.exists(POLL_QUEUES_PARAMETER):
+        return survey.verdict({"0": "off", "1": "on"})
+    return _poll_queues(context)
+
+
+def _poll_queues(context: Context) -> Verdict:
+    queues = str(poll_queue_count(context.machine))
+    words = (context.system.read("/proc/cmdline") or "").split()
+    if any(word.startswith(f"{_ARGUMENT}=") and not word.endswith("=0") for word in words):
+        advice = (
+            f"{_ARGUMENT} is set, yet this drive got none: it may have too few queues to spare."
+        )
+        return Verdict(MANUAL, "no poll queues", advice)
+    ways = kernel_arguments(context.system, _ARGUMENT)
+    if not ways and not context.host.captured:
+        advice = (
+            f"This boot loader is not one that nvmetune knows. Add {_ARGUMENT}={queues} to the "
+            "kernel's command line: in /etc/kernel/cmdline for systemd-boot (then reinstall the "
+            "kernel), or in GRUB_CMDLINE_LINUX_DEFAULT of /etc/default/grub (then run "
+            "`grub-mkconfig -o /boot/grub/grub.cfg`). Then restart."
+        )
+        return Verdict(MANUAL, "no poll queues", advice, needs_reboot=True)
+    # The other ways can be read only by running their tool as root.
+    if ways and isinstance(ways[0], DropIn) and ways[0].read() != ABSENT:
+        return Verdict(MANUAL, "waits for a restart", "Restart to get them.", needs_reboot=True)
+    setting = ways[0].location if ways else f"kernel argument {_ARGUMENT}"
+    edit = Edit("poll-queues", queues, None, setting, ABSENT, queues)
+    advice = "A spare drive can have them at once: `nvmetune poll-now`."
+    return Verdict(FIX, "no poll queues", advice, [edit], needs_reboot=True)
+
+
+@drive_rule(
+    "hybrid-polling",
+    "Hybrid polling",
+    wanted="on",
+    why="A polling program sleeps for the first half of the wait, which saves CPU time at almost "
+    "the same latency.",
+)
+def hybrid_polling(context: Context, placed: PlacedDrive, wanted: str) -> Verdict:
+    kernel = context.machine.kernel
+    if kernel.version is None:
+        return Verdict(UNKNOWN, None, "The kernel's version cannot be read.")
+    if not kernel.has_hybrid_polling:
+        advice = "It worked from Linux 4.10 to 5.18. Later kernels ignore io_poll_delay."
+        return Verdict(NOT_APPLICABLE, "not in this kernel", advice)
+    survey = context.survey("hybrid-polling", wanted, placed.routes if placed.drive.pci else ())
+    if not survey.readings:
+        return Verdict(NOT_APPLICABLE, "not for this drive")
+    return survey.verdict({"0": "on", "-1": "off"})

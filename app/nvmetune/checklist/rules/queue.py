@@ -1,0 +1,82 @@
+"""Each drive's queue and power settings."""
+
+from nvmetune.checklist.finding import NOT_APPLICABLE, OK, UNKNOWN
+from nvmetune.checklist.rule import Context, Verdict, drive_rule
+from nvmetune.topology.machine import PlacedDrive
+
+
+def _queue_rule(name: str, title: str, *, wanted: str, why: str, cost: str) -> None:
+    @drive_rule(name, title, wanted=wanted, why=why, cost=cost)
+    def judge(context: Context, placed: PlacedDrive, value: str) -> Verdict:
+        if not placed.routes:
+            return Verdict(NOT_APPLICABLE, "no namespace")
+        survey = context.survey(name, value, placed.routes)
+        return survey.verdict() if survey.readings else Verdict(UNKNOWN, None, "It cannot be read.")
+
+
+_queue_rule(
+    "scheduler",
+    "I/O scheduler",
+    wanted="none",
+    why="An NVMe drive orders its own work. A scheduler in front of it adds CPU time and a lock.",
+    cost="I/O priorities (ionice) no longer apply.",
+)
+_queue_rule(
+    "iostats",
+    "I/O accounting (iostats)",
+    wanted="0",
+    why="Counting every request costs CPU time that shows at millions of IOPS.",
+    cost="iostat and other disk monitors show nothing for this drive.",
+)
+_queue_rule(
+    "nomerges",
+    "Request merging (nomerges)",
+    wanted="2",
+    why="Random requests never merge, so looking for neighbours is wasted. 2 stops the search.",
+    cost="Buffered sequential work can get slower.",
+)
+_queue_rule(
+    "rq-affinity",
+    "Completion CPU (rq_affinity)",
+    wanted="0",
+    why="0 completes a request where its interrupt arrives, and spares waking another CPU.",
+    cost="With fewer queues than CPUs, completions can crowd on some of them.",
+)
+
+
+@drive_rule(
+    "apst",
+    "Drive power saving (APST)",
+    wanted="off",
+    why="After a short pause the drive falls asleep, and the next request waits up to tens of "
+    "milliseconds for it.",
+    cost="The idle drive takes more power and runs warmer.",
+)
+def apst(context: Context, placed: PlacedDrive, wanted: str) -> Verdict:
+    survey = context.survey("apst", wanted, placed.routes[:1])
+    if not survey.readings:
+        return Verdict(NOT_APPLICABLE, "not offered by this drive")
+    reading = survey.readings[0]
+    limit = f", waking in up to {int(reading) / 1000:g} ms" if reading.isdecimal() else ""
+    return survey.verdict({reading: "off" if reading == "0" else f"on{limit}"})
+
+
+@drive_rule(
+    "aspm",
+    "Link power saving (ASPM)",
+    wanted="off",
+    why="An idle PCIe link sleeps, and waking it delays the next request.",
+    cost="More power at idle; a laptop's battery runs down sooner.",
+)
+def aspm(context: Context, placed: PlacedDrive, wanted: str) -> Verdict:
+    survey = context.survey("aspm", wanted, placed.routes[:1])
+    if survey.readings:
+        return survey.verdict()._replace(current="on" if survey.edits else "off")
+    if not placed.drive.pci or not placed.routes or placed.placement.attachment == "virtual":
+        return Verdict(NOT_APPLICABLE, "no link to control")
+    if "[performance]" in (context.system.read("/sys/module/pcie_aspm/parameters/policy") or ""):
+        return Verdict(OK, "off by the kernel's policy")
+    advice = (
+        'The link has no ASPM, or the firmware keeps control. In the BIOS, turn "PCIe ASPM" off.'
+    )
+    return Verdict(UNKNOWN, None, advice)

@@ -1,0 +1,23 @@
+"""Confirming a drive in the terminal."""
+
+from collections.abc import Sequence
+
+from nvmetune.cli import views
+from nvmetune.cli.streams import ask, can_ask, tell
+from nvmetune.measure.consent import AskSerial, DriveContents
+
+
+def serial_asker(given: Sequence[str]) -> AskSerial:
+    """Serial numbers from the command line count as typed. The helper is what checks them."""
+
+    def ask_serial(contents: DriveContents) -> str | None:
+        tell(f"{contents.name}: {contents.model}")
+        views.show_table(("Part", "Size", "Holds"), contents.rows, stderr=True)
+        if given:
+            return next((serial for serial in given if serial.strip() == contents.serial), given[0])
+        if not can_ask():
+            return None
+        tell(contents.consequence)
+        return ask(f"To go on, type its serial number ({contents.serial}):") or None
+
+    return ask_serial

@@ -1,0 +1,3 @@
+"""The exit statuses."""
+
+DONE, SOMETHING_TO_FIX, BAD_INPUT, FAILED, INTERRUPTED = 0, 1, 2, 3, 130

@@ -1,0 +1,149 @@
+"""Every command and option. `docs/command-line.md` is the contract."""
+
+import argparse
+import re
+
+from nvmetune.checklist.export import EXPORTS
+from nvmetune.checklist.plan import KEPT_ONLY_BY_NAME
+from nvmetune.checklist.profiles import DEFAULT_PROFILE, PROFILES
+from nvmetune.errors import BadInput
+from nvmetune.units import parse_size
+from nvmetune_core import __version__
+from nvmetune_core.fio.workload import ENGINES, PATTERNS
+
+
+def _names(text: str) -> list[str]:
+    names = [name.strip() for name in text.split(",") if name.strip()]
+    if not names:
+        raise argparse.ArgumentTypeError("name at least one, such as governor,scheduler")
+    return names
+
+
+def _depths(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r" *[0-9]{1,9} *(, *[0-9]{1,9} *)*", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list of whole numbers, such as 1,2,4")
+    return tuple(int(depth) for depth in text.split(","))
+
+
+def _seconds(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a number; write it as 5 or 0.5"
+        ) from None
+
+
+def _size(text: str) -> int:
+    try:
+        return parse_size(text)
+    except BadInput as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="nvmetune",
+        description="Find out why an NVMe drive is slow, fix it, measure it, and undo it all. "
+        "With no command, opens the wizard.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"nvmetune {__version__}")
+    parser.set_defaults(handler="wizard.open_wizard")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+
+    def command(
+        name: str, handler: str, summary: str, json: bool = True
+    ) -> argparse.ArgumentParser:
+        # Abbreviations would break scripts whenever an option is added.
+        sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        sub.set_defaults(handler=handler)
+        if json:
+            sub.add_argument("--json", action="store_true", help="print one JSON document")
+        return sub
+
+    inspect = command("inspect", "looking.inspect", "show the CPUs, kernel and drives")
+    check = command("check", "looking.check", "go through a profile's checklist")
+    apply = command("apply", "tuning.apply", "fix what the checklist found")
+    export = command("export", "tuning.export", "write the plan for other machines", json=False)
+    for sub in (inspect, check, apply, export):
+        sub.add_argument("--root", metavar="DIR", help="read a captured machine, and run nothing")
+    for sub in (check, apply, export):
+        _add_profile(sub)
+        sub.add_argument(
+            "--drive", metavar="D", action="append", default=[], help="only this drive"
+        )
+    check.add_argument(
+        "--logs", action="store_true", help="read the drives' logs (needs a password)"
+    )
+    check.add_argument("--strict", action="store_true", help="exit with 1 for manual findings too")
+    apply.add_argument("--persist", action="store_true", help="keep the changes across restarts")
+    apply.add_argument(
+        "--persist-also",
+        metavar="ID,...",
+        type=_names,
+        action="extend",
+        default=[],
+        help=f"with --persist, also keep any of {', '.join(KEPT_ONLY_BY_NAME)}",
+    )
+    apply.add_argument("--yes", action="store_true", help="do not ask before applying")
+    apply.add_argument("--dry-run", action="store_true", help="only list the changes")
+    export.add_argument("format", choices=EXPORTS, help="a shell script or a TuneD profile")
+    export.add_argument("-o", "--output", metavar="FILE", help="in place of standard output")
+
+    undo = command("undo", "tuning.undo", "put back what nvmetune changed")
+    for sub in (apply, export, undo):
+        sub.add_argument(
+            "--only", metavar="ID,...", type=_names, action="extend", help="these findings"
+        )
+    command("status", "tuning.status", "show what is changed, waits for a restart or has drifted")
+    poll_now = command(
+        "poll-now", "tuning.poll_now", "give a spare drive poll queues at once", json=False
+    )
+    poll_now.add_argument("drive", metavar="DRIVE", help="such as /dev/nvme1n1")
+    poll_now.add_argument("--serial", help="its serial number, in place of typing it")
+
+    command("studies", "measuring.studies", "list the studies")
+    run = command("run", "measuring.run", "measure a folder or a drive")
+    _add_run_options(run)
+    report = command("report", "measuring.report", "make a PDF or CSV of results", json=False)
+    report.add_argument("results", metavar="RESULT.json", nargs="+")
+    report.add_argument("-o", "--output", metavar="FILE", required=True, help="a .pdf or .csv")
+    for sub in (run, report):
+        sub.add_argument(
+            "--identify", action="store_true", help="report serial numbers and host name"
+        )
+
+    helper = command("helper", "tuning.helper", "install or remove the root helper", json=False)
+    helper.add_argument("action", choices=("install", "remove"))
+    return parser
+
+
+def _add_profile(sub: argparse.ArgumentParser) -> None:
+    sub.add_argument(
+        "--profile", choices=PROFILES, default=DEFAULT_PROFILE, help="default: %(default)s"
+    )
+
+
+def _add_run_options(run: argparse.ArgumentParser) -> None:
+    add = run.add_argument
+    add("study", metavar="STUDY", help="one that `nvmetune studies` lists")
+    add("--target", metavar="FOLDER_OR_DRIVE", action="append", required=True, help="may repeat")
+    add("--seconds", metavar="N", type=_seconds, help="the measured time of one run of one point")
+    add("--repeats", metavar="N", type=int, help="runs of each point")
+    add("--size", type=_size, help="of the scratch file, with K, M, G or T; default: 1G")
+    add("--depths", metavar="1,2,4", type=_depths, help="total queue depths, one point each")
+    add("--workload", choices=PATTERNS, default="randread", help="default: %(default)s")
+    add("--block-size", metavar="SIZE", type=_size, help="default: 4K")
+    add("--engine", choices=ENGINES, help="default: the best that works here")
+    add(
+        "--erase",
+        metavar="SERIAL",
+        action="append",
+        default=[],
+        help="allow overwriting this drive",
+    )
+    add("--yes", action="store_true", help="allow writing over 50 GB to a scratch file")
+    add("-o", "--output", metavar="RESULT.json", help="save the result here too")
+    add("--pdf", metavar="FILE", help="write the report")
+    _add_profile(run)

@@ -1,0 +1,231 @@
+"""The commands that change the machine, and those that tell what is changed."""
+
+from argparse import Namespace
+from collections.abc import Collection, Sequence
+
+import msgspec
+
+from nvmetune import folders
+from nvmetune.bus.agent import terminal_agent
+from nvmetune.checklist import profiles
+from nvmetune.checklist.changes import change_lines, undo_lines
+from nvmetune.checklist.export import EXPORTS
+from nvmetune.checklist.finding import Finding
+from nvmetune.checklist.plan import (
+    KEPT_ONLY_BY_NAME,
+    Plan,
+    finding_of,
+    kept_ids,
+    make_plan,
+    title_of,
+    tunables_of,
+)
+from nvmetune.checklist.rule import RULES
+from nvmetune.cli import exits, views
+from nvmetune.cli.confirmation import serial_asker
+from nvmetune.cli.streams import agrees, can_ask, print_json, tell
+from nvmetune.errors import BadInput
+from nvmetune.host import Host
+from nvmetune.measure.consent import poll_at_once
+from nvmetune.topology.machine import Machine
+from nvmetune_core.errors import Refused, printable
+from nvmetune_core.records import Setting, Status
+
+
+def _check_names(names: Sequence[str], known: Collection[str], place: str) -> None:
+    for name in names:
+        if name not in known:
+            raise BadInput(f"'{printable(name)}' is not {place}. Choose from: {', '.join(known)}.")
+
+
+def _chosen_findings(options: Namespace, host: Host, machine: Machine) -> list[Finding]:
+    only = options.only or []
+    _check_names(
+        only, profiles.PROFILES[options.profile].rules, f"in the {options.profile} profile"
+    )
+    findings = profiles.check(host, machine, options.profile, machine.drives_named(options.drive))
+    return [finding for finding in findings if not only or finding.id in only]
+
+
+def _setting_json(setting: Setting) -> dict[str, str | None]:
+    return {
+        "id": finding_of(setting.tunable),
+        "setting": setting.location,
+        "from": setting.original,
+        "to": setting.written,
+        "now": setting.reading,
+        "wwid": setting.drive or None,
+        "lifetime": setting.lifetime,
+        "state": setting.state,
+    }
+
+
+def _make_plan(options: Namespace, host: Host, machine: Machine) -> Plan:
+    if host.captured and not options.dry_run:
+        raise BadInput("A captured machine cannot be changed. Add --dry-run, or leave out --root.")
+    if options.persist_also and not options.persist:
+        raise BadInput("--persist-also adds to --persist. Give both.")
+    _check_names(options.persist_also, KEPT_ONLY_BY_NAME, "one that needs --persist-also")
+    findings, only = _chosen_findings(options, host, machine), options.only or []
+    persist = kept_ids(findings, [*options.persist_also, *only]) if options.persist else set()
+    status = host.status() if options.persist and not options.dry_run else None
+    plan = make_plan(machine, findings, persist, options.persist or "polling" in only, status)
+    for finding, reason in {finding.id: (finding, why) for finding, why in plan.skipped}.values():
+        how = f" Add --persist, or use --only {finding.id}." if finding.needs_reboot else ""
+        tell(f"Left out: {finding.title}. {reason}{how}")
+    if passing := [i.finding.id for i in plan.items if options.persist and not i.persist]:
+        tell(
+            f"These last only until a restart. To keep them, add --persist-also {','.join(passing)}"
+        )
+    return plan
+
+
+def apply(options: Namespace, host: Host) -> int:
+    machine = host.machine()
+    plan = _make_plan(options, host, machine)
+    skipped = [{"id": f.id, "drive": f.drive, "reason": reason} for f, reason in plan.skipped]
+    changes: list[dict[str, object]] = []
+    if not plan.changes:
+        tell("Nothing to change.")
+    elif options.dry_run:
+        changes = [
+            {
+                "id": finding.id,
+                "drive": finding.drive,
+                **msgspec.to_builtins(edit),
+                "persist": persist,
+            }
+            for finding, edits, persist in plan.items
+            for edit in edits
+        ]
+        if not options.json:
+            views.show_plan(plan, stderr=False)
+    else:
+        settings = _apply_plan(options, host, plan)
+        changes = [{**_setting_json(setting)} for setting in settings]
+        if settings and not options.json:
+            views.show_changes(change_lines(machine, settings))
+        restart = any(setting.state == "awaits-reboot" for setting in settings)
+        tell(f"Done.{' Restart to finish.' * restart} `nvmetune undo` puts everything back.")
+    if options.json:
+        print_json(
+            {"format": 1, "dry_run": options.dry_run, "changes": changes, "skipped": skipped}
+        )
+    return exits.DONE
+
+
+def _apply_plan(options: Namespace, host: Host, plan: Plan) -> list[Setting]:
+    if not options.yes and not can_ask():
+        raise BadInput("Nothing was changed: there is no terminal to confirm in. Add --yes.")
+    with host.helper() as helper:
+        if not options.yes:
+            views.show_plan(plan, stderr=True)
+            for title in dict.fromkeys(title_of(change.tunable) for change in plan.to_keep):
+                tell(f"Already in force, and now kept across restarts: {title}")
+            if not agrees("Apply these changes?"):
+                raise Refused("Nothing was changed.")
+        with terminal_agent():
+            return helper.apply(plan.changes)
+
+
+def export(options: Namespace, host: Host) -> int:
+    machine = host.machine()
+    plan = make_plan(machine, _chosen_findings(options, host, machine), allow_reboot=True)
+    if not plan.items:
+        raise Refused(
+            "The plan is empty: nothing here needs fixing. Export from an untuned machine."
+        )
+    text = EXPORTS[options.format](plan)
+    if options.output is not None:
+        folders.write_output(options.output, text.encode())
+    else:
+        print(text, end="")
+    return exits.DONE
+
+
+def undo(options: Namespace, host: Host) -> int:
+    only = options.only or []
+    _check_names(
+        only, [name for name in RULES if tunables_of(name)], "a setting that nvmetune changes"
+    )
+    with host.helper() as helper, terminal_agent():
+        outcomes = helper.undo([tunable for name in only for tunable in tunables_of(name)])
+        notices = helper.status().notices
+    if options.json:
+        changes = [
+            {"id": finding_of(tunable), "setting": location, "to": original, "outcome": outcome}
+            | {"reason": reason or None, "wwid": drive or None}
+            for tunable, drive, location, original, outcome, reason in outcomes
+        ]
+        print_json({"format": 1, "changes": changes, "notices": notices})
+    else:
+        for line in (undo_lines(host.machine(), outcomes) or ["Nothing was changed."]) + notices:
+            views.say(line)
+    if failures := [outcome for outcome in outcomes if outcome.outcome == "failed"]:
+        tell(f"nvmetune: Not everything was put back. {failures[0].reason}")
+    return exits.FAILED if failures else exits.DONE
+
+
+def status(options: Namespace, host: Host) -> int:
+    found = host.status()
+    settings, kept, notices = found or Status([], [], [])
+    problems = [change for change in kept if change.problem]
+    if options.json:
+        print_json(
+            {
+                "format": 1,
+                "helper": found is not None,
+                "changes": [_setting_json(setting) for setting in settings],
+                "kept": [
+                    {
+                        "id": finding_of(tunable),
+                        "to": value,
+                        "wwid": drive or None,
+                        "problem": problem or None,
+                    }
+                    for tunable, value, drive, problem in kept
+                ],
+                "needs_reboot": any(setting.state == "awaits-reboot" for setting in settings),
+                "drifted": bool(problems)
+                or any(setting.state == "drifted" for setting in settings),
+                "notices": notices,
+            }
+        )
+        return exits.DONE
+    if settings:
+        views.show_changes(change_lines(host.machine(), settings))
+    elif found is None:
+        views.say(
+            "The root helper, which makes every change, is not installed or cannot be reached."
+        )
+    else:
+        views.say("Nothing is changed.")
+    if kept:
+        views.say(
+            "Set again at every boot: "
+            f"{', '.join(dict.fromkeys(title_of(k.tunable) for k in kept))}."
+        )
+    for line in [f"{title_of(k.tunable)} is not in force. {k.problem}" for k in problems] + notices:
+        views.say(line, "yellow")
+    return exits.DONE
+
+
+def poll_now(options: Namespace, host: Host) -> int:
+    if options.serial is None and not can_ask():
+        raise BadInput("There is no terminal to confirm the drive in. Add --serial.")
+    with terminal_agent():
+        poll_at_once(host, options.drive, serial_asker([options.serial] * bool(options.serial)))
+    tell("The drive has poll queues until undo or restart. `nvmetune run polling` proves it.")
+    return exits.DONE
+
+
+def helper(options: Namespace, host: Host) -> int:
+    with terminal_agent():
+        host.install_helper(options.action)
+    installed = options.action == "install"
+    tell(
+        "The helper is installed."
+        if installed
+        else "Every change is undone, and the helper is gone."
+    )
+    return exits.DONE

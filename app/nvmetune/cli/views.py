@@ -1,0 +1,113 @@
+"""Tables for a person at a terminal."""
+
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from nvmetune.checklist.changes import ChangeLine
+from nvmetune.checklist.finding import FIX, MANUAL, OK, UNKNOWN, Finding, worst_first
+from nvmetune.checklist.plan import Plan
+from nvmetune.cli.streams import harmless
+from nvmetune.results import tables, verdict
+from nvmetune.results.model import Result
+from nvmetune.topology.summary import DriveSummary, MachineSummary
+from nvmetune.units import count, format_size
+
+_STATUS_STYLES = {FIX: "bold yellow", MANUAL: "bold magenta", OK: "green"}
+_ATTACHMENTS = {"cpu": "CPU lanes", "chipset": "behind the chipset"}
+
+
+def _text(words: str, style: str = "") -> Text:
+    """Plain text: Rich would obey [tags] in a string."""
+    return Text(harmless(words), style)
+
+
+def say(words: str, style: str = "") -> None:
+    Console().print(_text(words, style), soft_wrap=True)
+
+
+def show_table(
+    header: Sequence[str],
+    rows: Iterable[Sequence[str | Text]],
+    numeric: bool = False,
+    stderr: bool = False,
+) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_header=any(header), show_edge=False, pad_edge=False)
+    for column, name in enumerate(header):
+        table.add_column(
+            _text(name), justify="right" if numeric and column else "left", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*(cell if isinstance(cell, Text) else _text(cell) for cell in row))
+    Console(stderr=stderr).print(table)
+
+
+def show_machine(machine: MachineSummary) -> None:
+    show_table(("", ""), machine.facts())
+    for drive in machine.drives:
+        say(f"\n{drive.name}: {drive.model or 'NVMe controller'}", "bold")
+        show_table(("", ""), _drive_facts(drive))
+    for note in machine.notes + ["No NVMe drive was found."] * (not machine.drives):
+        say(f"\n{note}")
+
+
+def _drive_facts(drive: DriveSummary) -> list[tuple[str, str]]:
+    attachment = ", via ".join([_ATTACHMENTS.get(drive.attachment, drive.attachment), *drive.via])
+    facts = {
+        "Address": drive.pci_address,
+        "Driver": None if drive.controller else drive.driver or "none",
+        "NUMA node": None if drive.numa_node is None else str(drive.numa_node),
+        "Attachment": f"{attachment}. {drive.evidence}",
+        "Link": drive.link and drive.link.text,
+        "Limit": drive.limit,
+    }
+    for namespace in drive.namespaces:
+        size = format_size(namespace.size_bytes) if namespace.size_bytes else "size unknown"
+        facts[namespace.name] = "; ".join([size, *(namespace.in_use or ["not mounted"])])
+    return [(name, value) for name, value in facts.items() if value]
+
+
+def show_findings(findings: list[Finding]) -> None:
+    def row(finding: Finding) -> tuple[Text, str, Text]:
+        found = _text(finding.reading)
+        remark = finding.why if finding.status == FIX else finding.advice
+        if remark and finding.status in (FIX, MANUAL, UNKNOWN):
+            found.append(_text("\n" * bool(finding.reading) + remark, "dim"))
+        name = f"{finding.id} {finding.drive or ''}".strip()
+        return _text(finding.status, _STATUS_STYLES.get(finding.status, "dim")), name, found
+
+    show_table(("Status", "Check", "Found"), map(row, worst_first(findings)))
+
+
+def show_plan(plan: Plan, stderr: bool) -> None:
+    rows = []
+    for finding, edits, persist in plan.items:
+        where = edits[0].setting if len(edits) == 1 else count(len(edits), "file")
+        change = _text(finding.reading).append(_text(f"\n{where}", "dim"))
+        rows.append(
+            (finding.label, change, "until undone" if persist else "until restart", finding.cost)
+        )
+    if rows:
+        show_table(("Setting", "Change", "Lasts", "Cost"), rows, stderr=stderr)
+
+
+def show_changes(lines: Sequence[ChangeLine]) -> None:
+    rows = [
+        (line.title, f"{line.before} → {line.after}", line.lasts, line.remark) for line in lines
+    ]
+    show_table(("Setting", "Change", "Lasts", "State"), rows)
+
+
+def show_result(result: Result) -> None:
+    headline = verdict.headline(result)
+    show_table(*tables.figures_table(result), numeric=True)
+    if any("99" in stats.thin for point in result.points for stats in point.parts):
+        say(tables.PERCENTILE_KEY, "dim")
+    say(f"\n{headline.subject}: {headline.verdict}", "bold")
+    for note in result.notes:
+        say(note)
+    for warning, points in verdict.warnings_by_text(result):
+        say(f"Warning ({points}): {warning}", "yellow")

@@ -1,0 +1,1 @@
+"""Runs studies: finds the target, drives fio, and watches the machine meanwhile."""

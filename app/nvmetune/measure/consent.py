@@ -1,0 +1,69 @@
+"""What a user sees, and types, before a drive is overwritten or rebound."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from nvmetune.bus.client import HelperClient
+from nvmetune.checklist.rules.polling import poll_queue_count
+from nvmetune.errors import BadInput
+from nvmetune.host import Host
+from nvmetune.measure.targets import Target, find_target
+from nvmetune.units import format_size
+from nvmetune_core.errors import Refused
+from nvmetune_core.records import DrivePart, DriveRequest
+
+
+class DriveContents(NamedTuple):
+    name: str
+    model: str
+    serial: str
+    parts: list[DrivePart]
+    access: str  # write or rebind
+
+    @property
+    def consequence(self) -> str:
+        if self.access == "write":
+            return f"Everything on {self.name} will be destroyed. This cannot be undone."
+        return (
+            f"{self.name} will vanish for a moment, and may return under another name. Its "
+            "data stays."
+        )
+
+    @property
+    def rows(self) -> list[tuple[str, str, str]]:
+        return [
+            (
+                part.name,
+                format_size(part.size_bytes),
+                ", ".join(part.signatures) or "no known signature",
+            )
+            for part in self.parts
+        ]
+
+
+#: Shows a drive's contents, and returns the serial number as typed; None to leave the drive alone.
+AskSerial = Callable[[DriveContents], str | None]
+
+
+def confirm_drive(helper: HelperClient, target: Target, access: str, ask: AskSerial) -> None:
+    drive = target.routes[0].drive
+    parts = helper.describe_drive(target.wwid)
+    typed = ask(
+        DriveContents(target.name, drive.model or "unknown", drive.serial or "", parts, access)
+    )
+    if typed is None:
+        raise Refused(f"{target.name} was not confirmed, and was left untouched.")
+    helper.confirm_drive(target.wwid, typed)
+
+
+def poll_at_once(host: Host, name: str, ask: AskSerial) -> None:
+    """Gives a spare drive poll queues without a restart, until undo or reboot."""
+    machine = host.machine()
+    target = find_target(host.system, machine, name, None)
+    if not target.is_drive:
+        raise BadInput(f"{target.name} is a folder. Give a drive, such as /dev/nvme0n1.")
+    with host.helper() as helper:
+        helper.acquire_lease([DriveRequest(target.wwid, target.name, "rebind")], [])
+        confirm_drive(helper, target, "rebind", ask)
+        helper.rebind_for_polling(target.wwid, poll_queue_count(machine))
+        helper.release_lease()

@@ -1,0 +1,118 @@
+"""One fio process, ours or the helper's, followed from its start to its end."""
+
+import contextlib
+import os
+import re
+import select
+import threading
+import time
+from collections.abc import Callable
+from typing import Protocol
+
+from nvmetune.bus.client import HelperClient
+from nvmetune.measure.fio_reports import Sample, parse_report
+from nvmetune_core.errors import Error, Failed, printable
+from nvmetune_core.fio.process import FioProcess, ReportSplitter
+from nvmetune_core.fio.workload import Workload
+from nvmetune_core.records import FioExit
+
+_LOOK_FOR_STOP_S = 0.05
+#: Longer than the kernel's own 30-second timeout and controller reset.
+STALL_S = 90.0
+
+
+class Stopped(Exception):
+    """The user asked to stop."""
+
+
+class FioFailed(Failed):
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"fio failed: {reason}.")
+        self.reason = reason
+
+
+class Job(Protocol):
+    reports: int
+
+    def finish(self, kill: bool) -> FioExit: ...
+
+
+class OwnJob:
+    def __init__(self, program: str, text: str, descriptor: int | None, read_only: bool) -> None:
+        self._fio = FioProcess(program, text, descriptor, read_only)
+        self.reports = self._fio.output
+
+    def finish(self, kill: bool) -> FioExit:
+        if kill:
+            self._fio.kill()
+        status, messages = self._fio.wait(0.8 if kill else 5), self._fio.messages()
+        self._fio.kill()
+        self._fio.close()
+        return FioExit(status is not None, status or 0, messages)
+
+
+class HelpersJob:
+    def __init__(self, helper: HelperClient, wwid: str, workload: Workload) -> None:
+        self._helper = helper
+        self.reports = helper.start_fio(wwid, workload)
+
+    def finish(self, kill: bool) -> FioExit:
+        try:
+            return self._helper.finish_fio(kill)
+        finally:
+            os.close(self.reports)
+
+
+def follow(job: Job, stop: threading.Event, on_sample: Callable[[Sample], None]) -> Sample:
+    """Returns the last sample of a run that went well. In every case fio has been told to end."""
+    try:
+        last, printed = _read_reports(job.reports, stop, on_sample)
+    except BaseException:
+        with contextlib.suppress(Error):
+            job.finish(kill=True)
+        raise
+    ended, status, messages = job.finish(kill=False)
+    if ended and not status and last and not last.error and last.tallies:
+        return last
+    raise FioFailed(_reason(last, status, f"{messages}\n{printed}"))
+
+
+def _read_reports(
+    pipe: int, stop: threading.Event, on_sample: Callable[[Sample], None]
+) -> tuple[Sample | None, str]:
+    splitter, last, printed = ReportSplitter(), None, ""
+    progressed = time.monotonic()
+    poller = select.poll()
+    poller.register(pipe)
+    while not stop.is_set():
+        if poller.poll(_LOOK_FOR_STOP_S * 1000):
+            if not (data := os.read(pipe, 1 << 20)):
+                return last, printed
+            for report in splitter.feed(data):
+                sample, messages = parse_report(report)
+                printed = (printed + messages)[:4096]
+                if sample:
+                    if not last or sample.ios != last.ios:
+                        progressed = time.monotonic()
+                    on_sample(last := sample)
+        if time.monotonic() - progressed > STALL_S:
+            raise Failed(
+                f"No request has finished for {STALL_S:.0f} seconds, so the run was given up. The "
+                "drive may have stalled; the kernel's log (`journalctl -k`) says more."
+            )
+    raise Stopped
+
+
+def _reason(last: Sample | None, status: int, messages: str) -> str:
+    if last and last.error:
+        return last.error
+    if status < 0:
+        return f"it was ended by signal {-status}"
+    lines = [line for line in messages.split("\n") if line.strip() and not line.startswith("note:")]
+    if lines and status:
+        return printable(re.sub(r"^fio: ", "", lines[0]).rstrip("."), 300)
+    return (
+        f"it ended with status {status}"
+        if status
+        else "no request finished in time; measure longer"
+    )

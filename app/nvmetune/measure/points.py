@@ -1,0 +1,90 @@
+"""Collects the runs of one trial into a result's point."""
+
+from dataclasses import dataclass, field
+
+from nvmetune.measure.cautions import Caution
+from nvmetune.measure.fio_reports import Sample
+from nvmetune.measure.request import Trial
+from nvmetune.measure.watch import Observations
+from nvmetune.results.model import Point, Slice
+from nvmetune.results.tally import Timeline, stats_of
+from nvmetune_core.machine.cpus import format_cpu_list
+
+_SHORTEST_SLICE_S = 0.1
+
+
+@dataclass
+class PointRecord:
+    trial: Trial
+    job: str
+    cautions: list[Caution]
+    samples: list[Sample] = field(default_factory=list)
+    observations: list[Observations] = field(default_factory=list)
+    timeline: Timeline = field(default_factory=Timeline)
+
+    def point(self, running: Sample | None = None) -> Point:
+        """With a running sample, the point as it stands at this moment."""
+        samples = [*self.samples, running] if running else self.samples
+        cautions = dict.fromkeys(
+            [*self.cautions, *(c for o in self.observations for c in o.cautions)]
+        )
+        rates = [o.interrupts_per_io for o in self.observations if o.interrupts_per_io is not None]
+        workload = self.trial.workload
+        busy_percent = sum(s.user_percent + s.system_percent for s in samples) / len(samples)
+        point = Point(
+            self.trial.label,
+            workload.engine,
+            workload.jobs,
+            workload.iodepth,
+            workload.block_bytes,
+            len(samples),
+            warnings=[caution.text for caution in cautions],
+            job=self.job,
+            voided_by=[caution.text for caution in cautions if caution.voids],
+            workload=workload.pattern,
+            series=self.trial.series,
+            x=self.trial.x,
+            cpus=format_cpu_list(workload.cpus),
+            cpu_percent=round(busy_percent * workload.jobs, 1),
+            interrupts_per_io=max(rates, default=None),
+            celsius=max((o.celsius for o in self.observations if o.celsius), default=None),
+        )
+        for direction in ("read", "write"):
+            if tallies := [s.tallies[direction] for s in samples if direction in s.tallies]:
+                setattr(point, direction, stats_of(tallies))
+        if not running:
+            point.timeline = self.timeline.slices
+            point.each_run = [
+                {name: stats_of([tally], with_histogram=False) for name, tally in s.tallies.items()}
+                for s in samples
+            ]
+        return point
+
+
+class Slicer:
+    """Turns a run's cumulative samples into what happened between them."""
+
+    def __init__(self) -> None:
+        self._previous: Sample | None = None
+        self._measured_s = self._requests = self._latency_ns = 0.0
+
+    def cut(self, sample: Sample, at_s: float) -> Slice | None:
+        previous, self._previous = self._previous, sample
+        if not sample.tallies:  # The warm-up has a rate, but no latency.
+            seconds = sample.clock_s - previous.clock_s if previous else 0
+            if not previous or seconds < _SHORTEST_SLICE_S or sample.ios < previous.ios:
+                return None
+            return Slice(at_s, seconds, (sample.ios - previous.ios) / seconds, 0)
+        tallies = sample.tallies.values()
+        seconds = max(tally.seconds for tally in tallies) - self._measured_s
+        if seconds < _SHORTEST_SLICE_S:
+            return None
+        requests = max(0.0, sum(tally.samples for tally in tallies) - self._requests)
+        latency_ns = max(0.0, sum(t.samples * t.mean_ns for t in tallies) - self._latency_ns)
+        self._measured_s += seconds
+        self._requests += requests
+        self._latency_ns += latency_ns
+        mean_us = latency_ns / (requests or 1) / 1e3
+        return Slice(
+            round(at_s, 3), round(seconds, 3), round(requests / seconds, 1), round(mean_us, 3)
+        )

@@ -1,0 +1,135 @@
+"""What a study runs on: a scratch file in a folder, or a whole drive."""
+
+import os
+import stat
+from dataclasses import dataclass
+
+from nvmetune.errors import BadInput
+from nvmetune.measure import scratch
+from nvmetune.results.model import TargetSummary
+from nvmetune.topology.machine import Machine, PlacedDrive
+from nvmetune_core.errors import Refused, cause, printable
+from nvmetune_core.machine.blocks import Block, Mount
+from nvmetune_core.machine.drives import Route, routes_to
+from nvmetune_core.system import System
+
+
+@dataclass(frozen=True)
+class Target:
+    path: str
+    span_bytes: int
+    block_bytes: int
+    #: The NVMe drives underneath, and the ways to their namespaces.
+    drives: tuple[PlacedDrive, ...]
+    routes: tuple[Route, ...]
+    #: Every block device from the file system's own down to the disks.
+    stack: tuple[Block, ...]
+    is_drive: bool = False
+    mount: Mount | None = None
+
+    @property
+    def wwid(self) -> str:
+        return self.routes[0].namespace.wwid or ""
+
+    @property
+    def name(self) -> str:
+        return self.routes[0].namespace.name if self.is_drive else shown_path(self.path)
+
+    def summary(self) -> TargetSummary:
+        models = dict.fromkeys(placed.drive.model for placed in self.drives)
+        return TargetSummary(
+            kind="drive" if self.is_drive else "folder",
+            path=shown_path(self.path),
+            span_bytes=self.span_bytes,
+            drives=[placed.drive.name for placed in self.drives],
+            model=", ".join(filter(None, models)) or None,
+            file_system=self.mount.file_system if self.mount else None,
+        )
+
+
+def shown_path(path: str) -> str:
+    """A name that is not valid UTF-8 still has to go into JSON."""
+    return os.fsencode(path).decode(errors="replace")
+
+
+def find_target(system: System, machine: Machine, name: str, size_bytes: int | None) -> Target:
+    """The name is a folder, or a namespace by its device, its name or its WWID."""
+    if os.path.isdir(name):
+        return _folder(system, machine, os.path.realpath(name), size_bytes)
+    bare = (os.path.realpath(name) if os.path.lexists(name) else name).removeprefix("/dev/")
+    for route in (route for placed in machine.drives for route in placed.routes):
+        only_one = len(route.drive.namespaces) == 1
+        if bare in (
+            route.namespace.name,
+            route.namespace.wwid,
+            only_one and route.drive.controller,
+        ):
+            return _drive(machine, route)
+    try:
+        is_device = stat.S_ISBLK(os.stat(name).st_mode)
+    except (OSError, ValueError) as error:
+        raise BadInput(
+            f"The target '{printable(name, 300)}' cannot be used: {cause(error)}. Give an existing "
+            "folder, or a drive such as /dev/nvme0n1."
+        ) from None
+    if is_device:
+        raise BadInput(
+            f"{name} is not a whole NVMe drive. Give one such as /dev/nvme0n1, or a folder."
+        )
+    raise BadInput(
+        f"'{printable(name, 300)}' is not a folder. Give the folder for the scratch file."
+    )
+
+
+def suggest_folder(machine: Machine, placed: PlacedDrive | None) -> str | None:
+    """A folder of the user's that lies on the drive, through any LUKS, LVM or btrfs between."""
+    own = [os.path.expanduser("~"), "/var/tmp", os.getcwd()]
+    names = {namespace.name for namespace in placed.drive.namespaces} if placed else set()
+    mounted = [mount.folder for name in sorted(names) for mount in machine.blocks.mounts_on(name)]
+    user = os.path.basename(own[0])
+    for folder in (*own, *mounted, *(f"{top}/{sub}" for top in mounted for sub in (user, "tmp"))):
+        if os.path.isdir(folder) and os.access(folder, os.W_OK | os.X_OK):
+            mount = _mount_of(machine, os.path.realpath(folder))
+            on_drive = not placed or names & {block.name for block in _stack(machine, mount)}
+            if on_drive and not scratch.is_in_memory(mount):
+                return folder
+    return None
+
+
+def _drive(machine: Machine, route: Route) -> Target:
+    namespace = route.namespace
+    if not namespace.wwid or not namespace.size_bytes:
+        raise Refused(f"{namespace.name} reports no identifier or no size. Measure a folder on it.")
+    routes = routes_to((placed.drive for placed in machine.drives), namespace.wwid)
+    drives = tuple(placed for placed in machine.drives if placed.drive in [r.drive for r in routes])
+    stack = tuple(machine.blocks.stack_below(namespace.name))
+    size, block = namespace.size_bytes, namespace.block_bytes or 512
+    return Target(f"/dev/{namespace.name}", size, block, drives, routes, stack, is_drive=True)
+
+
+def _folder(system: System, machine: Machine, folder: str, size_bytes: int | None) -> Target:
+    mount = _mount_of(machine, folder)
+    stack = _stack(machine, mount)
+    names = {block.name for block in stack}
+    drives = tuple(d for d in machine.drives if any(r.namespace.name in names for r in d.routes))
+    routes = tuple(route for d in drives for route in d.routes if route.namespace.name in names)
+    blocks = (system.read_int(f"{block.folder}/queue/logical_block_size") or 0 for block in stack)
+    span_bytes = scratch.settle_size(folder, size_bytes)
+    return Target(folder, span_bytes, max([512, *blocks]), drives, routes, stack, mount=mount)
+
+
+def _mount_of(machine: Machine, folder: str) -> Mount | None:
+    shown = shown_path(folder) + "/"
+    above = [m for m in machine.blocks.mounts if shown.startswith(m.folder.rstrip("/") + "/")]
+    try:
+        device = os.stat(folder).st_dev
+    except OSError:
+        return None
+    # A mount can be covered by a later one. btrfs subvolumes have numbers that no mount shows.
+    same = [mount for mount in above if mount.number == f"{os.major(device)}:{os.minor(device)}"]
+    return max(reversed(same or above), key=lambda mount: len(mount.folder), default=None)
+
+
+def _stack(machine: Machine, mount: Mount | None) -> tuple[Block, ...]:
+    names = machine.blocks.devices_of(mount) if mount else []
+    return tuple(dict.fromkeys(b for name in names for b in machine.blocks.stack_below(name)))

@@ -1,0 +1,177 @@
+"""What the machine did during a run: interrupts, other load, heat, and settings that moved."""
+
+import os
+import re
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from nvmetune.checklist.drive_logs import read_temperature
+from nvmetune.measure.cautions import Caution
+from nvmetune.measure.fio_reports import Sample
+from nvmetune.measure.targets import Target
+from nvmetune.results.verdict import POLLING_FEWEST_IOS, POLLING_INTERRUPTS_PER_IO
+from nvmetune.topology.links import describe_rate, raw_mb_s
+from nvmetune_core.fio.workload import ENGINES, Workload
+from nvmetune_core.machine.cpus import CPU_FOLDER
+from nvmetune_core.machine.pci import read_link
+from nvmetune_core.system import System
+from nvmetune_core.tunables.catalog import TUNABLES
+
+_CPU_BOUND_PERCENT = 90
+_OTHER_LOAD_CORES = 0.5
+_HOT_MARGIN_CELSIUS = 2
+_SECTOR_BYTES = 512
+
+
+class Observations(NamedTuple):
+    cautions: list[Caution]
+    interrupts_per_io: float | None
+    celsius: float | None
+
+
+class _Counters(NamedTuple):
+    clock_s: float
+    interrupts: int | None
+    #: User time of all programs but nvmetune. fio's is still in it.
+    user_s: float | None
+    disk_bytes: int | None
+    throttlings: int
+    settings: dict[str, list[str | None]]
+
+
+class Watch:
+    """Reads before and after the run, and once during it, so that it disturbs nothing."""
+
+    def __init__(self, system: System, target: Target, workload: Workload) -> None:
+        self._system, self._target, self._workload = system, target, workload
+        self._link_cautions: list[Caution] | None = None
+        self._before = self._count()
+
+    def under_load(self) -> None:
+        if self._link_cautions is None:
+            self._link_cautions = list(self._slow_links())
+
+    def finish(self, last: Sample) -> Observations:
+        before, after, workload = self._before, self._count(), self._workload
+        cautions = list(self._about_machine(after, last))
+        if workload.engine == "null":
+            return Observations(cautions, None, None)
+        # The counters include the warm-up, and fio's figures do not.
+        stretch = 1 + workload.ramp_ms / workload.runtime_ms
+        ios = sum(tally.ios for tally in last.tallies.values())
+        per_io = None
+        if before.interrupts is not None and after.interrupts is not None:
+            per_io = round(max(0, after.interrupts - before.interrupts) / (ios * stretch or 1), 4)
+        cautions += self._about_polling(per_io, ios)
+        cautions += self._about_caches(after, last)
+        cautions += self._link_cautions or ()
+        readings = [
+            t for d in self._target.drives if (t := read_temperature(self._system, d.drive))
+        ]
+        if any(
+            t.limit_celsius and t.celsius >= t.limit_celsius - _HOT_MARGIN_CELSIUS for t in readings
+        ):
+            cautions.append(
+                Caution("The drive reached its temperature limit, and may have slowed.")
+            )
+        return Observations(cautions, per_io, max((t.celsius for t in readings), default=None))
+
+    def _about_machine(self, after: _Counters, last: Sample) -> Iterator[Caution]:
+        before, workload = self._before, self._workload
+        for title, readings in before.settings.items():
+            if after.settings[title] != readings:
+                yield Caution(f"A setting changed during the run: {title}.", True)
+        if after.throttlings > before.throttlings:
+            yield Caution("The CPU slowed down from heat during the run.")
+        spins = ENGINES[workload.engine].polled or workload.engine == "null"
+        if last.user_percent + last.system_percent > _CPU_BOUND_PERCENT and not spins:
+            yield Caution(
+                "fio's workers kept their cores full: the CPU, not the drive, set the limit."
+            )
+        seconds = after.clock_s - before.clock_s
+        if before.user_s is not None and after.user_s is not None and seconds > 1:
+            fio_cores = last.user_percent / 100 * workload.jobs
+            if (after.user_s - before.user_s) / seconds - fio_cores > _OTHER_LOAD_CORES:
+                yield Caution("Other programs kept half a core or more busy during the run.")
+
+    def _about_polling(self, per_io: float | None, ios: float) -> Iterator[Caution]:
+        if not ENGINES[self._workload.engine].polled:
+            return
+        if per_io is None or ios < POLLING_FEWEST_IOS:
+            yield Caution("Polling was asked for, and the interrupt counters cannot confirm it.")
+        elif per_io >= POLLING_INTERRUPTS_PER_IO:
+            yield Caution("Polling was asked for and not seen: the drive raised interrupts.", True)
+
+    def _about_caches(self, after: _Counters, last: Sample) -> Iterator[Caution]:
+        moved_bytes = sum(tally.moved_bytes for tally in last.tallies.values())
+        first, final = self._before.disk_bytes, after.disk_bytes
+        if first is not None and final is not None and final - first < moved_bytes / 2:
+            yield Caution("Most requests never reached the drive: a cache answered them.", True)
+        rates = [d.link.drive_best for d in self._target.drives if d.link and d.link.drive_best]
+        if rates and len(rates) == len(self._target.drives):
+            ceiling_bytes_s = sum(map(raw_mb_s, rates)) * 1e6
+            if any(t.moved_bytes / t.seconds > ceiling_bytes_s for t in last.tallies.values()):
+                yield Caution(
+                    "This is faster than the PCIe link can carry: a cache answered.", True
+                )
+
+    def _slow_links(self) -> Iterator[Caution]:
+        for placed in self._target.drives:
+            if placed.link and (best := placed.link.best) and placed.drive.pci:
+                now = read_link(self._system, placed.drive.pci.folder, "current")
+                if now and now != best and raw_mb_s(now) < raw_mb_s(best):
+                    yield Caution(
+                        f"Under load, the link of {placed.drive.name} ran at {describe_rate(now)} "
+                        f"where both ends can do {describe_rate(best)}."
+                    )
+
+    def _count(self) -> _Counters:
+        system = self._system
+        throttle = "thermal_throttle/package_throttle_count"
+        return _Counters(
+            clock_s=time.monotonic(),
+            interrupts=self._interrupts(),
+            user_s=self._user_seconds(),
+            disk_bytes=self._disk_bytes(),
+            throttlings=sum(
+                system.read_int(f"{CPU_FOLDER}/cpu{n}/{throttle}") or 0 for n in self._workload.cpus
+            ),
+            settings={
+                tunable.title: [
+                    control.read() for control in tunable.controls(system, self._target.routes)
+                ]
+                for tunable in TUNABLES.values()
+                if not tunable.at_boot
+            },
+        )
+
+    def _interrupts(self) -> int | None:
+        names = [placed.drive.name for placed in self._target.drives if placed.drive.pci]
+        if not names or len(names) < len(self._target.drives):
+            return None
+        # Queue 0 is the admin queue, which our own reading of the temperature uses.
+        io_queue = re.compile(rf"\b({'|'.join(names)})q[1-9]")
+        lines = self._system.lines("/proc/interrupts")
+        columns = len(lines[0].split()) if lines else 0
+        rows = [line.split()[1 : columns + 1] for line in lines[1:] if io_queue.search(line)]
+        return sum(int(cell) for row in rows for cell in row if cell.isdecimal()) if rows else None
+
+    def _user_seconds(self) -> float | None:
+        ticks = re.match(r"cpu +([0-9]+) ([0-9]+)", self._system.read("/proc/stat") or "")
+        if not ticks:
+            return None
+        return (int(ticks[1]) + int(ticks[2])) / os.sysconf("SC_CLK_TCK") - os.times().user
+
+    def _disk_bytes(self) -> int | None:
+        target = self._target
+        nvme = {route.namespace.name for route in target.routes}
+        folders = [route.namespace.path_folder for route in target.routes]
+        folders += [b.folder for b in target.stack if b.kind == "disk" and b.name not in nvme]
+        sectors = 0
+        for folder in folders:
+            fields = (self._system.read(f"{folder}/stat") or "").split()
+            if len(fields) < 7 or self._system.read(f"{folder}/queue/iostats") != "1":
+                return None
+            sectors += int(fields[2]) + int(fields[6])
+        return sectors * _SECTOR_BYTES if folders else None

@@ -1,0 +1,205 @@
+"""The report: a first page for a manager, and then all that an engineer needs to repeat it."""
+
+import io
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from reportlab.lib.pagesizes import A4
+from reportlab.platypus import Flowable, KeepTogether, PageBreak, SimpleDocTemplate
+
+from nvmetune.charts.standard import standard_charts
+from nvmetune.checklist.finding import FIX, MANUAL, STATUS_WORDS, UNKNOWN, worst_first
+from nvmetune.report import blocks, fonts
+from nvmetune.report.blocks import panel, table, text
+from nvmetune.report.drawings import ChartDrawing, MachineDrawing
+from nvmetune.results import tables, verdict
+from nvmetune.results.model import Result, TargetSummary
+from nvmetune.topology.picture import draw_machine
+from nvmetune.units import count, format_size
+
+_MOST_CURVES = 8
+
+
+def render(results: Sequence[Result]) -> bytes:
+    story: list[Flowable] = []
+    for result in results:
+        story += [PageBreak()] if story else []
+        story += [*_first_page(result), PageBreak()]
+        for section in (_machine, _checklist, _changes, _charts, _tables, _warnings, _job):
+            story += section(result)
+    file = io.BytesIO()
+    SimpleDocTemplate(
+        file,
+        pagesize=A4,
+        leftMargin=blocks.MARGIN,
+        rightMargin=blocks.MARGIN,
+        topMargin=blocks.MARGIN,
+        bottomMargin=blocks.MARGIN,
+        title="nvmetune report",
+        author="",
+        creator="nvmetune",
+    ).build(story, onFirstPage=_footer, onLaterPages=_footer)
+    return file.getvalue()
+
+
+def _footer(canvas: Any, _: object) -> None:
+    canvas.setFillColor(blocks.MUTED)
+    left = blocks.MARGIN + 6
+    fonts.draw_text(canvas, (left, 28), "nvmetune report", 7)
+    fonts.draw_text(canvas, (left + blocks.WIDTH, 28), str(canvas.getPageNumber()), 7, align=1)
+
+
+def _describe_target(target: TargetSummary) -> str:
+    if target.kind == "drive":
+        return f"The whole drive {target.path} ({format_size(target.span_bytes)})"
+    place = target.path + (f" ({target.file_system})" if target.file_system else "")
+    return f"A scratch file of {format_size(target.span_bytes, binary=True)} in {place}"
+
+
+def _first_page(result: Result) -> Iterator[Flowable]:
+    subject, sentence, figures, caveats = verdict.headline(result)
+    when = result.started[:16].replace("T", " ")
+    yield text(subject[:160] or result.study, "title")
+    yield text(" · ".join(filter(None, (result.title, when, result.host_name))), "muted")
+    yield text(sentence, "verdict")
+    if figures:
+        yield panel(
+            [
+                [
+                    text(
+                        figure.value + " †" * figure.voided,
+                        "void-figure" if figure.voided else "figure",
+                    ),
+                    text(figure.meaning, "cell-note"),
+                ]
+                for figure in figures
+            ]
+        )
+    if caveats:
+        lead = (
+            "† Do not quote these as the drive's figures"
+            if any(f.voided for f in figures)
+            else "Take care"
+        )
+        yield panel(
+            [[text(lead, "cell-warning"), *(text(c, "caveat") for c in caveats)]],
+            blocks.WARNING_PANEL,
+        )
+    if result.points:
+        yield ChartDrawing(standard_charts(result.points, result.axis, _MOST_CURVES)[1], 240)
+    yield text("In short", "heading")
+    measured = {name for target in result.targets for name in target.drives}
+    drives = [d for d in (result.machine.drives if result.machine else []) if d.name in measured]
+    rows = [("Measured on", _describe_target(target)) for target in result.targets]
+    rows += [("Serial number", f"{drive.name}: {drive.serial}") for drive in drives if drive.serial]
+    rows += [("Hardware limit", f"{drive.name}: {drive.limit}") for drive in drives if drive.limit]
+    rows += [("Checklist", line) for line in [verdict.checklist_sentence(result)] if line]
+    if result.changes is not None:
+        rows.append(("Tuning", f"{count(len(result.changes), 'change')} by nvmetune in force."))
+    rows += [("Note", note) for note in result.notes]
+    rows.append(
+        (
+            "Terms",
+            "IOPS: requests a second. Latency: the time for one. QD: requests in flight at once.",
+        )
+    )
+    yield table((), [[text(name, "cell-strong"), value] for name, value in rows], (1, 5))
+
+
+def _machine(result: Result) -> Iterator[Flowable]:
+    if not (machine := result.machine):
+        return
+    yield text("Machine", "heading")
+    yield table((), [[text(name, "cell-strong"), value] for name, value in machine.facts()], (1, 6))
+    if not machine.drives:
+        yield text("No NVMe drive was found.", "muted")
+        return
+    measured = [name for target in result.targets for name in target.drives]
+    yield MachineDrawing(draw_machine(machine, blocks.WIDTH / MachineDrawing.LINE), measured)
+    for drive in (drive for drive in machine.drives if drive.name in measured):
+        yield text(
+            f"{drive.name}, firmware {drive.firmware or 'unknown'}. {drive.evidence}", "muted"
+        )
+
+
+def _checklist(result: Result) -> Iterator[Flowable]:
+    if not result.findings:
+        return
+    yield text(f"Checklist ({result.profile})", "heading")
+    rows = []
+    for finding in worst_first(result.findings):
+        urgent = finding.status in (FIX, MANUAL)
+        status = text(
+            STATUS_WORDS.get(finding.status, finding.status), "cell-warning" if urgent else "cell"
+        )
+        details = [text(finding.reading, "cell")] if finding.reading else []
+        if urgent or finding.status == UNKNOWN:
+            details.append(
+                text(finding.why if finding.status == FIX else finding.advice, "cell-note")
+            )
+        rows.append([status, finding.label, details or ""])
+    yield table(("Status", "Check", "Found"), rows, (1.1, 3, 4.6))
+
+
+def _changes(result: Result) -> Iterator[Flowable]:
+    yield text("Changes in force", "heading")
+    if result.changes:
+        rows = [(c.title, f"{c.before} → {c.after}", c.lasts, c.remark) for c in result.changes]
+        yield table(("Setting", "Change", "Lasts", "State"), rows, (3, 3, 1.6, 2.4))
+    elif result.changes is None:
+        yield text("None known: the root helper, which makes every change, was not there to ask.")
+    else:
+        yield text("None. nvmetune had changed nothing on this machine.")
+
+
+def _charts(result: Result) -> Iterator[Flowable]:
+    if result.points:
+        timeline, _, histogram, percentiles = standard_charts(
+            result.points, result.axis, _MOST_CURVES
+        )
+        yield KeepTogether([text("Charts", "heading"), ChartDrawing(timeline, 170)])
+        yield from (ChartDrawing(chart, 210) for chart in (histogram, percentiles))
+
+
+def _tables(result: Result) -> Iterator[Flowable]:
+    for title, (header, rows) in (
+        ("Figures", tables.figures_table(result)),
+        ("Latency percentiles in µs", tables.percentile_table(result)),
+    ):
+        if rows:
+            yield text(title, "heading")
+            yield table(header, rows, [1.8, 1.3, *[1] * (len(header) - 2)], numeric=True)
+    yield text(
+        f"Latency is the total, from submission to completion. {tables.PERCENTILE_KEY}", "muted"
+    )
+
+
+def _warnings(result: Result) -> Iterator[Flowable]:
+    yield text("Warnings", "heading")
+    rows = verdict.warnings_by_text(result)
+    yield table(("Warning", "Points"), rows, (5, 2)) if rows else text("None.")
+
+
+def _job(result: Result) -> Iterator[Flowable]:
+    points = [point for point in result.points if point.job]
+    if not points:
+        return
+    first, *others = points
+    lines = first.job.splitlines()[:100]
+    intro = (
+        "Save this as job.fio in the target folder. `fio job.fio` then repeats one run of "
+        f"{first.label}."
+    )
+    job = panel([[text(line or "\N{NO-BREAK SPACE}", "code") for line in lines]])
+    yield KeepTogether([text("The fio job", "heading"), text(intro), job])
+    rows = []
+    for point in others:
+        own = point.job.splitlines()
+        differing = [line for line in own if line not in lines and not line.startswith("[")]
+        names = {line.partition("=")[0] for line in own}
+        differing += [
+            f"(no {line})" for line in lines if "=" in line and line.partition("=")[0] not in names
+        ]
+        rows.append([point.label, text("  ".join(differing) or "(the same)", "code")])
+    if rows:
+        yield table(("Other points", "Lines that differ"), rows, (2, 6))

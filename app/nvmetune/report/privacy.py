@@ -1,0 +1,51 @@
+"""Takes out of a result whatever identifies the machine."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from nvmetune.results.model import Result
+
+# Paths, mounts and messages can quote an identifier. Everything else is our own wording, which a
+# host called "drive" must not riddle with holes.
+_CAN_QUOTE = (
+    "path",
+    "in_use",
+    "ended_by",
+    "notes",
+    "label",
+    "series",
+    "model",
+    "warnings",
+    "voided_by",
+)
+_SHORTEST_SECRET = 3
+
+
+def anonymous(result: Result) -> Result:
+    drives = result.machine.drives if result.machine else []
+    secrets = {result.host_name, result.host_name.partition(".")[0]}
+    secrets |= {drive.serial or "" for drive in drives}
+    secrets |= {namespace.wwid or "" for drive in drives for namespace in drive.namespaces}
+    ordered = sorted((s for s in secrets if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)
+    words = "|".join(map(re.escape, ordered)) or "(?!)"
+    pattern = re.compile(rf"(?<![A-Za-z0-9])({words})(?![A-Za-z0-9])")
+
+    def scrub(value: Any, field: str) -> Any:
+        if isinstance(value, msgspec.Struct):
+            fields = {name: scrub(getattr(value, name), name) for name in value.__struct_fields__}
+            return msgspec.structs.replace(value, **fields)
+        if field in ("serial", "wwid"):
+            return None
+        if isinstance(value, list) and field not in ("timeline", "each_run"):
+            return [scrub(item, field) for item in value]
+        return (
+            pattern.sub("[hidden]", value)
+            if isinstance(value, str) and field in _CAN_QUOTE
+            else value
+        )
+
+    scrubbed: Result = scrub(result, "")
+    scrubbed.host_name = ""
+    return scrubbed

@@ -1,0 +1,1 @@
+"""What a study measured: the file format, its statistics, and the verdict in words."""

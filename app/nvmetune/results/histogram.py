@@ -1,0 +1,41 @@
+"""Latency histograms: nanoseconds to counts. Percentiles come from them, and are never averaged."""
+
+import bisect
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+
+Histogram = Mapping[int, int]
+PERCENTILES = ("50", "90", "99", "99.9", "99.99", "99.999", "99.9999", "99.99999")
+#: A percentile needs this many samples beyond it to be shown, and this many to be solid.
+FEWEST_BEYOND, SOLID_BEYOND = 10, 100
+
+
+def merge(histograms: Iterable[Histogram]) -> dict[int, int]:
+    total: Counter[int] = Counter()
+    for histogram in histograms:
+        total.update(histogram)
+    return dict(sorted(total.items()))
+
+
+def samples_beyond(percentile: str, samples: int) -> int:
+    return math.floor(samples * (1 - Fraction(percentile) / 100))
+
+
+def deepest_percentile(samples: int, beyond: int = SOLID_BEYOND) -> str | None:
+    return next((p for p in reversed(PERCENTILES) if samples_beyond(p, samples) >= beyond), None)
+
+
+def percentiles_ns(histogram: Histogram) -> dict[str, int | None]:
+    """By nearest rank; None where too few samples lie beyond."""
+    latencies = sorted(histogram)
+    running = list(itertools.accumulate(histogram[latency] for latency in latencies))
+    samples = running[-1] if running else 0
+    return {
+        percentile: latencies[bisect.bisect_left(running, samples - beyond)]
+        if (beyond := samples_beyond(percentile, samples)) >= FEWEST_BEYOND
+        else None
+        for percentile in PERCENTILES
+    }

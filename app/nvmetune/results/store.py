@@ -1,0 +1,110 @@
+"""Result files on disk."""
+
+import contextlib
+import os
+import stat
+import time
+from typing import NamedTuple
+
+import msgspec
+
+from nvmetune import folders
+from nvmetune.errors import BadInput
+from nvmetune.results.model import FORMAT, Result
+from nvmetune_core.errors import Error, Failed, cause
+
+_LARGEST_BYTES = 500_000_000
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+class Stored(NamedTuple):
+    path: str
+    result: Result | None
+    problem: str | None
+
+
+def encode(result: Result) -> bytes:
+    return msgspec.json.encode(result) + b"\n"
+
+
+def save(result: Result, path: str) -> None:
+    folders.write_output(path, encode(result))
+
+
+def load(path: str) -> Result:
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode) or status.st_size > _LARGEST_BYTES:
+            raise BadInput(f"{path} is not a result file: that is a regular file of under 500 MB.")
+        with open(path, "rb") as file:
+            content = _as_utf8(file.read())
+        if (version := msgspec.json.decode(content, type=_Version).format) > FORMAT:
+            raise BadInput(
+                f"{path} is from a newer nvmetune (format {version}). Upgrade to open it."
+            )
+        return msgspec.json.decode(content, type=Result)
+    except OSError as error:
+        raise BadInput(f"{path} cannot be read: {cause(error)}. Check the name.") from None
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise BadInput(
+            f"{path} is damaged, or is not an nvmetune result ({error}). "
+            "`nvmetune run -o` writes one."
+        ) from None
+
+
+class ResultKeeper:
+    """Saves to the history, and to the user's file. One place's failure spares the other."""
+
+    def __init__(self, output: str | None) -> None:
+        self._output, self._history_name = output, ""
+        #: Where the result now is, and why it is not where it was wanted.
+        self.paths: list[str] = []
+        self.error: Error | None = None
+
+    def save(self, result: Result) -> None:
+        if not result.points:
+            return
+        stamp = f"{time.strftime('%Y-%m-%d-%H%M%S')}-{result.study}-{os.urandom(2).hex()}"
+        self._history_name = self._history_name or f"{folders.results_folder()}/{stamp}.json"
+        with contextlib.suppress(OSError):  # Saving then says what is wrong with the folder.
+            os.makedirs(folders.results_folder(), exist_ok=True)
+        places = [*filter(None, [self._output]), self._history_name]
+        self.paths, problems = [], {}
+        for path in places:
+            try:
+                save(result, path)
+                self.paths.append(path)
+            except Error as error:
+                problems[path] = error
+        self.error = None
+        if problem := problems.get(places[0]):
+            copy = f" There is a copy in {self.paths[0]}." if self.paths else ""
+            self.error = Failed(f"The result was not saved. {problem}{copy}")
+
+
+def history() -> list[Stored]:
+    """The newest first. A file that cannot be opened is listed with the reason."""
+    folder = folders.results_folder()
+    try:
+        names = sorted(
+            (name for name in os.listdir(folder) if name.endswith(".json")), reverse=True
+        )
+    except OSError:
+        return []
+    return [_stored(f"{folder}/{name}") for name in names]
+
+
+def _stored(path: str) -> Stored:
+    try:
+        return Stored(path, load(path), None)
+    except BadInput as error:
+        return Stored(path, None, str(error))
+
+
+def _as_utf8(content: bytes) -> bytes:
+    """A file that passed through Windows may have gained a byte order mark, or become UTF-16."""
+    wide = content[:2] in (b"\xff\xfe", b"\xfe\xff")
+    return content.decode("utf-16" if wide else "utf-8-sig").encode()

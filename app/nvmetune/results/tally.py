@@ -1,0 +1,87 @@
+"""What every engine reports, and how runs add up to a point's figures."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from nvmetune.results import histogram
+from nvmetune.results.model import Slice, Stats
+from nvmetune.units import MIB
+
+MOST_SLICES = 600
+
+
+class Tally(NamedTuple):
+    """One direction of one run, counted from the end of its warm-up."""
+
+    ios: float
+    moved_bytes: float
+    seconds: float
+    samples: int
+    mean_ns: float
+    stddev_ns: float
+    min_ns: float
+    max_ns: float
+    latencies: histogram.Histogram
+
+
+def stats_of(tallies: Sequence[Tally], with_histogram: bool = True) -> Stats:
+    seconds, samples = sum(t.seconds for t in tallies), sum(t.samples for t in tallies)
+    mean_ns = sum(t.mean_ns * t.samples for t in tallies) / samples
+    squares = sum(
+        t.stddev_ns**2 * (t.samples - 1) + (t.mean_ns - mean_ns) ** 2 * t.samples for t in tallies
+    )
+    least_ns, most_ns = min(t.min_ns for t in tallies), max(t.max_ns for t in tallies)
+    latencies = histogram.merge(tally.latencies for tally in tallies)
+    binned = sum(latencies.values())
+    # A bucket's middle can lie beyond the slowest request in it.
+    percentiles = {
+        name: None if latency is None else round(min(max(latency, least_ns), most_ns) / 1e3, 3)
+        for name, latency in histogram.percentiles_ns(latencies).items()
+    }
+    return Stats(
+        iops=round(sum(t.ios for t in tallies) / seconds, 3),
+        mib_s=round(sum(t.moved_bytes for t in tallies) / seconds / MIB, 4),
+        mean_us=round(mean_ns / 1e3, 4),
+        samples=samples,
+        percentiles_us=percentiles,
+        thin=[
+            name
+            for name, value in percentiles.items()
+            if value is not None and histogram.samples_beyond(name, binned) < histogram.SOLID_BEYOND
+        ],
+        min_us=least_ns / 1e3,
+        max_us=most_ns / 1e3,
+        stddev_us=round(math.sqrt(squares / max(1, samples - 1)) / 1e3, 3),
+        histogram_ns=latencies if with_histogram else {},
+    )
+
+
+class Timeline:
+    """However long a run lasts, it keeps a bounded number of equally long slices."""
+
+    def __init__(self) -> None:
+        self._full: list[Slice] = []
+        self._filling: Slice | None = None
+        self._filled, self._per_slice = 0, 1
+
+    @property
+    def slices(self) -> list[Slice]:
+        return [*self._full, self._filling] if self._filling else list(self._full)
+
+    def add(self, piece: Slice) -> None:
+        self._filling = _joined(self._filling, piece) if self._filling else piece
+        self._filled += 1
+        if self._filled == self._per_slice:
+            self._full.append(self._filling)
+            self._filling, self._filled = None, 0
+        if len(self._full) == MOST_SLICES:
+            self._full = list(map(_joined, self._full[::2], self._full[1::2]))
+            self._per_slice *= 2
+
+
+def _joined(first: Slice, second: Slice) -> Slice:
+    first_ios, second_ios = first.iops * first.seconds, second.iops * second.seconds
+    ios, seconds = first_ios + second_ios, first.seconds + second.seconds
+    mean_us = (first.mean_us * first_ios + second.mean_us * second_ios) / (ios or 1)
+    return Slice(second.at_s, round(seconds, 3), round(ios / seconds, 1), round(mean_us, 3))

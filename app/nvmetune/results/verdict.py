@@ -1,0 +1,121 @@
+"""A result in plain words, for the screen, the terminal and the PDF's first page."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import NamedTuple
+
+from nvmetune.checklist.finding import FIX, MANUAL
+from nvmetune.results.model import Point, Result
+from nvmetune.units import count, format_latency, format_number, format_size
+from nvmetune_core.fio.workload import ENGINES, PATTERNS
+
+#: Polling counts once a drive raises fewer interrupts than this for each request.
+POLLING_INTERRUPTS_PER_IO, POLLING_FEWEST_IOS = 0.05, 500
+
+
+class Figure(NamedTuple):
+    value: str
+    meaning: str
+    voided: bool
+
+
+class Headline(NamedTuple):
+    subject: str
+    verdict: str
+    figures: list[Figure]
+    #: What a reader must know before trusting the figures.
+    caveats: list[str]
+
+
+def headline(result: Result) -> Headline:
+    subject = ", ".join(dict.fromkeys(target.title for target in result.targets)) or result.title
+    points = [point for point in result.points if point.iops]
+    caveats = list(dict.fromkeys(warning for point in points for warning in point.voided_by))
+    if not result.complete:
+        caveats.insert(0, f"The study did not finish. {result.ended_by or 'It was cut off.'}")
+    if not points:
+        return Headline(subject, "Nothing was measured.", [], caveats)
+    verdict = _VERDICTS.get(result.study, _peak_verdict)(points)
+    return Headline(subject, verdict, _figures(points), caveats)
+
+
+def checklist_sentence(result: Result) -> str | None:
+    if not result.findings:
+        return None
+    fixable, manual = (sum(f.status == status for f in result.findings) for status in (FIX, MANUAL))
+    parts = [f"{count(fixable, 'setting')} that nvmetune could still improve"] * bool(fixable)
+    parts += [f"{count(manual, 'point')} that only the owner can change"] * bool(manual)
+    return f"The {result.profile} checklist found {', and '.join(parts) or 'nothing to change'}."
+
+
+def warnings_by_text(result: Result) -> list[tuple[str, str]]:
+    """Each warning once, with the points that it concerns."""
+    labels = defaultdict(list)
+    for point in result.points:
+        for warning in point.warnings:
+            labels[warning].append(point.label)
+    return [
+        (warning, "All points" if len(names) == len(result.points) > 1 else ", ".join(names))
+        for warning, names in labels.items()
+    ]
+
+
+def describe_load(point: Point) -> str:
+    pattern = PATTERNS[point.workload].title if point.workload in PATTERNS else point.workload
+    return f"{format_size(point.block_size, binary=True)} {pattern}".strip()
+
+
+def polling_seen(point: Point) -> bool | None:
+    """None where the interrupt counters cannot tell."""
+    samples = sum(stats.samples for stats in point.parts)
+    if point.interrupts_per_io is None or samples < POLLING_FEWEST_IOS:
+        return None
+    return point.interrupts_per_io < POLLING_INTERRUPTS_PER_IO
+
+
+def _lightest(points: list[Point]) -> Point:
+    return min(points, key=lambda point: (point.jobs * point.iodepth, point.mean_us))
+
+
+def _figures(points: list[Point]) -> list[Figure]:
+    peak, lightest = max(points, key=lambda point: point.iops), _lightest(points)
+    fastest = max(points, key=lambda point: point.mb_s)
+    figures = [
+        (format_number(peak.iops), f"IOPS at most ({peak.label})", peak),
+        (f"{format_number(fastest.mb_s)} MB/s", f"at most ({fastest.label})", fastest),
+        (format_latency(lightest.mean_us), f"mean latency ({lightest.label})", lightest),
+    ]
+    stats = lightest.parts[0]
+    solid = [(p, us) for p, us in stats.percentiles_us.items() if us and p not in stats.thin]
+    for name, latency_us in solid[-1:]:
+        figures.append(
+            (format_latency(latency_us), f"for {name}% of requests ({lightest.label})", lightest)
+        )
+    return [Figure(value, meaning, bool(point.voided_by)) for value, meaning, point in figures]
+
+
+def _peak_verdict(points: list[Point]) -> str:
+    peak, lightest = max(points, key=lambda point: point.iops), _lightest(points)
+    rate = f"{format_number(peak.iops)} requests a second"
+    if peak.engine == "null":
+        return f"With no drive involved, this CPU can issue up to {rate} ({peak.label})."
+    return (
+        f"It reached {rate} of {describe_load(peak)} at {peak.label}, and answered in "
+        f"{format_latency(lightest.mean_us)} on average at {lightest.label}."
+    )
+
+
+def _polling_verdict(points: list[Point]) -> str:
+    polled = [p for p in points if p.engine in ENGINES and ENGINES[p.engine].polled]
+    if not polled:
+        return "Polling was not measured. Only interrupts were."
+    seen = [polling_seen(point) for point in polled]
+    if None in seen:
+        return "Whether polling happens is unknown: the interrupt counters cannot tell."
+    rate = (
+        f"{max(point.interrupts_per_io or 0 for point in polled):.3f} interrupts for each request"
+    )
+    return f"Polling happens: {rate}." if all(seen) else f"Polling does not happen: {rate}."
+
+
+_VERDICTS: dict[str, Callable[[list[Point]], str]] = {"polling": _polling_verdict}

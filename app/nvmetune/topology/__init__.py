@@ -1,0 +1,1 @@
+"""How a machine is wired: what each drive hangs from, and what that allows."""

@@ -1,0 +1,132 @@
+"""One look at a machine: its processors, kernel and drives."""
+
+import os
+import re
+from typing import NamedTuple
+
+from nvmetune.errors import BadInput
+from nvmetune.topology.attachment import Placement, Platform, place, read_platform
+from nvmetune.topology.links import Link, Uplink, explain_limit, own_link, uplinks
+from nvmetune_core.errors import printable
+from nvmetune_core.machine.blocks import BlockGraph
+from nvmetune_core.machine.cpus import Cpu, Node, read_cpuinfo, read_cpus, read_nodes
+from nvmetune_core.machine.drives import Drive, Route, read_drives
+from nvmetune_core.system import System
+
+_SYSTEM_FOLDERS = ("/", "/usr", "/var", "/home", "/sysroot", "/boot")
+
+
+class Kernel(NamedTuple):
+    release: str | None
+    version: tuple[int, int] | None
+    io_uring: bool | None
+
+    @property
+    def polls_synchronously(self) -> bool | None:
+        """Whether pvsync2 can poll. RHEL 9 took that away early."""
+        if self.version is None:
+            return None
+        return (4, 6) <= self.version < (5, 19) and ".el9" not in (self.release or "")
+
+    @property
+    def has_hybrid_polling(self) -> bool | None:
+        return self.polls_synchronously and self.version is not None and self.version >= (4, 10)
+
+
+class PlacedDrive(NamedTuple):
+    drive: Drive
+    placement: Placement
+    link: Link | None
+    uplinks: list[Uplink]
+
+    @property
+    def routes(self) -> list[Route]:
+        return [Route(self.drive, namespace) for namespace in self.drive.namespaces]
+
+    @property
+    def limit(self) -> str | None:
+        return explain_limit(self.link, self.uplinks)
+
+    @property
+    def names(self) -> set[str]:
+        """Everything that a user may call it by."""
+        spaces = self.drive.namespaces
+        names = {self.drive.name, self.drive.address, self.drive.address.removeprefix("0000:")}
+        names |= {n.name for n in spaces} | {n.wwid for n in spaces if n.wwid}
+        return names | ({self.drive.serial} if self.drive.serial else set())
+
+
+class Machine(NamedTuple):
+    kernel: Kernel
+    platform: Platform
+    board: str | None
+    cpus: tuple[Cpu, ...]
+    cpu_mhz: float | None
+    nodes: tuple[Node, ...]
+    drives: tuple[PlacedDrive, ...]
+    blocks: BlockGraph
+
+    @property
+    def node_count(self) -> int | None:
+        return len(self.nodes) or (1 if self.cpus else None)
+
+    @property
+    def core_count(self) -> int:
+        return len({cpu.core for cpu in self.cpus})
+
+    def drives_named(self, names: list[str]) -> list[PlacedDrive]:
+        """All the drives where no name is given."""
+        wanted = set()
+        for name in names:
+            device = os.path.realpath(name) if name.startswith("/dev/") else name
+            bare = device.removeprefix("/dev/")
+            disks = {bare, *(block.name for block in self.blocks.stack_below(bare))}
+            if not (found := {d.drive.name for d in self.drives if d.names & disks}):
+                known = ", ".join(drive.drive.name for drive in self.drives) or "none"
+                raise BadInput(
+                    f"There is no NVMe drive '{printable(name)}'. This machine has: {known}."
+                )
+            wanted |= found
+        return [drive for drive in self.drives if not names or drive.drive.name in wanted]
+
+    def holds_system(self, drive: Drive) -> bool:
+        mounts = (mount for n in drive.namespaces for mount in self.blocks.mounts_on(n.name))
+        return any(mount.folder in _SYSTEM_FOLDERS for mount in mounts)
+
+
+def read_machine(system: System) -> Machine:
+    cpuinfo, cpus, drives = read_cpuinfo(system), read_cpus(system), read_drives(system)
+    platform = read_platform(system, cpuinfo)
+    placed = []
+    for drive in drives:
+        placement = place(drive, platform)
+        placed.append(PlacedDrive(drive, placement, own_link(drive, placement), uplinks(placement)))
+    return Machine(
+        kernel=_read_kernel(system),
+        platform=platform,
+        board=system.read("/sys/class/dmi/id/board_name") or None,
+        cpus=cpus,
+        cpu_mhz=_highest_mhz(cpus, cpuinfo),
+        nodes=read_nodes(system),
+        drives=tuple(placed),
+        blocks=BlockGraph(system, tuple(n.folder for drive in drives for n in drive.namespaces)),
+    )
+
+
+def _read_kernel(system: System) -> Kernel:
+    banner = re.match(r"Linux version (\S+)", system.read("/proc/version") or "")
+    release = system.read("/proc/sys/kernel/osrelease") or (banner[1] if banner else None)
+    numbers = re.match(r"([0-9]{1,4})\.([0-9]{1,4})", release or "")
+    version = (int(numbers[1]), int(numbers[2])) if numbers else None
+    switched_off = system.read_int("/proc/sys/kernel/io_uring_disabled") == 2
+    return Kernel(release, version, version and version >= (5, 1) and not switched_off)
+
+
+def _highest_mhz(cpus: tuple[Cpu, ...], cpuinfo: dict[str, str]) -> float | None:
+    if highest_khz := max((cpu.max_khz or 0 for cpu in cpus), default=0):
+        return highest_khz / 1000
+    if rated := re.search(r"([0-9]+\.[0-9]+) ?GHz", cpuinfo.get("model name", "")):
+        return float(rated[1]) * 1000
+    # With no frequency driver, the present clock is the only one.
+    present = re.fullmatch(r"[0-9]+(\.[0-9]+)?", cpuinfo.get("cpu MHz", ""))
+    return float(present[0]) or None if present else None

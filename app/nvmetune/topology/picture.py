@@ -1,0 +1,141 @@
+"""The machine as boxes and lines, laid out once for both the window and the PDF."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from nvmetune.topology.summary import DriveSummary, MachineSummary
+from nvmetune.units import format_size
+
+#: Lengths are in lines of text, so that the picture scales with the font.
+BOX_HEIGHT, _ROW_GAP, _LINK_GAP, _HOP_GAP = 3.5, 0.55, 5.6, 1.3
+_ROOT_WIDTH, _HOP_WIDTH, _LEAST_DRIVE_WIDTH = 7.4, 5.9, 14.0
+
+
+class Box(NamedTuple):
+    kind: str  # cpu, hop or drive
+    x: float
+    y: float
+    width: float
+    lines: tuple[str, ...]
+    trouble: bool = False
+    drive: str | None = None
+
+
+class Wire(NamedTuple):
+    points: tuple[tuple[float, float], ...]
+    label: str | None  # It stands over the wire's last stretch.
+    trouble: bool
+
+
+class Picture(NamedTuple):
+    width: float
+    height: float
+    boxes: list[Box]
+    wires: list[Wire]
+
+
+@dataclass
+class _Branch:
+    lines: tuple[str, ...]
+    trouble: bool = False
+    drive: DriveSummary | None = None
+    below: dict[str, "_Branch"] = field(default_factory=dict)
+
+
+def trouble_with(drive: DriveSummary) -> str | None:
+    """A few words for a path that holds the drive back."""
+    state = drive.link.state if drive.link else None
+    if state == "narrowed":
+        return "Lanes missing: reseat it or change slot"
+    if drive.attachment == "chipset":
+        return "Behind the chipset: move it to a CPU slot"
+    if drive.limit and state != "slowed":
+        return "Held back by its slot: use a faster one"
+    return None
+
+
+def draw_machine(machine: MachineSummary, width: float) -> Picture:
+    """As wide as asked, or wider where the tree needs it."""
+    depth = max((len(drive.path) for drive in machine.drives), default=0)
+    drive_x = _ROOT_WIDTH + depth * (_HOP_GAP + _HOP_WIDTH) + _HOP_GAP / 2 + _LINK_GAP
+    width = max(width, drive_x + _LEAST_DRIVE_WIDTH)
+    boxes: list[Box] = []
+    wires: list[Wire] = []
+    rows = 0
+
+    def lay_out(branch: _Branch, level: int) -> Box:
+        nonlocal rows
+        children = [(child, lay_out(child, level + 1)) for child in branch.below.values()]
+        y = children[0][1].y if children else rows * (BOX_HEIGHT + _ROW_GAP)
+        rows += not children
+        if branch.drive:
+            box = Box(
+                "drive",
+                drive_x,
+                y,
+                width - drive_x,
+                branch.lines,
+                branch.trouble,
+                branch.drive.name,
+            )
+        elif level:
+            x = _ROOT_WIDTH + level * (_HOP_GAP + _HOP_WIDTH) - _HOP_WIDTH
+            box = Box("hop", x, y, _HOP_WIDTH, branch.lines, branch.trouble)
+        else:
+            box = Box("cpu", 0, y, _ROOT_WIDTH, branch.lines)
+        boxes.append(box)
+        start, middle = box.x + box.width, BOX_HEIGHT / 2
+        for child, end in children:
+            bend = start + _HOP_GAP / 2
+            points = (
+                (start, y + middle),
+                (bend, y + middle),
+                (bend, end.y + middle),
+                (end.x, end.y + middle),
+            )
+            label = child.drive.link.text if child.drive and child.drive.link else None
+            wires.append(Wire(points, label, child.trouble))
+        return box
+
+    for root in _tree(machine):
+        lay_out(root, 0)
+    wires.sort(key=lambda wire: not wire.trouble)  # A shared stretch is not itself at fault.
+    return Picture(width, max(rows * (BOX_HEIGHT + _ROW_GAP) - _ROW_GAP, 0), boxes, wires)
+
+
+def _tree(machine: MachineSummary) -> list[_Branch]:
+    roots: dict[object, _Branch] = {}
+    for node in machine.nodes if len(machine.nodes) > 1 else ():
+        socket = (
+            "No CPU" if not node.cpus else "CPU" if node.socket is None else f"Socket {node.socket}"
+        )
+        lines = socket, f"NUMA node {node.number}", node.cpus and f"CPUs {node.cpus}"
+        roots[node.number] = _Branch(lines)
+    single = not roots
+    if single:
+        cores = f"{machine.cpu.cores} cores" if machine.cpu.cores else ""
+        roots[0] = _Branch(("Virtual CPU" if machine.virtual else "CPU", "single node", cores))
+    for drive in machine.drives:
+        if drive.attachment == "fabric":
+            branch = roots.setdefault("fabric", _Branch(("Network", f"NVMe/{drive.transport}")))
+        elif single or drive.numa_node in roots:
+            branch = roots[0 if single else drive.numa_node]
+        else:
+            branch = roots.setdefault(None, _Branch(("Node unknown", "no affinity given")))
+        for hop in drive.path:
+            title = hop.name[:1].upper() + hop.name[1:]
+            lines = title, "shared uplink" * (hop.name != "VMD"), hop.uplink or ""
+            branch = branch.below.setdefault(hop.key, _Branch(lines, hop.name == "chipset"))
+        branch.below[drive.name] = _Branch(_drive_lines(drive), bool(trouble_with(drive)), drive)
+    return list(roots.values())
+
+
+def _drive_lines(drive: DriveSummary) -> tuple[str, ...]:
+    size_bytes = sum(namespace.size_bytes or 0 for namespace in drive.namespaces)
+    in_use = any(namespace.in_use for namespace in drive.namespaces)
+    unbound = f"bound to {drive.driver}" if drive.driver else "no driver"
+    facts = [drive.name, format_size(size_bytes) if size_bytes else ""]
+    facts.append(unbound if not drive.controller else "in use" if in_use else "not mounted")
+    good = {"cpu": "On CPU lanes", "virtual": "Virtual drive", "fabric": "Over the network"}
+    state = trouble_with(drive) or good.get(drive.attachment, "CPU or chipset: unknown")
+    return drive.model or "NVMe controller", " · ".join(filter(None, facts)), state

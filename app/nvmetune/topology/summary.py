@@ -1,0 +1,204 @@
+"""A machine as `inspect --json` prints it and as a result stores it."""
+
+from msgspec import Struct
+
+from nvmetune.topology.links import Link, describe_rate
+from nvmetune.topology.machine import Machine, PlacedDrive
+from nvmetune.units import count
+from nvmetune_core.machine.cpus import format_cpu_list
+from nvmetune_core.machine.pci import PCI_DEVICES, LinkRate
+from nvmetune_core.system import System
+
+
+class KernelSummary(Struct):
+    release: str | None = None
+    io_uring: bool | None = None
+    synchronous_polling: bool | None = None
+    hybrid_polling: bool | None = None
+
+
+class FioSummary(Struct):
+    version: str | None = None
+    engines: list[str] = []
+    problem: str | None = None
+
+
+class CpuSummary(Struct):
+    model: str | None = None
+    cores: int | None = None
+    threads: int | None = None
+    smt: bool | None = None
+    max_mhz: float | None = None
+
+
+class NodeSummary(Struct):
+    number: int
+    socket: int | None
+    cpus: str
+
+
+class LinkSummary(Struct):
+    speed_gts: float | None
+    width: int | None
+    #: The best that both ends can do.
+    max_speed_gts: float | None
+    max_width: int | None
+    drive_max_speed_gts: float | None
+    drive_max_width: int | None
+    state: str
+
+    @property
+    def text(self) -> str | None:
+        known = self.speed_gts and self.width
+        return describe_rate(LinkRate(self.speed_gts or 0, self.width or 0)) if known else None
+
+
+class Hop(Struct):
+    """Something that drives hang from: a VMD, a chipset, a switch or a Thunderbolt device."""
+
+    key: str
+    name: str
+    uplink: str | None
+
+
+class NamespaceSummary(Struct):
+    name: str
+    size_bytes: int | None
+    block_size: int | None
+    wwid: str | None
+    in_use: list[str]
+
+
+class DriveSummary(Struct):
+    controller: str | None
+    pci_address: str | None
+    model: str | None
+    serial: str | None
+    firmware: str | None
+    transport: str | None
+    driver: str | None
+    numa_node: int | None
+    attachment: str
+    via: list[str]
+    evidence: str
+    link: LinkSummary | None
+    limit: str | None
+    path: list[Hop]
+    namespaces: list[NamespaceSummary]
+
+    @property
+    def name(self) -> str:
+        return self.controller or self.pci_address or "drive"
+
+
+class MachineSummary(Struct):
+    format: int
+    kernel: KernelSummary
+    fio: FioSummary
+    board: str | None
+    virtual: bool
+    cpu: CpuSummary
+    sockets: int | None
+    numa_nodes: int | None
+    nodes: list[NodeSummary]
+    drives: list[DriveSummary]
+    notes: list[str]
+
+    def facts(self) -> list[tuple[str, str]]:
+        cpu, kernel = self.cpu, self.kernel
+        layout = [
+            count(n, noun)
+            for n, noun in ((self.sockets, "socket"), (self.numa_nodes, "NUMA node"))
+            if n
+        ]
+        smt = f"{count(cpu.threads or 0, 'thread')} (SMT on)" if cpu.smt else "SMT off"
+        abilities = {
+            "io_uring": kernel.io_uring,
+            "pvsync2 polling": kernel.synchronous_polling,
+            "hybrid polling": kernel.hybrid_polling,
+        }
+        can = ", ".join(name for name, able in abilities.items() if able)
+        fio = self.fio.version and f"{self.fio.version} ({', '.join(self.fio.engines)})"
+        facts = {
+            "Board": "virtual machine" if self.virtual else self.board,
+            "CPU": cpu.model,
+            "Cores": cpu.cores and f"{cpu.cores:,}, {smt}",
+            "Clock": cpu.max_mhz and f"up to {cpu.max_mhz / 1000:.1f} GHz",
+            "Layout": ", ".join(layout),
+            "Kernel": kernel.release and kernel.release + (f" ({can})" if can else ""),
+            "fio": fio or (self.fio.problem and "not usable"),
+        }
+        return [(name, str(value or "unknown")) for name, value in facts.items()]
+
+
+def summarise(machine: Machine, system: System, fio: FioSummary) -> MachineSummary:
+    kernel, cores = machine.kernel, machine.core_count
+    sockets = {cpu.number: cpu.socket for cpu in machine.cpus}
+    return MachineSummary(
+        format=1,
+        kernel=KernelSummary(
+            kernel.release, kernel.io_uring, kernel.polls_synchronously, kernel.has_hybrid_polling
+        ),
+        fio=fio,
+        board=machine.board,
+        virtual=bool(machine.platform.guest),
+        cpu=CpuSummary(
+            model=machine.platform.cpu_model or None,
+            cores=cores or None,
+            threads=len(machine.cpus) or None,
+            smt=len(machine.cpus) > cores if cores else None,
+            max_mhz=machine.cpu_mhz,
+        ),
+        sockets=len(set(sockets.values()) - {None}) or None,
+        numa_nodes=machine.node_count,
+        nodes=[
+            NodeSummary(
+                n.number, sockets.get(n.cpus[0]) if n.cpus else None, format_cpu_list(n.cpus)
+            )
+            for n in machine.nodes
+        ],
+        drives=[_drive(machine, placed) for placed in machine.drives],
+        notes=_hidden_drive_notes(system),
+    )
+
+
+def _drive(machine: Machine, placed: PlacedDrive) -> DriveSummary:
+    drive, placement = placed.drive, placed.placement
+    path = [Hop(device.address, "VMD", None) for device, role in placement.hops if role == "vmd"]
+    path += [Hop(u.key, u.name, u.rate and describe_rate(u.rate)) for u in placed.uplinks]
+    return DriveSummary(
+        controller=drive.controller,
+        pci_address=drive.pci and drive.pci.address,
+        model=drive.model,
+        serial=drive.serial,
+        firmware=drive.firmware,
+        transport=drive.transport,
+        driver=drive.pci and drive.pci.driver,
+        numa_node=drive.numa_node,
+        attachment=placement.attachment,
+        via=placement.via,
+        evidence=placement.evidence,
+        link=placed.link and _link(placed.link),
+        limit=placed.limit,
+        path=path,
+        namespaces=[
+            NamespaceSummary(
+                n.name, n.size_bytes, n.block_bytes, n.wwid, machine.blocks.uses(n.name)
+            )
+            for n in drive.namespaces
+        ],
+    )
+
+
+def _link(link: Link) -> LinkSummary:
+    now, best, own = (rate or (None, None) for rate in (link.now, link.best, link.drive_best))
+    return LinkSummary(now[0], now[1], best[0], best[1], own[0], own[1], link.state)
+
+
+def _hidden_drive_notes(system: System) -> list[str]:
+    return [
+        f"The firmware hides {count(hidden, 'NVMe drive')} behind the SATA controller {address} "
+        "(Intel RST). Switch the BIOS's storage mode from RAID to AHCI to use them."
+        for address in system.names("/sys/bus/pci/drivers/ahci", "[0-9a-f:.]+")
+        if (hidden := system.read_int(f"{PCI_DEVICES}/{address}/remapped_nvme"))
+    ]

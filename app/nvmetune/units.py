@@ -1,0 +1,64 @@
+"""Numbers as people read and type them. Nothing here depends on the locale."""
+
+import re
+from collections.abc import Iterable
+
+from nvmetune.errors import BadInput
+from nvmetune_core.errors import printable
+
+MIB, GIB = 1 << 20, 1 << 30
+_SIZE = re.compile(r"([0-9]{1,18}(?:\.[0-9]{1,9})?) ?(?:([KMGT])(?:i?B)?|B)?", re.IGNORECASE)
+
+
+def parse_size(text: str) -> int:
+    """K, M, G and T are powers of 1024, as in fio."""
+    match = _SIZE.fullmatch(text.strip())
+    if not match:
+        raise BadInput(
+            f"'{printable(text)}' is not a size. Write a number with K, M, G or T, such as 1.5G."
+        )
+    return int(float(match[1]) * 1024 ** " KMGT".index((match[2] or " ").upper()))
+
+
+def format_size(size_bytes: float, binary: bool = False) -> str:
+    """Decimal, as on a drive's label, unless it is a size that the user gave in powers of 1024."""
+    units = ("B", "KiB", "MiB", "GiB", "TiB") if binary else ("B", "kB", "MB", "GB", "TB")
+    for unit in units:
+        if size_bytes < 999.5 or unit == units[-1]:
+            break
+        size_bytes /= 1024 if binary else 1000
+    return f"{size_bytes:,.0f} {unit}" if size_bytes >= 100 else f"{size_bytes:.3g} {unit}"
+
+
+def format_number(value: float) -> str:
+    """Three significant digits at least, and thousands marked."""
+    return f"{value:,.{0 if value >= 99.95 or not value else 1 if value >= 9.995 else 2}f}"
+
+
+def format_latency(latency_us: float) -> str:
+    if latency_us >= 999_500:
+        return f"{format_number(latency_us / 1e6)} s"
+    if latency_us >= 999.5:
+        return f"{format_number(latency_us / 1e3)} ms"
+    return f"{format_number(latency_us)} µs"
+
+
+def format_duration(seconds: float) -> str:
+    whole = round(seconds)
+    if whole < 100:
+        return f"{whole} s"
+    minutes = round(seconds / 60)
+    return f"{minutes} min" if minutes < 100 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def join_words(words: Iterable[str]) -> str:
+    *rest, last = list(words) or [""]
+    return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:] + ("" if text.endswith(".") else ".")
