@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from nvmetune.checklist.plan import title_of
 from nvmetune.topology.machine import Machine
 from nvmetune.units import count
-from nvmetune_core.records import Setting, UndoOutcome
+from nvmetune_core.records import Setting, Status, UndoOutcome
 
 _LIFETIMES = {"lease": "during a study", "boot": "until restart", "persistent": "until undone"}
 _SPELLED_AS_NUMBERS = {
@@ -68,6 +69,51 @@ def change_lines(machine: Machine, settings: Sequence[Setting]) -> list[ChangeLi
     # Threads that SMT took offline still hold our values. That is no news to the user.
     readable = {line.title for line in lines if line.state != "unreadable"}
     return [line for line in lines if line.state != "unreadable" or line.title not in readable]
+
+
+def kept_problems(status: Status) -> list[str]:
+    return [f"{title_of(k.tunable)} is not in force. {k.problem}" for k in status.kept if k.problem]
+
+
+def status_sentence(machine: Machine, status: Status) -> str:
+    lines = change_lines(machine, status.settings)
+    waiting, drifted = (
+        sum(line.state == state for line in lines) for state in ("awaits-reboot", "drifted")
+    )
+    parts = {
+        f"{count(len(lines), 'setting')} changed": lines,
+        f"{waiting} waiting for a restart": waiting,
+        f"{drifted} drifted": drifted,
+        f"{count(len(status.kept), 'setting')} kept for every boot": status.kept and not lines,
+    }
+    return (
+        f"{', '.join(text for text, applies in parts.items() if applies) or 'Nothing is changed'}."
+    )
+
+
+class RestartReport(NamedTuple):
+    text: str
+    all_took: bool
+
+
+def restart_report(machine: Machine, status: Status) -> RestartReport | None:
+    """Whether what was to outlast a restart did. None where nothing was to."""
+    lines = change_lines(machine, [s for s in status.settings if s.lifetime == "persistent"])
+    explained = {change.tunable for change in status.kept if change.problem}
+    problems = kept_problems(status) + [
+        f"{line.title}: {line.remark}."
+        for line in lines
+        if line.state in ("drifted", "awaits-reboot") and line.tunable not in explained
+    ]
+    if problems:
+        return RestartReport(
+            " ".join(["After the restart, not every change took.", *problems]), False
+        )
+    titles = dict.fromkeys(
+        map(title_of, [k.tunable for k in status.kept] + [c.tunable for c in lines])
+    )
+    text = f"After the restart, every kept change is in force: {', '.join(titles)}."
+    return RestartReport(text, True) if titles else None
 
 
 def undo_lines(machine: Machine, outcomes: Sequence[UndoOutcome]) -> list[str]:

@@ -8,7 +8,7 @@ import msgspec
 from nvmetune import folders
 from nvmetune.bus.agent import terminal_agent
 from nvmetune.checklist import profiles
-from nvmetune.checklist.changes import change_lines, undo_lines
+from nvmetune.checklist.changes import change_lines, kept_problems, undo_lines
 from nvmetune.checklist.export import EXPORTS
 from nvmetune.checklist.finding import Finding
 from nvmetune.checklist.plan import (
@@ -205,7 +205,7 @@ def status(options: Namespace, host: Host) -> int:
             "Set again at every boot: "
             f"{', '.join(dict.fromkeys(title_of(k.tunable) for k in kept))}."
         )
-    for line in [f"{title_of(k.tunable)} is not in force. {k.problem}" for k in problems] + notices:
+    for line in kept_problems(Status(settings, kept, notices)) + notices:
         views.say(line, "yellow")
     return exits.DONE
 

@@ -13,11 +13,10 @@ from nvmetune.checklist.plan import Plan
 from nvmetune.cli.streams import harmless
 from nvmetune.results import tables, verdict
 from nvmetune.results.model import Result
-from nvmetune.topology.summary import DriveSummary, MachineSummary
-from nvmetune.units import count, format_size
+from nvmetune.topology.summary import MachineSummary
+from nvmetune.units import count
 
 _STATUS_STYLES = {FIX: "bold yellow", MANUAL: "bold magenta", OK: "green"}
-_ATTACHMENTS = {"cpu": "CPU lanes", "chipset": "behind the chipset"}
 
 
 def _text(words: str, style: str = "") -> Text:
@@ -49,25 +48,9 @@ def show_machine(machine: MachineSummary) -> None:
     show_table(("", ""), machine.facts())
     for drive in machine.drives:
         say(f"\n{drive.name}: {drive.model or 'NVMe controller'}", "bold")
-        show_table(("", ""), _drive_facts(drive))
+        show_table(("", ""), drive.facts())
     for note in machine.notes + ["No NVMe drive was found."] * (not machine.drives):
         say(f"\n{note}")
-
-
-def _drive_facts(drive: DriveSummary) -> list[tuple[str, str]]:
-    attachment = ", via ".join([_ATTACHMENTS.get(drive.attachment, drive.attachment), *drive.via])
-    facts = {
-        "Address": drive.pci_address,
-        "Driver": None if drive.controller else drive.driver or "none",
-        "NUMA node": None if drive.numa_node is None else str(drive.numa_node),
-        "Attachment": f"{attachment}. {drive.evidence}",
-        "Link": drive.link and drive.link.text,
-        "Limit": drive.limit,
-    }
-    for namespace in drive.namespaces:
-        size = format_size(namespace.size_bytes) if namespace.size_bytes else "size unknown"
-        facts[namespace.name] = "; ".join([size, *(namespace.in_use or ["not mounted"])])
-    return [(name, value) for name, value in facts.items() if value]
 
 
 def show_findings(findings: list[Finding]) -> None:

@@ -13,9 +13,9 @@ from nvmetune.report import blocks, fonts
 from nvmetune.report.blocks import panel, table, text
 from nvmetune.report.drawings import ChartDrawing, MachineDrawing
 from nvmetune.results import tables, verdict
-from nvmetune.results.model import Result, TargetSummary
+from nvmetune.results.model import Result
 from nvmetune.topology.picture import draw_machine
-from nvmetune.units import count, format_size
+from nvmetune.units import count
 
 _MOST_CURVES = 8
 
@@ -47,13 +47,6 @@ def _footer(canvas: Any, _: object) -> None:
     left = blocks.MARGIN + 6
     fonts.draw_text(canvas, (left, 28), "nvmetune report", 7)
     fonts.draw_text(canvas, (left + blocks.WIDTH, 28), str(canvas.getPageNumber()), 7, align=1)
-
-
-def _describe_target(target: TargetSummary) -> str:
-    if target.kind == "drive":
-        return f"The whole drive {target.path} ({format_size(target.span_bytes)})"
-    place = target.path + (f" ({target.file_system})" if target.file_system else "")
-    return f"A scratch file of {format_size(target.span_bytes, binary=True)} in {place}"
 
 
 def _first_page(result: Result) -> Iterator[Flowable]:
@@ -90,7 +83,7 @@ def _first_page(result: Result) -> Iterator[Flowable]:
     yield text("In short", "heading")
     measured = {name for target in result.targets for name in target.drives}
     drives = [d for d in (result.machine.drives if result.machine else []) if d.name in measured]
-    rows = [("Measured on", _describe_target(target)) for target in result.targets]
+    rows = [("Measured on", target.description) for target in result.targets]
     rows += [("Serial number", f"{drive.name}: {drive.serial}") for drive in drives if drive.serial]
     rows += [("Hardware limit", f"{drive.name}: {drive.limit}") for drive in drives if drive.limit]
     rows += [("Checklist", line) for line in [verdict.checklist_sentence(result)] if line]

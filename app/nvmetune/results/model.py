@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from nvmetune.checklist.changes import ChangeLine
 from nvmetune.checklist.finding import Finding
 from nvmetune.topology.summary import MachineSummary
+from nvmetune.units import format_size
 
 FORMAT = 1
 DIRECTIONS = ("read", "write", "trim", "mixed")
@@ -102,6 +103,13 @@ class TargetSummary(Struct):
     @property
     def title(self) -> str:
         return self.model or (f"The folder {self.path}" if self.kind == "folder" else self.path)
+
+    @property
+    def description(self) -> str:
+        if self.kind == "drive":
+            return f"The whole drive {self.path} ({format_size(self.span_bytes)})"
+        place = self.path + (f" ({self.file_system})" if self.file_system else "")
+        return f"A scratch file of {format_size(self.span_bytes, binary=True)} in {place}"
 
 
 class Result(Struct):

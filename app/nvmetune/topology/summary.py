@@ -4,10 +4,12 @@ from msgspec import Struct
 
 from nvmetune.topology.links import Link, describe_rate
 from nvmetune.topology.machine import Machine, PlacedDrive
-from nvmetune.units import count
+from nvmetune.units import count, format_size
 from nvmetune_core.machine.cpus import format_cpu_list
 from nvmetune_core.machine.pci import PCI_DEVICES, LinkRate
 from nvmetune_core.system import System
+
+_ATTACHMENTS = {"cpu": "CPU lanes", "chipset": "behind the chipset"}
 
 
 class KernelSummary(Struct):
@@ -89,6 +91,21 @@ class DriveSummary(Struct):
     @property
     def name(self) -> str:
         return self.controller or self.pci_address or "drive"
+
+    def facts(self) -> list[tuple[str, str]]:
+        attachment = ", via ".join([_ATTACHMENTS.get(self.attachment, self.attachment), *self.via])
+        facts = {
+            "Address": self.pci_address,
+            "Driver": None if self.controller else self.driver or "none",
+            "NUMA node": None if self.numa_node is None else str(self.numa_node),
+            "Attachment": f"{attachment}. {self.evidence}",
+            "Link": self.link and self.link.text,
+            "Limit": self.limit,
+        }
+        for namespace in self.namespaces:
+            size = format_size(namespace.size_bytes) if namespace.size_bytes else "size unknown"
+            facts[namespace.name] = "; ".join([size, *(namespace.in_use or ["not mounted"])])
+        return [(name, value) for name, value in facts.items() if value]
 
 
 class MachineSummary(Struct):

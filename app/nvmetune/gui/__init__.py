@@ -1,0 +1,1 @@
+"""The wizard's window. Nothing outside this package imports Qt."""

@@ -1,0 +1,176 @@
+"""Step 2: the findings, and the one click that settles them."""
+
+from collections import Counter
+from functools import partial
+
+from PySide6.QtWidgets import QButtonGroup, QCheckBox, QMenu, QPushButton, QRadioButton, QWidget
+
+from nvmetune import folders
+from nvmetune.checklist.export import EXPORTS
+from nvmetune.checklist.finding import FIX, MANUAL, OK, UNKNOWN, Finding, worst_first
+from nvmetune.checklist.plan import KEPT_ONLY_BY_NAME, Plan, kept_ids, make_plan
+from nvmetune.checklist.profiles import PROFILES
+from nvmetune.checklist.rule import RULES
+from nvmetune.gui import dialogs
+from nvmetune.gui.finding_row import FindingRow
+from nvmetune.gui.session import Session, Survey
+from nvmetune.gui.tuning import Tuning
+from nvmetune.gui.widgets import STRETCH, Notice, Sheet, button, column, frame, label, row
+
+_EXPORTS = {
+    "shell": ("Export as a shell script…", "nvmetune-plan.sh"),
+    "tuned": ("Export as a TuneD profile…", "tuned.conf"),
+}
+_WHY_A_HELPER = (
+    "Changing settings takes a small root helper. It runs only when asked, and records every "
+    "value before it changes it."
+)
+
+
+class ChecklistPage(QWidget):
+    def __init__(self, session: Session, tuning: Tuning) -> None:
+        super().__init__()
+        self._session, self._tuning = session, tuning
+        #: The user's own ticks and unticks, which outlast a fresh look at the machine.
+        self._ticks: dict[tuple[str, str | None], bool] = {}
+        self._listed: list[Finding] | None = None
+        self.rows: list[FindingRow] = []
+        self._subtitle, self._sheet = label(role="muted"), Sheet()
+        self.all_drives = QCheckBox("All &drives")
+        self.all_drives.clicked.connect(self._on_all_drives)
+        self.install_button = button("&Install the helper", tuning.install_helper)
+        self.helper_notice = Notice("", "note", self.install_button)
+        heading = column(label("Checklist", "title"), self._subtitle, gap=2)
+        top, profiles = row(heading, self.all_drives, grow=heading), self._profile_choice()
+        findings = frame(column(self._sheet), margins=(1, 1))
+        self.setLayout(
+            column(top, profiles, self.helper_notice, findings, self._actions(), grow=findings)
+        )
+        session.surveyed.connect(self._show)
+        session.activity_changed.connect(self._update_controls)
+
+    def _profile_choice(self) -> QWidget:
+        self.profile_buttons = {name: QRadioButton(p.purpose) for name, p in PROFILES.items()}
+        group = QButtonGroup(self)
+        for name, each in self.profile_buttons.items():
+            group.addButton(each)
+            each.clicked.connect(lambda _=False, name=name: self._session.choose(profile=name))
+        return frame(row(*self.profile_buttons.values(), STRETCH, gap=18), "", (0, 0))
+
+    def _actions(self) -> QWidget:
+        self.keep = QCheckBox("&Keep across restarts")
+        self.keep_also = {name: QCheckBox(f"{RULES[name].title} too") for name in KEPT_ONLY_BY_NAME}
+        for tick in (self.keep, *self.keep_also.values()):
+            tick.toggled.connect(self._update_controls)
+        self.more_button, menu = QPushButton("&More"), QMenu(self)
+        self.more_button.setMenu(menu)
+        menu.aboutToShow.connect(partial(self._fill_menu, menu))
+        self.apply_button = button("&Apply best-known config", self._offer, "primary")
+        keeping = self.keep, *self.keep_also.values()
+        return frame(row(*keeping, STRETCH, self.more_button, self.apply_button), "", (0, 0))
+
+    def _fill_menu(self, menu: QMenu) -> None:
+        survey, tuning = self._session.survey, self._tuning
+        assert survey
+        has_helper, name = survey.status is not None, self._name_for_polling(survey)
+        entries = [
+            (
+                "Read health and temperature from the drives",
+                partial(tuning.read_logs, survey),
+                has_helper and survey.drive,
+            ),
+            (
+                "Give this spare drive poll queues now…",
+                partial(tuning.poll_now, name),
+                has_helper and name,
+            ),
+            *(
+                (title, partial(self._export, kind, file_name), self._plan(survey).items)
+                for kind, (title, file_name) in _EXPORTS.items()
+            ),
+            ("Remove the root helper…", tuning.remove_helper, has_helper),
+        ]
+        menu.clear()
+        for title, call, possible in entries:
+            menu.addAction(title, call).setEnabled(bool(possible))
+
+    @staticmethod
+    def _name_for_polling(survey: Survey) -> str:
+        if not survey.drive or not survey.drive.drive.pci:
+            return ""
+        names = [namespace.name for namespace in survey.drive.drive.namespaces]
+        return "" if any(map(survey.machine.blocks.uses, names)) else next(iter(names), "")
+
+    def _on_all_drives(self, ticked: bool) -> None:
+        self._session.all_drives = ticked
+        self._session.refresh()
+
+    def _show(self, survey: Survey) -> None:
+        self.profile_buttons[survey.profile].setChecked(True)
+        self.all_drives.setVisible(len(survey.machine.drives) > 1)
+        tally = Counter(finding.status for finding in survey.findings)
+        words = {FIX: "that nvmetune can fix", MANUAL: "for you", UNKNOWN: "unknown", OK: "good"}
+        counts = ", ".join(f"{tally[status]} {words[status]}" for status in words if tally[status])
+        drive = survey.drive.drive if survey.drive and not self._session.all_drives else None
+        subject = f"This machine and {drive.name}" if drive else "This machine"
+        self._subtitle.setText(f"{subject}: {counts or 'nothing applies'}.")
+        if self._session.helper_missing:
+            self.helper_notice.say(_WHY_A_HELPER)
+        else:
+            self.helper_notice.say(str(survey.helper_error or ""), "bad")
+        if survey.findings != self._listed:
+            self._listed = survey.findings
+            self.rows = [FindingRow(finding) for finding in worst_first(survey.findings)]
+            self._sheet.fill(*self.rows, gap=0)
+            before: QWidget = self._sheet
+            for each in self.rows:
+                each.tick.clicked.connect(partial(self._on_tick, each))
+                for control in (each.tick, each.details_button):
+                    if control.parent():  # Made last, they would come after the Next button.
+                        QWidget.setTabOrder(before, control)
+                        before = control
+
+    def _on_tick(self, each: FindingRow, *_: object) -> None:
+        self._ticks[each.finding.id, each.finding.drive] = each.tick.isChecked()
+        self._update_controls()
+
+    def _is_ticked(self, finding: Finding) -> bool:
+        """What changes how the machine boots is never ticked unasked."""
+        usually = self.keep.isChecked() or not finding.needs_reboot
+        return finding.status != FIX or self._ticks.get((finding.id, finding.drive), usually)
+
+    def _plan(self, survey: Survey) -> Plan:
+        findings = [finding for finding in survey.findings if self._is_ticked(finding)]
+        by_name = [name for name, tick in self.keep_also.items() if tick.isChecked()]
+        persist = kept_ids(findings, by_name) if self.keep.isChecked() else ()
+        return make_plan(survey.machine, findings, persist, True, survey.status)
+
+    def _update_controls(self) -> None:
+        survey, idle = self._session.survey, self._session.idle
+        for each in self.rows:
+            each.tick.setChecked(self._is_ticked(each.finding))
+        for name, tick in self.keep_also.items():
+            offered = survey is not None and name in PROFILES[survey.profile].rules
+            tick.setVisible(offered and self.keep.isChecked())
+        self.install_button.setVisible(self._session.helper_missing)
+        self.install_button.setEnabled(idle)
+        self.more_button.setEnabled(idle and survey is not None)
+        ready = idle and survey and survey.status and self._plan(survey).changes
+        self.apply_button.setEnabled(bool(ready))
+
+    def _offer(self) -> None:
+        assert self._session.survey
+        self._tuning.offer(self._session.survey, self._plan(self._session.survey))
+
+    def _export(self, kind: str, file_name: str) -> None:
+        assert self._session.survey
+        text = EXPORTS[kind](self._plan(self._session.survey))
+
+        def save(path: str) -> None:
+            self._session.act(
+                "Saving the plan",
+                lambda: folders.write_output(path, text.encode()),
+                lambda _: self._session.told.emit(f"The plan is in {path}", "good"),
+            )
+
+        dialogs.choose_file_to_save(self, "Export the plan", file_name, save)

@@ -1,0 +1,132 @@
+"""Questions and reports. None blocks: each calls back, so the window keeps drawing."""
+
+import os
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import QStandardPaths, Qt
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
+
+from nvmetune.gui.widgets import (
+    STRETCH,
+    Notice,
+    Part,
+    Sheet,
+    button,
+    column,
+    frame,
+    label,
+    row,
+    table,
+)
+from nvmetune.measure.consent import DriveContents
+
+
+class Dialog(QDialog):
+    """With no `confirm` it only reports. Enter and Escape both take the safe way out."""
+
+    def __init__(
+        self,
+        parent: QWidget,
+        title: str,
+        body: Sequence[Part],
+        confirm: str = "",
+        below: Sequence[Part] = (),
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("nvmetune")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._sheet = Sheet()
+        self._sheet.fill(*body)
+        self.cancel_button = button("Cancel" if confirm else "Close", self.reject)
+        self.confirm_button = button(confirm, self.accept, "primary")
+        buttons = row(STRETCH, self.cancel_button, self.confirm_button)
+        layout = column(label(title, "heading"), self._sheet, *below, buttons, grow=self._sheet)
+        layout.setContentsMargins(18, 16, 18, 16)
+        self.setLayout(layout)
+        self.confirm_button.setVisible(bool(confirm))
+        self.cancel_button.setDefault(True)
+        self.cancel_button.setFocus()
+        self._fit(parent.window())
+
+    def _fit(self, window: QWidget) -> None:
+        self.ensurePolished()
+        content, layout = self._sheet.widget(), self.layout()
+        assert content
+        assert layout
+        width = min(self.fontMetrics().height() * 48, window.width() - 40)
+        around = layout.totalHeightForWidth(width) - self._sheet.sizeHint().height()
+        inside = max(content.heightForWidth(width - 36), content.minimumSizeHint().height())
+        self.resize(width, min(around + inside + 16, window.height() - 40))
+
+
+def confirm(
+    parent: QWidget, title: str, body: Sequence[Part], action: str, on_yes: Callable[[], object]
+) -> None:
+    dialog = Dialog(parent, title, body, action)
+    dialog.accepted.connect(on_yes)
+    dialog.open()
+
+
+def report(parent: QWidget, title: str, *body: Part) -> None:
+    Dialog(parent, title, body).open()
+
+
+def ask_serial(
+    parent: QWidget, contents: DriveContents, on_answer: Callable[[str | None], object]
+) -> None:
+    destroys = contents.access == "write"
+    entry = QLineEdit()
+    entry.setAccessibleName("Serial number")
+    dialog = Dialog(
+        parent,
+        f"{contents.name}: {contents.model}",
+        [
+            Notice(contents.consequence, "bad" if destroys else "warning"),
+            frame(table(("Part", "Size", "Holds"), contents.rows)),
+        ],
+        "Erase and measure" if destroys else "Rebind the drive",
+        [prompt := label(f"To go on, type its serial number: {contents.serial}"), entry],
+    )
+    prompt.setTextInteractionFlags(Qt.TextInteractionFlag.NoTextInteraction)  # Typed, not pasted.
+    dialog.confirm_button.setEnabled(False)
+    entry.textChanged.connect(
+        lambda text: dialog.confirm_button.setEnabled(text.strip() == contents.serial != "")
+    )
+    dialog.finished.connect(lambda accepted: on_answer(entry.text() if accepted else None))
+    entry.setFocus()
+    dialog.open()
+
+
+def choose_file_to_save(
+    parent: QWidget, title: str, name: str, on_chosen: Callable[[str], object]
+) -> None:
+    suffix = name.rpartition(".")[2]
+    dialog = _file_dialog(parent, title, on_chosen)
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setNameFilters([f"{suffix.upper()} files (*.{suffix})", "All files (*)"])
+    dialog.setDefaultSuffix(suffix)
+    dialog.selectFile(name)
+    dialog.open()
+
+
+def choose_result(parent: QWidget, on_chosen: Callable[[str], object]) -> None:
+    dialog = _file_dialog(parent, "Open a result", on_chosen)
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    dialog.setNameFilters(["Results (*.json)", "All files (*)"])
+    dialog.open()
+
+
+def choose_folder(parent: QWidget, on_chosen: Callable[[str], object]) -> None:
+    dialog = _file_dialog(parent, "A folder for the scratch file", on_chosen)
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    dialog.setOption(QFileDialog.Option.ShowDirsOnly)
+    dialog.open()
+
+
+def _file_dialog(parent: QWidget, title: str, on_chosen: Callable[[str], object]) -> QFileDialog:
+    documents = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
+    start = documents if os.path.isdir(documents) else os.path.expanduser("~")
+    dialog = QFileDialog(parent, title, start)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.fileSelected.connect(on_chosen)
+    return dialog

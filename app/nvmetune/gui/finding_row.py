@@ -1,0 +1,58 @@
+"""One line of the checklist: plain words first, the files one click deeper."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QFrame, QGridLayout, QWidget
+
+from nvmetune.checklist.finding import FIX, MANUAL, OK, STATUS_WORDS, UNKNOWN, Finding
+from nvmetune.gui.widgets import button, column, label
+
+_MARKS = {FIX: ("●", "warning"), MANUAL: ("▲", "note"), OK: ("✓", "good"), UNKNOWN: ("?", "")}
+_MOST_FILES = 6
+
+
+class FindingRow(QFrame):
+    def __init__(self, finding: Finding) -> None:
+        super().__init__()
+        self.setProperty("role", "row")
+        self.finding, self.tick = finding, QCheckBox(finding.label.replace("&", "&&"))
+        title: QWidget = self.tick if finding.status == FIX else label(finding.label)
+        mark, tone = _MARKS.get(finding.status, ("–", ""))
+        badge = label(f"{mark}  {STATUS_WORDS[finding.status]}", "muted", tone, wrap=False)
+
+        cost = finding.cost and f"Cost: {finding.cost}"
+        remarks = {FIX: [finding.why, cost], MANUAL: [finding.advice], UNKNOWN: [finding.advice]}
+        shown = [text for text in remarks.get(finding.status, []) if text]
+        deeper = [text for text in (finding.why, finding.advice) if text and text not in shown]
+        self._details = [label(text, "small") for text in deeper]
+        if finding.edits:
+            self._details.append(label(_files(finding), "code"))
+        urgent = finding.status in (FIX, MANUAL)
+        reading = [label(finding.reading, "strong" if urgent else "")] * bool(finding.reading)
+        words = column(*reading, *(label(text, "small") for text in shown), *self._details, gap=2)
+        self.details_button = button("Details", self._toggle, "link")
+        self.details_button.setAccessibleName(f"Details of {finding.label}")
+
+        grid, line = QGridLayout(self), self.fontMetrics().height()
+        grid.setContentsMargins(14, 7, 8, 7)
+        badge.setFixedWidth(line * 7)
+        title.setFixedWidth(line * 16)
+        for place, widget in ((0, badge), (1, title), (3, self.details_button)):
+            grid.addWidget(widget, 0, place, Qt.AlignmentFlag.AlignTop)
+        grid.addLayout(words, 0, 2)
+        grid.setColumnStretch(2, 1)
+        for detail in self._details:
+            detail.hide()
+        if not self._details:
+            self.details_button.hide()
+
+    def _toggle(self) -> None:
+        opening = self._details[0].isHidden()
+        self.details_button.setText("Less" if opening else "Details")
+        for detail in self._details:
+            detail.setVisible(opening)
+
+
+def _files(finding: Finding) -> str:
+    lines = [f"{edit.setting}: {edit.before} → {edit.after}" for edit in finding.edits]
+    more = [f"and {len(lines) - _MOST_FILES:,} more"] if len(lines) > _MOST_FILES else []
+    return "\n".join(lines[:_MOST_FILES] + more)

@@ -1,0 +1,75 @@
+"""Step 1: how each drive reaches the processor."""
+
+from PySide6.QtWidgets import QWidget
+
+from nvmetune.gui.machine_picture import MachinePicture
+from nvmetune.gui.session import Session, Survey, identity_of
+from nvmetune.gui.widgets import (
+    STRETCH,
+    Notice,
+    Part,
+    Sheet,
+    button,
+    column,
+    facts,
+    frame,
+    label,
+    row,
+)
+from nvmetune.topology.summary import MachineSummary
+from nvmetune.units import count
+
+_NO_DRIVE = (
+    "Linux sees no NVMe drive in this machine. The checklist still covers the processor, and "
+    "step 3 measures any folder, on any kind of drive."
+)
+
+
+class MachinePage(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._drawn: MachineSummary | None = None
+        self.picture: MachinePicture | None = None
+        self._subtitle, self._left, self._right = label(role="muted"), Sheet(), Sheet()
+        self._right.setFixedWidth(self.fontMetrics().height() * 23)
+        again = button("&Look again", session.refresh)
+        heading = column(label("Your machine", "title"), self._subtitle, gap=2)
+        body = row(self._left, self._right, grow=self._left)
+        self.setLayout(column(row(heading, again, grow=heading), body, grow=body))
+        session.surveyed.connect(self._show)
+
+    def _show(self, survey: Survey) -> None:
+        summary = survey.summary
+        if summary != self._drawn:  # Or the keyboard's focus would be lost with every choice.
+            self._draw(summary)
+        cards: list[Part] = []
+        chosen = survey.drive.drive.name if survey.drive else None
+        for drive in (drive for drive in summary.drives if drive.name == chosen):
+            assert self.picture
+            self.picture.buttons[drive.name].setChecked(True)
+            limit = [Notice(drive.limit, "warning")] if drive.limit else []
+            heading = label(drive.model or "NVMe controller", "heading")
+            others = [(name, value) for name, value in drive.facts() if name != "Limit"]
+            cards.append(frame(column(heading, *limit, facts(others))))
+        cards.append(frame(column(label("System", "heading"), facts(summary.facts()))))
+        self._right.fill(*cards)
+
+    def _draw(self, summary: MachineSummary) -> None:
+        self._drawn, drives = summary, len(summary.drives)
+        hint = " Click one to choose it." if drives > 1 else ""
+        self._subtitle.setText(
+            f"{count(drives, 'NVMe drive') if drives else 'No NVMe drive'}.{hint}"
+        )
+        self.picture = MachinePicture(summary)
+        self.picture.drive_chosen.connect(self._choose)
+        notes = [*summary.notes, *filter(None, [summary.fio.problem])]
+        inside = self.picture, *([] if drives else [label(_NO_DRIVE, "lead")])
+        self._left.fill(
+            *(Notice(note, "warning") for note in notes), frame(column(*inside, STRETCH))
+        )
+
+    def _choose(self, name: str) -> None:
+        assert self._session.survey
+        placed = next(p for p in self._session.survey.machine.drives if p.drive.name == name)
+        self._session.choose(drive=identity_of(placed))

@@ -1,0 +1,187 @@
+"""Step 3: a study, drawn while it runs."""
+
+import threading
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from nvmetune.charts.model import Chart
+from nvmetune.charts.standard import standard_charts
+from nvmetune.gui import dialogs
+from nvmetune.gui.measure_form import MeasureForm
+from nvmetune.gui.session import Session
+from nvmetune.gui.tuning import Tuning
+from nvmetune.gui.widgets import Notice, button, column, label, row
+from nvmetune.gui.work import Latest
+from nvmetune.measure.outline import Outline, make_outline
+from nvmetune.measure.runner import Outcome, Progress, Runner
+from nvmetune.measure.studies import STUDIES
+from nvmetune.units import count, format_duration, format_latency, format_number
+from nvmetune_core.errors import Error
+
+if TYPE_CHECKING:
+    from nvmetune.gui.plots import ChartGrid
+
+MOST_CURVES = 4
+_BAR_STEPS, _CLOSING_WAIT_S = 1000, 5
+
+
+class MeasurePage(QWidget):
+    measured = Signal(object)
+
+    def __init__(self, session: Session, tuning: Tuning) -> None:
+        super().__init__()
+        self._session, self._tuning = session, tuning
+        self._outlining = Latest(session.worker)
+        self._outline: Outline | None = None
+        self._runner: Runner | None = None
+        self._thread: threading.Thread | None = None
+        self._newest: tuple[Progress, list[Chart]] | None = None
+        self._has_run = False
+        self.charts: ChartGrid | None = None
+
+        self.form, self._subtitle = MeasureForm(), label(role="muted")
+        self.outline_notice = Notice()
+        self.progress_label, self._bar = label(), QProgressBar(maximum=_BAR_STEPS)
+        self._bar.setTextVisible(False)
+        self.start_button = button("&Start", self._on_start, "primary")
+        self.stop_button = button("&Stop", self._stop, "primary")
+        heading = column(label("Measure", "title"), self._subtitle, gap=2)
+        state = column(self.outline_notice, self.progress_label, self._bar, gap=5)
+        controls = row(state, self.start_button, self.stop_button, grow=state)
+        self._chart_place = column()
+        self.setLayout(
+            column(heading, self.form, controls, self._chart_place, grow=self._chart_place)
+        )
+        self.form.changed.connect(self._plan)
+        session.surveyed.connect(self.form.offer_targets)
+        session.activity_changed.connect(self._update_controls)
+
+    def showEvent(self, _: QShowEvent) -> None:
+        if self.charts is None:
+            from nvmetune.gui.plots import ChartGrid
+
+            self.charts = ChartGrid()
+            self._chart_place.addWidget(self.charts)
+            self.charts.draw(standard_charts([], STUDIES["sweep"].axis, MOST_CURVES))
+        self._plan()
+
+    def _plan(self) -> None:
+        """Tries the target, so it waits until the user has come to this step."""
+        survey, host = self._session.survey, self._session.host
+        self._subtitle.setText(STUDIES[self.form.study.currentData()].summary)
+        if survey is None or self._runner or not self.isVisible():
+            return
+        try:
+            request = self.form.request(survey.profile)
+        except Error as caught:
+            error = caught
+            self._outlining.ask(lambda: error, self._on_refusal, self._on_refusal)
+        else:
+            self._outlining.ask(
+                lambda: make_outline(host, request), self._on_outline, self._on_refusal
+            )
+        self._update_controls()
+
+    def _on_outline(self, outline: Outline) -> None:
+        words, tone = [outline.describe(), *outline.skipped], "note"
+        needs_helper = any(target.is_drive for target in outline.targets)
+        if needs_helper and self._session.helper_missing:
+            self._outline = None
+            self.outline_notice.say(
+                "A whole drive takes the root helper. Install it in step 2, or choose a folder.",
+                "warning",
+            )
+        else:
+            if outline.erased:
+                words.insert(0, f"This destroys all data on {outline.erased[0].name}.")
+                tone = "bad"
+            self._outline = outline
+            self.outline_notice.say(" ".join(words), tone)
+            if not self._has_run and self.charts:
+                self.charts.draw(_charts_of(outline, Progress("", 0, None)))
+        self._update_controls()
+
+    def _on_refusal(self, error: Error) -> None:
+        self._outline = None
+        self.outline_notice.say(str(error), "warning")
+        self._update_controls()
+
+    def _update_controls(self) -> None:
+        if not self._session.activity:
+            self._runner = None
+        running = self._runner is not None
+        self.form.setEnabled(not running)
+        self.outline_notice.setVisible(not running and bool(self.outline_notice.text))
+        for widget in (self.progress_label, self._bar, self.stop_button):
+            widget.setVisible(running)
+        self.start_button.setVisible(not running)
+        ready = self._outline is not None and not self._outlining.pending
+        self.start_button.setEnabled(ready and self._session.idle)
+
+    def _on_start(self) -> None:
+        outline = self._outline
+        assert outline
+        if outline.needs_write_consent:
+            body = [label(f"{outline.describe()} That much writing wears the drive.")]
+            dialogs.confirm(self, "Write this much?", body, "Start", lambda: self._run(outline))
+        else:
+            self._run(outline)
+
+    def _run(self, outline: Outline) -> None:
+        def on_progress(progress: Progress) -> None:
+            self._newest = progress, _charts_of(outline, progress)
+            self._session.worker.post(self._show_progress)
+
+        may_write_much = outline.needs_write_consent
+        self._runner = Runner(outline, self._tuning.ask_serial, on_progress, None, may_write_much)
+        self._has_run = True
+        self.stop_button.setEnabled(True)
+        self._thread = self._session.act("Measuring", self._runner.run, self._on_outcome)
+        self.stop_button.setFocus()
+
+    def _show_progress(self) -> None:
+        """A slow screen skips pictures. It never falls behind."""
+        newest, self._newest = self._newest, None
+        if newest is None or self.charts is None:
+            return
+        progress, charts = newest
+        words = [progress.activity]
+        if progress.timeline:
+            piece = progress.timeline[-1]
+            words += [f"{format_number(piece.iops)} IOPS", format_latency(piece.mean_us)]
+        if progress.seconds_left is not None:
+            words.append(f"{format_duration(progress.seconds_left)} left")
+        self.progress_label.setText("  ·  ".join(words))
+        self._bar.setValue(round(progress.share_done * _BAR_STEPS))
+        self.charts.draw(charts)
+
+    def _on_outcome(self, outcome: Outcome) -> None:
+        points = outcome.result.points
+        kept = f" Step 4 has the {count(len(points), 'finished point')}." if points else ""
+        if outcome.error:
+            self._session.complain(type(outcome.error)(f"{outcome.error}{kept}"))
+        elif outcome.stopped:
+            self._session.told.emit(f"Stopped.{kept}", "note")
+        if points:
+            self.measured.emit(outcome)
+
+    def _stop(self) -> None:
+        if self._runner:
+            self._runner.stop.set()
+            self.stop_button.setEnabled(False)
+
+    def stop_and_wait(self) -> None:
+        """Gives a running study the time to save what it has."""
+        self._stop()
+        if self._thread:
+            self._thread.join(_CLOSING_WAIT_S)
+
+
+def _charts_of(outline: Outline, progress: Progress) -> list[Chart]:
+    xs = [trial.x for trial in outline.trials if trial.x is not None]
+    return standard_charts(
+        progress.points, outline.study.axis, MOST_CURVES, progress.timeline, outline.seconds, xs
+    )

@@ -1,0 +1,144 @@
+"""What all four steps share: the machine as last seen, the user's choices, and the work in hand."""
+
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+from PySide6.QtCore import QObject, Signal
+
+from nvmetune.checklist import profiles
+from nvmetune.checklist.finding import Finding
+from nvmetune.checklist.rule import DriveLogs
+from nvmetune.errors import HelperMissing
+from nvmetune.gui.settings import SettingsFile
+from nvmetune.gui.work import Answer, Latest, Worker
+from nvmetune.host import Host
+from nvmetune.measure.targets import suggest_folder
+from nvmetune.topology.machine import Machine, PlacedDrive
+from nvmetune.topology.summary import MachineSummary
+from nvmetune_core.errors import Dismissed, Error
+from nvmetune_core.records import Status
+
+
+class Survey(NamedTuple):
+    machine: Machine
+    summary: MachineSummary
+    drive: PlacedDrive | None
+    profile: str
+    findings: list[Finding]
+    #: One that the user can write to, on the chosen drive.
+    folder: str | None
+    boot_id: str
+    #: None where the helper could not be asked, and then why.
+    status: Status | None
+    helper_error: Error | None
+
+
+def identity_of(placed: PlacedDrive) -> str:
+    wwids = (namespace.wwid for namespace in placed.drive.namespaces)
+    return f"{next(filter(None, wwids), '')} {placed.drive.address}".strip()
+
+
+class Session(QObject):
+    surveyed = Signal(object)
+    activity_changed = Signal()
+    #: A message for the user, and its tone: good, note or bad.
+    told = Signal(str, str)
+
+    def __init__(self, host: Host, parent: QObject) -> None:
+        super().__init__(parent)
+        self.host, self.worker = host, Worker(self)
+        self.settings_file = SettingsFile()
+        self.settings = self.settings_file.settings
+        self.survey: Survey | None = None
+        self.logs: DriveLogs | None = None
+        self.all_drives = False
+        #: What is being done, in words. Only one thing is at a time.
+        self.activity = ""
+        self._looking = Latest(self.worker)
+
+    @property
+    def idle(self) -> bool:
+        return not self.activity and not self._looking.pending
+
+    def remember(self, **choices: str) -> None:
+        for name, value in choices.items():
+            setattr(self.settings, name, value)
+        self.settings_file.save()
+
+    def choose(self, **choices: str) -> None:
+        self.remember(**choices)
+        self.refresh()
+
+    def refresh(self) -> None:
+        self._looking.ask(self._look, self._on_survey, self._on_failed_look)
+        self.activity_changed.emit()
+
+    def act(
+        self, activity: str, work: Callable[[], Answer], on_done: Callable[[Answer], object]
+    ) -> threading.Thread:
+        """Afterwards the machine is read again, since even a failure may have changed it."""
+
+        def finish(call: Callable[[], object]) -> None:
+            self.activity = ""
+            self.refresh()
+            call()
+
+        self.activity = activity
+        self.told.emit("", "note")
+        self.activity_changed.emit()
+        return self.worker.start(
+            work,
+            lambda answer: finish(lambda: on_done(answer)),
+            lambda error: finish(lambda: self.complain(error)),
+        )
+
+    def complain(self, error: Error) -> None:
+        self.told.emit(str(error), "note" if isinstance(error, Dismissed) else "bad")
+
+    def _on_survey(self, survey: Survey) -> None:
+        self.survey = survey
+        self.surveyed.emit(survey)
+        self.activity_changed.emit()
+
+    def _on_failed_look(self, error: Error) -> None:
+        self.complain(error)
+        self.activity_changed.emit()
+
+    def _look(self) -> Survey:
+        status, helper_error = None, None
+        try:  # First, since a helper that starts puts right what a crash left.
+            with self.host.helper() as helper:
+                status = helper.status()
+        except Error as error:
+            helper_error = error
+        machine = self.host.machine()
+        drive = self._chosen_drive(machine)
+        profile = self.settings.profile
+        if profile not in profiles.PROFILES:
+            everyday = drive is None or machine.holds_system(drive.drive)
+            profile = "workstation" if everyday else profiles.DEFAULT_PROFILE
+        drives = machine.drives if self.all_drives or not drive else [drive]
+        findings = profiles.check(self.host, machine, profile, drives, self.logs)
+        boot_id = self.host.system.read("/proc/sys/kernel/random/boot_id") or ""
+        summary = self.host.summary(machine)
+        folder = suggest_folder(machine, drive)
+        return Survey(
+            machine, summary, drive, profile, findings, folder, boot_id, status, helper_error
+        )
+
+    def _chosen_drive(self, machine: Machine) -> PlacedDrive | None:
+        """The same drive in the same slot; else the same drive; else the system's."""
+        wanted = self.settings.drive
+
+        def fitness(placed: PlacedDrive) -> tuple[bool, ...]:
+            identity = identity_of(placed)
+            same_drive = identity.rpartition(" ")[0] == wanted.rpartition(" ")[0] != ""
+            usable = bool(placed.drive.namespaces)
+            return identity == wanted, same_drive, machine.holds_system(placed.drive), usable
+
+        return max(machine.drives, key=fitness, default=None)
+
+    @property
+    def helper_missing(self) -> bool:
+        return self.survey is not None and isinstance(self.survey.helper_error, HelperMissing)

@@ -1,0 +1,90 @@
+"""Colours and the style sheet, all derived from the desktop's palette and font."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QApplication
+
+from nvmetune.charts.model import DARK_COLOURS, LIGHT_COLOURS
+
+
+class Theme(NamedTuple):
+    window: QColor
+    card: QColor
+    ink: QColor
+    muted: QColor
+    rule: QColor
+    accent: QColor
+    good: QColor
+    warning: QColor
+    bad: QColor
+    series: Sequence[str]
+
+    def tint(self, colour: QColor) -> QColor:
+        return mix(self.card, colour, 0.11)
+
+
+def mix(ground: QColor, colour: QColor, share: float) -> QColor:
+    pairs = zip(ground.getRgb()[:3], colour.getRgb()[:3], strict=True)  # type: ignore[index]
+    return QColor(*(round(below + (above - below) * share) for below, above in pairs))
+
+
+def current_theme() -> Theme:
+    roles = QPalette.ColorRole
+    window, card, ink = map(QApplication.palette().color, (roles.Window, roles.Base, roles.Text))
+    if window.lightness() < ink.lightness():
+        series, tones = DARK_COLOURS, ("#5fd4a8", "#ffb066", "#ff8b94")
+    else:
+        series, tones = LIGHT_COLOURS, ("#0a7256", "#a04600", "#b3202e")
+    good, warning, bad = map(QColor, tones)
+    muted, rule = mix(card, ink, 0.68), mix(card, ink, 0.17)
+    return Theme(window, card, ink, muted, rule, QColor(series[0]), good, warning, bad, series)
+
+
+def style_sheet() -> str:
+    theme, size = current_theme(), max(QApplication.font().pointSizeF(), 8)
+    card, ink, muted, rule, accent = (
+        colour.name() for colour in (theme.card, theme.ink, theme.muted, theme.rule, theme.accent)
+    )
+    tones = {"note": theme.accent, "good": theme.good, "warning": theme.warning, "bad": theme.bad}
+    by_tone = "".join(
+        f"""
+        QLabel[tone={name}] {{ color: {colour.name()}; font-weight: 600; }}
+        QFrame[role=notice][tone={name}] {{
+            background: {theme.tint(colour).name()}; border-left: 4px solid {colour.name()}; }}
+        """
+        for name, colour in tones.items()
+    )
+    return f"""
+        QLabel[role=title] {{ font-size: {size * 1.6}pt; font-weight: 600; }}
+        QLabel[role=figure] {{ font-size: {size * 1.75}pt; font-weight: 600; }}
+        QLabel[role=heading] {{ font-size: {size * 1.15}pt; font-weight: 600; }}
+        QLabel[role=lead] {{ font-size: {size * 1.15}pt; }}
+        QLabel[role=strong] {{ font-weight: 600; }}
+        QLabel[role=muted], QLabel[role=small] {{ color: {muted}; }}
+        QLabel[role=small] {{ font-size: {size * 0.92}pt; }}
+        QLabel[role=code] {{ font-family: monospace; font-size: {size * 0.9}pt; }}
+        QFrame[role=card] {{ background: {card}; border: 1px solid {rule}; border-radius: 6px; }}
+        QFrame[role=rail] {{ background: {card}; border-right: 1px solid {rule}; }}
+        QFrame[role=row] {{ border-bottom: 1px solid {rule}; }}
+        QFrame[role=footer] {{ border-top: 1px solid {rule}; }}
+        QScrollArea, QScrollArea > QWidget > QWidget[role=sheet] {{ background: transparent; }}
+        QPushButton {{ padding: 0.35em 0.9em; }}
+        QPushButton[role=primary] {{ background: {accent}; color: {card}; font-weight: 600;
+            border: 2px solid {accent}; border-radius: 4px; padding: 0.28em 0.9em; }}
+        QPushButton[role=primary]:focus, QPushButton[role=primary]:hover {{ border-color: {ink}; }}
+        QPushButton[role=primary]:disabled {{
+            background: {rule}; border-color: {rule}; color: {muted}; }}
+        QPushButton[role=step] {{ text-align: left; padding: 0.65em 0.7em; color: {ink};
+            background: transparent; border: 1px solid transparent; border-radius: 5px; }}
+        QPushButton[role=step]:hover {{ background: {theme.tint(theme.muted).name()}; }}
+        QPushButton[role=step]:checked {{ color: {accent}; font-weight: 600;
+            background: {theme.tint(theme.accent).name()}; }}
+        QPushButton[role=link] {{ color: {accent}; background: transparent; padding: 0 0.3em;
+            border: 1px solid transparent; border-radius: 3px; }}
+        QPushButton[role=step]:focus, QPushButton[role=link]:focus {{ border-color: {accent}; }}
+        QProgressBar {{ background: {rule}; border: none; border-radius: 3px; max-height: 6px; }}
+        QProgressBar::chunk {{ background: {accent}; border-radius: 3px; }}
+        {by_tone}
+    """

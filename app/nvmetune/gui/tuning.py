@@ -1,0 +1,129 @@
+"""Whatever the window asks of the root helper: each a question, the work, and a report."""
+
+import queue
+from collections.abc import Sequence
+
+from PySide6.QtWidgets import QWidget
+
+from nvmetune.checklist import profiles
+from nvmetune.checklist.changes import change_lines, kept_problems, undo_lines
+from nvmetune.checklist.plan import Plan, title_of
+from nvmetune.checklist.rule import DriveLogs
+from nvmetune.gui import dialogs
+from nvmetune.gui.session import Session, Survey
+from nvmetune.gui.widgets import Notice, Part, frame, label, table
+from nvmetune.measure.consent import DriveContents, poll_at_once
+from nvmetune.units import count, join_words
+from nvmetune_core.records import Setting, UndoOutcome
+
+_PASSWORD = "a password may be asked for"
+
+
+class Tuning:
+    def __init__(self, session: Session, window: QWidget) -> None:
+        self._session, self._window, self._host = session, window, session.host
+
+    def offer(self, survey: Survey, plan: Plan) -> None:
+        rows = [
+            (item.label, item.reading, "until undone" if persist else "until restart", item.cost)
+            for item, _, persist in plan.items
+        ]
+        kept = dict.fromkeys(title_of(change.tunable) for change in plan.to_keep)
+        rows += [(title, "in force already", "until undone", "") for title in kept]
+        body: list[Part] = [frame(table(("Setting", "Change", "Lasts", "Cost"), rows))]
+        body += [Notice(f"Left out: {f.label}. {why}", "warning") for f, why in plan.skipped]
+        body.append(label("Each value is recorded first. Undo puts all of them back.", "muted"))
+        title = f"Apply {count(len(rows), 'change')}?"
+        dialogs.confirm(self._window, title, body, "Apply", lambda: self._apply(survey, plan))
+
+    def _apply(self, survey: Survey, plan: Plan) -> None:
+        def apply() -> list[Setting]:
+            with self._host.helper() as helper:
+                return helper.apply(plan.changes)
+
+        def on_done(settings: list[Setting]) -> None:
+            if any(change.persist for change in plan.changes):
+                self._session.remember(kept_in_boot=survey.boot_id)
+            body = self._changes(survey, settings)
+            dialogs.report(self._window, "Applied, and read back from the machine", *body)
+
+        self._session.act(f"Applying; {_PASSWORD}", apply, on_done)
+
+    def show_changes(self) -> None:
+        if (survey := self._session.survey) and survey.status:
+            problems = (Notice(line, "warning") for line in kept_problems(survey.status))
+            body = self._changes(survey, survey.status.settings)
+            dialogs.report(self._window, "What nvmetune has changed", *problems, *body)
+
+    @staticmethod
+    def _changes(survey: Survey, settings: Sequence[Setting]) -> list[Part]:
+        lines = change_lines(survey.machine, settings)
+        rows = [(c.title, f"{c.before} → {c.after}", c.lasts, c.remark) for c in lines]
+        body: list[Part] = [frame(table(("Setting", "Change", "Lasts", "State"), rows))]
+        if waiting := [line.title for line in lines if line.state == "awaits-reboot"]:
+            advice = "Open nvmetune afterwards, and it checks that each change took."
+            body.append(Notice(f"Restart to finish: {join_words(waiting)}. {advice}"))
+        return body
+
+    def undo(self) -> None:
+        def undo() -> tuple[list[UndoOutcome], list[str]]:
+            with self._host.helper() as helper:
+                outcomes = helper.undo()
+            return outcomes, undo_lines(self._host.machine(), outcomes)
+
+        def on_done(answer: tuple[list[UndoOutcome], list[str]]) -> None:
+            outcomes, lines = answer
+            self._session.remember(kept_in_boot="")
+            if all(each.outcome == "restored" and not each.reason for each in outcomes):
+                self._session.told.emit("Everything is back as it was.", "good")
+                return
+            failed = any(each.outcome == "failed" for each in outcomes)
+            title = "Not everything was put back" if failed else "Undone"
+            dialogs.report(self._window, title, *map(label, lines))
+
+        self._session.act("Undoing", undo, on_done)
+
+    def install_helper(self) -> None:
+        self._session.act(
+            f"Installing the helper; {_PASSWORD}",
+            lambda: self._host.install_helper("install"),
+            lambda _: self._session.told.emit("The helper is installed.", "good"),
+        )
+
+    def remove_helper(self) -> None:
+        def remove() -> None:
+            self._session.act(
+                f"Removing the helper; {_PASSWORD}",
+                lambda: self._host.install_helper("remove"),
+                lambda _: self._session.told.emit(
+                    "Every change is undone, and the helper is gone.", "good"
+                ),
+            )
+
+        body = [label("Every change is undone first. Your results stay.")]
+        dialogs.confirm(self._window, "Remove the root helper?", body, "Remove", remove)
+
+    def read_logs(self, survey: Survey) -> None:
+        def on_done(logs: DriveLogs) -> None:
+            self._session.logs = logs
+            self._session.refresh()
+
+        self._session.act(
+            f"Reading the drives' logs; {_PASSWORD}",
+            lambda: profiles.read_logs(self._host, survey.machine.drives),
+            on_done,
+        )
+
+    def poll_now(self, name: str) -> None:
+        done = "The drive has poll queues until undo or restart. “Proof of polling” shows them."
+        self._session.act(
+            f"Giving {name} poll queues; {_PASSWORD}",
+            lambda: poll_at_once(self._host, name, self.ask_serial),
+            lambda _: self._session.told.emit(done, "good"),
+        )
+
+    def ask_serial(self, contents: DriveContents) -> str | None:
+        """For a worker thread, which waits for the answer."""
+        answers: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        self._session.worker.post(lambda: dialogs.ask_serial(self._window, contents, answers.put))
+        return answers.get()

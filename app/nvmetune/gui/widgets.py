@@ -1,0 +1,160 @@
+"""The small parts that every step is built from. All their text is plain, never markup."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QFrame,
+    QGridLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QWidget,
+)
+
+GAP = 10
+#: In a row or column, takes up the room that is left.
+STRETCH = None
+Part = QWidget | QLayout | None
+
+
+def label(text: str = "", role: str = "", tone: str = "", wrap: bool = True) -> QLabel:
+    made = QLabel()
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    made.setText(text)
+    made.setWordWrap(wrap)
+    made.setProperty("role", role)
+    made.setProperty("tone", tone)
+    made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    if wrap:
+        made.setMinimumWidth(1)  # Or one long path would widen the whole window.
+    return made
+
+
+def button(text: str, on_click: Callable[[], object], role: str = "") -> QPushButton:
+    made = QPushButton(text)
+    made.setProperty("role", role)
+    made.setAutoDefault(False)
+    made.clicked.connect(lambda: on_click())  # noqa: PLW0108 (Qt would pass `checked`)
+    return made
+
+
+def row(*parts: Part, gap: int = GAP, grow: QWidget | QLayout | None = None) -> QBoxLayout:
+    return _box(QBoxLayout.Direction.LeftToRight, parts, gap, grow)
+
+
+def column(*parts: Part, gap: int = GAP, grow: QWidget | QLayout | None = None) -> QBoxLayout:
+    return _box(QBoxLayout.Direction.TopToBottom, parts, gap, grow)
+
+
+def _box(
+    direction: QBoxLayout.Direction, parts: Iterable[Part], gap: int, grow: Part
+) -> QBoxLayout:
+    box = QBoxLayout(direction)
+    box.setContentsMargins(0, 0, 0, 0)
+    box.setSpacing(gap)
+    for part in parts:
+        if part is None:
+            box.addStretch(1)
+        elif isinstance(part, QLayout):
+            box.addLayout(part, part is grow)
+        else:
+            box.addWidget(part, part is grow)
+    return box
+
+
+def frame(layout: QLayout, role: str = "card", margins: tuple[int, int] = (14, 12)) -> QFrame:
+    made = QFrame()
+    made.setProperty("role", role)
+    layout.setContentsMargins(*margins, *margins)
+    made.setLayout(layout)
+    return made
+
+
+def facts(pairs: Iterable[tuple[str, str]]) -> QGridLayout:
+    grid = QGridLayout()
+    grid.setHorizontalSpacing(14)
+    grid.setVerticalSpacing(5)
+    grid.setColumnStretch(1, 1)
+    for line, (name, value) in enumerate(pairs):
+        grid.addWidget(label(name, "muted", wrap=False), line, 0, Qt.AlignmentFlag.AlignTop)
+        grid.addWidget(label(value), line, 1)
+    return grid
+
+
+def table(
+    header: Sequence[str], rows: Iterable[Sequence[str]], numeric: bool = False
+) -> QGridLayout:
+    grid = QGridLayout()
+    grid.setHorizontalSpacing(18)
+    grid.setVerticalSpacing(6)
+    for line, cells in enumerate([header, *rows]):
+        for place, text in enumerate(cells):
+            is_number = numeric and place > 0
+            cell = label(text, "" if line else "muted", wrap=not is_number and len(text) > 24)
+            side = Qt.AlignmentFlag.AlignRight if is_number else Qt.AlignmentFlag.AlignLeft
+            cell.setAlignment(side | Qt.AlignmentFlag.AlignTop)
+            grid.addWidget(cell, line, place)
+            grid.setColumnStretch(place, max(grid.columnStretch(place), min(len(text), 50)))
+    return grid
+
+
+class Notice(QFrame):
+    """A message that stands out. It hides while it has nothing to say."""
+
+    def __init__(self, text: str = "", tone: str = "note", *actions: QWidget) -> None:
+        super().__init__()
+        self.setProperty("role", "notice")
+        self.setProperty("tone", tone)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Minimum)
+        self._label = label(text)
+        layout = row(self._label, *actions, grow=self._label)
+        layout.setContentsMargins(14, 8, 10, 8)
+        self.setLayout(layout)
+        if not text:
+            self.hide()
+
+    @property
+    def text(self) -> str:
+        return self._label.text()
+
+    def say(self, text: str, tone: str = "note") -> None:
+        self._label.setText(text)
+        set_tone(self, tone)
+        self.setVisible(bool(text))
+
+
+def set_tone(widget: QWidget, tone: str) -> None:
+    widget.setProperty("tone", tone)
+    widget.style().unpolish(widget)
+    widget.style().polish(widget)
+
+
+class Sheet(QScrollArea):
+    """Scrolls whatever it was last given."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+
+    def fill(self, *parts: Part, gap: int = GAP) -> None:
+        content = QWidget()
+        content.setProperty("role", "sheet")
+        content.setLayout(column(*parts, STRETCH, gap=gap))
+        if old := self.takeWidget():
+            old.setParent(self)
+            old.hide()
+            old.deleteLater()  # It may hold the very button that was clicked.
+        self.setWidget(content)
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        moved = super().focusNextPrevChild(forward)
+        focus, content = self.window().focusWidget(), self.widget()
+        if moved and focus and content and content.isAncestorOf(focus):
+            self.ensureWidgetVisible(focus)
+        return moved

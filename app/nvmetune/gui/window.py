@@ -1,0 +1,145 @@
+"""The one window: the step rail, the steps, and what must stay in sight on all of them."""
+
+from functools import partial
+
+from PySide6.QtCore import QEvent, QSize
+from PySide6.QtGui import QCloseEvent, QKeySequence, QShortcut
+from PySide6.QtWidgets import QButtonGroup, QDialog, QStackedWidget, QWidget
+
+from nvmetune.checklist.changes import restart_report, status_sentence
+from nvmetune.gui.checklist_page import ChecklistPage
+from nvmetune.gui.machine_page import MachinePage
+from nvmetune.gui.measure_page import MeasurePage
+from nvmetune.gui.results_page import ResultsPage
+from nvmetune.gui.session import Session, Survey
+from nvmetune.gui.theme import style_sheet
+from nvmetune.gui.tuning import Tuning
+from nvmetune.gui.widgets import STRETCH, Notice, button, column, frame, label, row
+from nvmetune.host import Host
+from nvmetune.measure.runner import Outcome
+from nvmetune_core import __version__
+
+STEPS = ("machine", "checklist", "measure", "results")
+
+
+class Window(QWidget):
+    def __init__(self, host: Host) -> None:
+        super().__init__()
+        self.setWindowTitle("nvmetune")
+        self._restyle()
+        self.session = session = Session(host, self)
+        self._tuning = Tuning(session, self)
+        self._notices_told: set[str] = set()
+        self.machine_page = MachinePage(session)
+        self.checklist_page = ChecklistPage(session, self._tuning)
+        self.measure_page = MeasurePage(session, self._tuning)
+        self.results_page = ResultsPage(session)
+        self._pages = QStackedWidget()
+        for page in (self.machine_page, self.checklist_page, self.measure_page, self.results_page):
+            self._pages.addWidget(page)
+        self.notice = Notice("", "note", button("Dismiss", lambda: self.notice.say(""), "link"))
+        content = frame(column(self.notice, self._pages, grow=self._pages), "", (20, 14))
+        right = column(content, self._footer(), gap=0, grow=content)
+        self.setLayout(row(self._rail(), right, gap=0, grow=right))
+
+        session.told.connect(self.notice.say)
+        session.surveyed.connect(self._on_survey)
+        session.activity_changed.connect(self._show_state)
+        self.measure_page.measured.connect(self._on_measured)
+        QShortcut(QKeySequence.StandardKey.Refresh, self, session.refresh)
+        QShortcut(QKeySequence("Ctrl+Q"), self, self.close)
+        self.go_to(session.settings.step if session.settings.step in STEPS else STEPS[0])
+        self.notice.say(session.settings_file.problem or "", "warning")
+        line = self.fontMetrics().height()
+        self.resize(QSize(line * 80, line * 48).boundedTo(self.screen().availableSize() * 0.95))
+        session.refresh()
+
+    @property
+    def step(self) -> str:
+        return STEPS[self._pages.currentIndex()]
+
+    def go_to(self, step: str) -> None:
+        index = STEPS.index(step)
+        self._pages.setCurrentIndex(index)
+        self.step_buttons[step].setChecked(True)
+        self.back_button.setEnabled(index > 0)
+        self.next_button.setEnabled(index < len(STEPS) - 1)
+        if step != self.session.settings.step:
+            self.session.remember(step=step)
+
+    def _move(self, by: int) -> None:
+        self.go_to(STEPS[self._pages.currentIndex() + by])
+
+    def _rail(self) -> QWidget:
+        self.step_buttons = {
+            step: button(f"&{number}   {step.capitalize()}", partial(self.go_to, step), "step")
+            for number, step in enumerate(STEPS, 1)
+        }
+        group = QButtonGroup(self)
+        for each in self.step_buttons.values():
+            each.setCheckable(True)
+            group.addButton(each)
+        name = frame(column(label("nvmetune", "title", wrap=False)), "", (10, 6))
+        version = frame(column(label(f"Version {__version__}", "small")), "", (10, 2))
+        steps = column(name, *self.step_buttons.values(), STRETCH, version, gap=4)
+        return frame(steps, "rail", (10, 10))
+
+    def _footer(self) -> QWidget:
+        self.state_label = label(wrap=False)
+        self.changes_button = button("Show", self._tuning.show_changes, "link")
+        self.undo_button = button("&Undo all changes", self._tuning.undo)
+        self.back_button = button("&Back", lambda: self._move(-1))
+        self.next_button = button("&Next", lambda: self._move(1))
+        changes = self.state_label, self.changes_button, self.undo_button
+        return frame(row(*changes, STRETCH, self.back_button, self.next_button), "footer", (20, 9))
+
+    def _show_state(self) -> None:
+        session = self.session
+        status = session.survey.status if session.survey else None
+        changed = bool(status and (status.settings or status.kept))
+        if session.activity or not session.survey:
+            self.state_label.setText(f"{session.activity or 'Reading the machine'}…")
+        else:
+            self.state_label.setText(
+                status_sentence(session.survey.machine, status) if status else ""
+            )
+        self.changes_button.setVisible(changed and not session.activity)
+        self.undo_button.setVisible(changed)
+        self.undo_button.setEnabled(not session.activity)
+
+    def _on_survey(self, survey: Survey) -> None:
+        if not survey.status:
+            return
+        lines = [text for text in survey.status.notices if text not in self._notices_told]
+        self._notices_told.update(lines)
+        tone = "warning"
+        if self.session.settings.kept_in_boot not in ("", survey.boot_id):
+            self.session.remember(kept_in_boot="")
+            if report := restart_report(survey.machine, survey.status):
+                tone = "good" if report.all_took and not lines else tone
+                lines.insert(0, report.text)
+        if lines:
+            earlier = [self.notice.text] if self.notice.text else []
+            self.notice.say("\n".join(earlier + lines), tone)
+
+    def _on_measured(self, outcome: Outcome) -> None:
+        self.results_page.add(outcome.result, next(iter(outcome.paths), ""))
+        if outcome.result.complete and self.step == "measure":
+            self.go_to("results")
+
+    def _restyle(self) -> None:
+        if (sheet := style_sheet()) != self.styleSheet():
+            self.setStyleSheet(sheet)
+
+    def event(self, event: QEvent) -> bool:
+        kinds = QEvent.Type
+        if event.type() in (kinds.ApplicationPaletteChange, kinds.ApplicationFontChange):
+            self._restyle()
+        return super().event(event)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        for dialog in self.findChildren(QDialog):
+            dialog.reject()
+        self.session.worker.close()
+        self.measure_page.stop_and_wait()
+        event.accept()
