@@ -1,6 +1,7 @@
 """Step 2: the findings, and the one click that settles them."""
 
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtWidgets import QButtonGroup, QCheckBox, QMenu, QPushButton, QRadioButton, QWidget
@@ -73,7 +74,7 @@ class ChecklistPage(QWidget):
         survey, tuning = self._session.survey, self._tuning
         assert survey
         has_helper, name = survey.status is not None, self._name_for_polling(survey)
-        entries = [
+        entries: list[tuple[str, Callable[[], None], object]] = [
             (
                 "Read health and temperature from the drives",
                 partial(tuning.read_logs, survey),

@@ -31,9 +31,8 @@ def _paint_box(widget: QWidget, painter: QPainter, box: Box, area: QRectF, chose
         painter.setFont(_font(widget, unit, not number, 0.92 if number else 1))
         top = area.top() + unit * (0.27 + number)
         line = QRectF(area.left() + unit / 2, top, area.width() - unit * 0.75, unit)
-        text = f"✓ {text}" if chosen and not number else text
         shown = QFontMetricsF(painter.font()).elidedText(
-            text, Qt.TextElideMode.ElideRight, line.width()
+            "✓ " * (chosen and not number) + text, Qt.TextElideMode.ElideRight, line.width()
         )
         painter.drawText(line, Qt.AlignmentFlag.AlignVCenter, shown)
 

@@ -32,7 +32,8 @@ class MeasureForm(QWidget):
         self.folder_button = button(
             "&Folder…", lambda: dialogs.choose_folder(self, self.use_folder)
         )
-        self.seconds = QDoubleSpinBox(decimals=1, maximum=3600, specialValueText="Default")
+        self.seconds = QDoubleSpinBox(decimals=1, maximum=3600)
+        self.seconds.setSpecialValueText("Default")
         self.seconds.setSuffix(" s")
         self.seconds.setLocale(QLocale.c())
         self.scratch_size = QLineEdit(placeholderText="Default")

@@ -58,4 +58,4 @@ def _connect_to_display() -> QApplication:
     try:
         return QApplication(["nvmetune"])
     finally:
-        qInstallMessageHandler(None)  # type: ignore[arg-type]
+        qInstallMessageHandler(None)

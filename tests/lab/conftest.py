@@ -1,0 +1,93 @@
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.lab.guest import Guest
+
+LAB = Path(__file__).parent
+CHECKOUT = LAB.parent.parent
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kernels", default="6.1", help="the guest's kernels: 6.1, 6.12 or both")
+
+
+def pytest_generate_tests(metafunc):
+    metafunc.parametrize("kernel", metafunc.config.getoption("kernels").split(","), scope="session")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        item.add_marker(pytest.mark.timeout(3600))
+
+
+@pytest.fixture(scope="session")
+def image():
+    recipe = LAB / "build-image"
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nvmetune-lab"
+    folder = cache / hashlib.sha256(recipe.read_bytes()).hexdigest()[:12]
+    if not (folder / "base.img").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        as_root = ["sudo", "--preserve-env=LAB_APT_SOURCES"] * (os.geteuid() != 0)
+        subprocess.run([*as_root, recipe, folder], check=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def app_disk(tmp_path_factory):
+    """nvmetune as its wheel installs it, for the guest's Python, and with no window."""
+    folder = tmp_path_factory.mktemp("app")
+    app, pip = folder / "app", [sys.executable, "-m", "pip", "install", "-q", "--target"]
+    pins = CHECKOUT / "packaging/requirements.txt"
+    guests_python = ["--python-version", "3.11", "--only-binary", ":all:", "-c", pins]
+    libraries = ["jeepney", "msgspec", "reportlab", "rich"]
+    subprocess.run([*pip, app, "--no-deps", "--no-build-isolation", CHECKOUT], check=True)
+    subprocess.run([*pip, app, *guests_python, *libraries], check=True, capture_output=True)
+    command = app / "bin/nvmetune"
+    command.write_text("#!/usr/bin/python3\n" + command.read_text().partition("\n")[2])
+    shutil.copytree(LAB / "in_guest", app / "in_guest")
+    shutil.copy(CHECKOUT / "tests/support/faults.py", app / "in_guest")
+    # By hash, since the copy onto the disk need not keep the times of files.
+    compile_all = ["-m", "compileall", "-qq", "-f", "--invalidation-mode", "unchecked-hash", app]
+    subprocess.run([sys.executable, *compile_all], check=False)
+    subprocess.run(["chmod", "-R", "a+rX", app], check=True)
+    disk = folder / "app.img"
+    subprocess.run(["/sbin/mke2fs", "-q", "-t", "ext4", "-d", app, disk, "300M"], check=True)
+    return disk
+
+
+@pytest.fixture(scope="session")
+def booted(image, app_disk, kernel, tmp_path_factory):
+    guest = Guest(image, kernel, tmp_path_factory.mktemp("guest"), app_disk)
+    guest.nvmetune("helper install", user="root")
+    yield guest
+    guest.power_off()
+
+
+@pytest.fixture
+def guest(booted):
+    """`admin` needs no password, and the settings are not the best-known ones."""
+    booted.allow(admin=".*")
+    booted.run(
+        "for file in /sys/class/nvme/*/nvme*/queue/scheduler; do echo mq-deadline > $file; done"
+    )
+    yield booted
+    booted.nvmetune("undo", user="root", status=None)
+
+
+@pytest.fixture
+def faulty_guest(guest):
+    """Its helper can be made to fail at any step."""
+    folder = "/etc/systemd/system/nvmetune-helper.service.d"
+    start = "ExecStart=\\nExecStart=/usr/bin/python3 /opt/app/in_guest/faulty_helper.py"
+    restart = "systemctl daemon-reload; systemctl stop nvmetune-helper"
+    guest.run(
+        f"mkdir -p {folder}; printf '[Service]\\n{start}\\n' > {folder}/lab.conf; sync; {restart}"
+    )
+    yield guest
+    guest.run(f"rm -r {folder}; {restart}")

@@ -1,0 +1,168 @@
+"""A running guest, driven through QEMU's guest agent."""
+
+import base64
+import hashlib
+import itertools
+import json
+import os
+import shlex
+import socket
+import subprocess
+import time
+from typing import NamedTuple
+
+from tests.lab import qemu
+
+_PATIENCE_S = 1500
+_BOOT_ID = "cat /proc/sys/kernel/random/boot_id"
+_RULES = "/etc/polkit-1/rules.d/10-lab.rules"
+
+
+class Done(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+class Guest:
+    def __init__(self, image, kernel, folder, app_disk):
+        self.kernel, self.folder, self.share = kernel, folder, folder / "share"
+        self.share.mkdir()
+        self.share.chmod(0o777)
+        self._tags = itertools.count(1_000_000)
+        command = qemu.command(image, kernel, folder, app_disk)
+        self._qemu = subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *command], cwd=folder)
+        self._wait_until_booted()
+
+    def power_off(self):
+        self._qemu.kill()
+        self._qemu.wait()
+
+    def run(self, script, user="root", status=0):
+        """Runs bash. Any other exit status than `status` fails the test, unless that is None."""
+        process, deadline = self._start(script, user), time.monotonic() + _PATIENCE_S
+        while not (state := self._call("guest-exec-status", {"pid": process}))["exited"]:
+            assert time.monotonic() < deadline, f"Still running: {script}"
+            time.sleep(0.2)
+        out, err = (base64.b64decode(state.get(f"{n}-data", "")).decode() for n in ("out", "err"))
+        done = Done(state.get("exitcode", 128 + state.get("signal", 0)), out.strip(), err.strip())
+        assert status in (None, done.status), f"{script}\n{done.status}\n{out}\n{err}"
+        return done
+
+    def nvmetune(self, arguments, user="admin", status=0):
+        done = self.run(f"nvmetune {arguments}", user, status)
+        assert "Traceback" not in done.err
+        return done
+
+    def script(self, name, *arguments, user="root", status=0):
+        return self.run(
+            shlex.join(["python3", f"/opt/app/in_guest/{name}.py", *arguments]), user, status
+        )
+
+    def start(self, script, name, user="admin"):
+        """In the background. `finish` waits for it, and `/tmp/NAME.pid` holds its process id."""
+        files = f"/tmp/{name}"
+        self.run(f"rm -f {files}.*")
+        self._start(
+            f"{script} >{files}.out 2>{files}.err & echo $! >{files}.pid; "
+            f"wait $! && echo 0 >{files}.status || echo $? >{files}.status",
+            user,
+        )
+
+    def finish(self, name):
+        files = f"/tmp/{name}"
+        self.wait_for(f"test -s {files}.status")
+        return self.run(
+            f"cat {files}.out; cat {files}.err >&2; exit $(cat {files}.status)", status=None
+        )
+
+    def wait_for(self, condition):
+        self.run(f"timeout 240 bash -c {shlex.quote(f'until {condition}; do sleep 0.5; done')}")
+
+    def allow(self, **actions_by_user):
+        """Lets users through polkit without a password. Everybody else meets the real policy."""
+        rules = "".join(
+            f'if (subject.user == "{user}" && /^org.nvmetune.({actions})$/.test(action.id)) '
+            "return polkit.Result.YES;"
+            for user, actions in actions_by_user.items()
+        )
+        text = f"polkit.addRule(function(action, subject) {{ {rules} }});"
+        self.run(f"echo {shlex.quote(text)} > {_RULES}; systemctl restart polkit")
+
+    def reboot(self, by="systemctl reboot"):
+        before = self.run(_BOOT_ID).out
+        self._start(f"sleep 1; {by}", "root")
+        deadline = time.monotonic() + _PATIENCE_S
+        while time.monotonic() < deadline:
+            try:
+                self._call("guest-ping", {}, 6)
+                time.sleep(0.3)
+            except TimeoutError:
+                self._wait_until_booted()
+                if self.run(_BOOT_ID).out != before:
+                    return
+        raise AssertionError("The guest did not restart.")
+
+    def disk(self, serial):
+        """Names move between boots."""
+        return self.run(f"realpath -e /dev/disk/by-id/nvme-QEMU_NVMe_Ctrl_{serial}").out
+
+    def address(self, serial):
+        return self.run(f"cat $(dirname $(grep -l {serial} /sys/class/nvme/*/serial))/address").out
+
+    def checksum(self, serial):
+        """Read on the host, where no cache of the guest's can hide a write."""
+        self.run("sync")
+        return hashlib.sha1((self.folder / f"{serial}.img").read_bytes()).hexdigest()
+
+    def settings(self):
+        return self.script("settings").json
+
+    def files(self, *folders):
+        listing = f"find {' '.join(folders)} -xdev"
+        return self.run(
+            f"{listing} -printf '%p %y %m %u %l\\n' | sort; "
+            f"{listing} -type f -print0 | sort -z | xargs -0 md5sum"
+        ).out.splitlines()
+
+    def _start(self, script, user):
+        environment = ["PATH=/opt/app/bin:/usr/sbin:/usr/bin", "PYTHONPATH=/opt/app", "COLUMNS=200"]
+        home = "/root" if user == "root" else f"/home/{user}"
+        command = [f"--reuid={user}", f"--regid={user}", "--init-groups", "env", "-C", home]
+        command += [*environment, f"HOME={home}", "LANG=C.UTF-8", "bash", "-ec", script]
+        call = {"path": "/usr/bin/setpriv", "arg": command, "capture-output": True}
+        return self._call("guest-exec", call)["pid"]
+
+    def _wait_until_booted(self):
+        deadline = time.monotonic() + _PATIENCE_S
+        while True:
+            assert self._qemu.poll() is None, "QEMU ended."
+            assert time.monotonic() < deadline, f"No boot: see {self.folder}/console.log"
+            try:
+                self._call("guest-ping", {}, 2)
+                break
+            except OSError:
+                time.sleep(0.5)
+        self.run("systemctl is-system-running --wait", status=None)
+
+    def _call(self, name, arguments, patience_s=180):
+        tag, folder = next(self._tags), os.open(self.folder, os.O_PATH)
+        try:
+            with socket.socket(socket.AF_UNIX) as agent:
+                agent.settimeout(patience_s)
+                agent.connect(f"/proc/self/fd/{folder}/agent.sock")  # Socket paths must be short.
+                request = {"execute": name, "arguments": arguments, "id": tag}
+                agent.sendall(json.dumps(request).encode() + b"\n")
+                with agent.makefile("rb") as replies:
+                    reply = next((r for r in replies if f'"id": {tag}'.encode() in r), None)
+        finally:
+            os.close(folder)
+        if reply is None:
+            raise ConnectionError("The guest is gone.")
+        answer = json.loads(reply)
+        assert "return" in answer, answer
+        return answer["return"]

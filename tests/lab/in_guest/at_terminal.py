@@ -1,0 +1,18 @@
+"""Usage: at_terminal.py PASSWORD COMMAND... Types it at each prompt, and tells what happened."""
+
+import json
+import sys
+
+import pexpect
+
+program = pexpect.spawn(
+    sys.argv[2], sys.argv[3:], timeout=600, encoding="utf-8", dimensions=(50, 200)
+)
+prompts, screen = 0, ""
+while not program.expect(["Password: ", pexpect.EOF]):
+    prompts, screen = prompts + 1, screen + program.before
+    program.waitnoecho()
+    program.sendline(sys.argv[1])
+screen += program.before
+program.close()
+print(json.dumps({"status": program.exitstatus, "prompts": prompts, "screen": screen}))

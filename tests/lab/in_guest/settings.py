@@ -1,0 +1,40 @@
+"""Prints every setting that nvmetune could touch, found without any of nvmetune's code."""
+
+import json
+import subprocess
+from pathlib import Path
+
+_CPU_FILES = (
+    "online",
+    "smt/control",
+    "cpufreq/policy*/scaling_governor",
+    "cpufreq/policy*/scaling_m??_freq",
+    "cpu*/cpuidle/state*/disable",
+)
+_QUEUE_FILES = ("scheduler", "nr_requests", "iostats", "nomerges", "rq_affinity", "io_poll")
+
+
+def _read(path):
+    try:
+        return path.read_text().strip()
+    except OSError as error:
+        return error.strerror
+
+
+def settings():
+    cpus = Path("/sys/devices/system/cpu")
+    found = {str(f.relative_to(cpus)): _read(f) for name in _CPU_FILES for f in cpus.glob(name)}
+    for controller in Path("/sys/class/nvme").iterdir():
+        serial = _read(controller / "serial")
+        for name in _QUEUE_FILES:
+            found |= {f"{serial}/{name}": _read(f) for f in controller.glob(f"nvme*/queue/{name}")}
+        found |= {f"{serial}/{f.name}": _read(f) for f in controller.glob("device/link/*")}
+    found["poll_queues"] = _read(Path("/sys/module/nvme/parameters/poll_queues"))
+    asked = subprocess.run(
+        ["systemctl", "is-active", "irqbalance"], capture_output=True, check=False
+    )
+    return found | {"irqbalance": asked.stdout.decode().strip()}
+
+
+if __name__ == "__main__":
+    print(json.dumps(settings()))
