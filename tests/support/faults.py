@@ -4,6 +4,7 @@ A step is whatever changes something: opening a file to write, renaming, removin
 program. An audit hook sees them all, so a step that is added later is covered too.
 """
 
+import contextlib
 import errno
 import os
 import signal
@@ -11,6 +12,7 @@ import sys
 import threading
 
 _CHANGING = ("os.rename", "os.remove", "subprocess.Popen")
+_inside = threading.local()
 
 
 def arm(path, step, kind):
@@ -33,19 +35,28 @@ def disarm(path):
     return False
 
 
-def install(path):
-    inside = threading.local()
+@contextlib.contextmanager
+def as_one_step(subject):
+    """What a kernel does in one write, a made-up one does in several."""
+    sys.audit("open", subject, "w", os.O_WRONLY)
+    _inside.busy = True
+    try:
+        yield
+    finally:
+        _inside.busy = False
 
+
+def install(path):
     def on_event(event, arguments):
         writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
-        if not (writes or event in _CHANGING) or getattr(inside, "busy", False):
+        if not (writes or event in _CHANGING) or getattr(_inside, "busy", False):
             return
-        inside.busy = True
+        _inside.busy = True
         try:
             if os.path.exists(path) and not isinstance(arguments[0], int):
                 _count_down(path, str(arguments[:2]))
         finally:
-            inside.busy = False
+            _inside.busy = False
 
     sys.addaudithook(on_event)
 

@@ -1,4 +1,4 @@
-"""Usage: kill_at_each_step.py apply|undo STRIDE. Prints how many kills the helper came back from."""
+"""Usage: kill_at_each_step.py apply|undo STRIDE. Prints the number of kills survived."""
 
 import itertools
 import sys

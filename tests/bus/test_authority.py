@@ -1,0 +1,194 @@
+"""Who may call what, and what bad arguments do."""
+
+import os
+
+import pytest
+
+from nvmetune_core import interface
+from nvmetune_core.errors import (
+    Busy,
+    Dismissed,
+    InvalidRequest,
+    NoAgent,
+    NotAuthorized,
+    Refused,
+)
+from nvmetune_core.fio.workload import Workload
+from nvmetune_core.records import DriveRequest
+from nvmetune_core.tunables.tunable import Change
+from tests.support.machines import SPARE, SYSTEM
+from tests.support.private_bus import HAS_USERS
+from tests.support.processes import holders_of
+
+GOVERNOR = Change("governor", "performance")
+READ = ("randread", "psync", 4096, 1, 1, 50, 0, [])
+WRITE = ("randwrite", *READ[1:])
+OPEN_TO_ALL = {"GetVersion": (), "GetStatus": ()}
+NEED_POLKIT = {
+    "Apply": ([GOVERNOR],),
+    "Undo": (["governor"],),
+    "ReadDriveLogs": ([SPARE],),
+    "AcquireLease": ([(SPARE, "nvme0n1", "read")], ["randread"], ["governor"]),
+}
+NEED_THE_LEASE = {
+    "SetLeaseChanges": ([GOVERNOR],),
+    "DescribeDrive": (SPARE,),
+    "ConfirmDrive": (SPARE, "SERIAL0"),
+    "SampleBlankShare": (SPARE,),
+    "RebindForPolling": (SPARE, 1),
+    "StartFio": (SPARE, READ),
+    "FinishFio": (True,),
+    "ReleaseLease": (),
+}
+CALLS = OPEN_TO_ALL | NEED_POLKIT | NEED_THE_LEASE
+BAD_TEXTS = ("../../etc/passwd", "governor\nfilename=/etc/passwd", "x" * 2_000_000, "%s\x1b[2J")
+needs_users = pytest.mark.skipif(not HAS_USERS, reason="Only root can call as two users.")
+
+
+def lease(helper, access="write", patterns=("randread", "randwrite"), tunables=("governor",)):
+    helper.acquire_lease([DriveRequest(SPARE, "nvme0n1", access)], patterns, tunables)
+
+
+def spoiled(value):
+    """Every copy of the arguments that has one bad value in it."""
+    if isinstance(value, str):
+        yield from BAD_TEXTS
+    elif isinstance(value, list | tuple):
+        kind = list if isinstance(value, list) else tuple
+        for place, item in enumerate(value):
+            for bad in spoiled(item):
+                yield kind([*value[:place], bad, *value[place + 1 :]])
+        if kind is list:
+            yield (value or [0]) * 5000
+    elif not isinstance(value, bool):
+        yield 2**32 - 1
+
+
+def test_every_method_is_known_to_these_tests():
+    assert set(CALLS) == set(interface.METHODS)
+
+
+@pytest.mark.parametrize(
+    "method", [pytest.param(m, marks=[needs_users] * (m == "Undo")) for m in NEED_POLKIT]
+)
+def test_polkit_guards(bus, machine, method):
+    with bus.client("daemon") as other:
+        other.apply([Change("scheduler", "none", SPARE), GOVERNOR])
+    before = machine.state()
+    bus.allow()
+
+    with bus.client() as helper, pytest.raises(NotAuthorized):
+        helper.call(method, *NEED_POLKIT[method])
+
+    assert machine.state() == before
+
+
+@pytest.mark.parametrize("lease_exists", [False, True])
+def test_the_lease_guards(bus, machine, lease_exists):
+    before = machine.state()
+    with bus.client() as owner, bus.client() as other:
+        if lease_exists:
+            lease(owner)
+            owner.confirm_drive(SPARE, "SERIAL0")
+        for method, arguments in NEED_THE_LEASE.items():
+            with pytest.raises(Refused, match="holds none"):
+                other.call(method, *arguments)
+        assert machine.state() == before
+
+
+def test_bad_arguments_get_a_named_error_and_do_nothing(bus, machine):
+    before, tried = machine.state(), 0
+    with bus.client() as helper:
+        for method, arguments in CALLS.items():
+            if method == next(iter(NEED_THE_LEASE)):
+                lease(helper, "rebind")
+            for signature, values in (("d", [1.5]), ("a{sv}", [{}]), ("ay", [b"\0"])):
+                with pytest.raises(InvalidRequest):
+                    helper.call(method, *values, signature=signature)
+            for bad in spoiled(arguments):
+                with pytest.raises((InvalidRequest, Refused)) as raised:
+                    helper.call(method, *bad)
+                assert str(raised.value).isprintable()
+                assert len(str(raised.value)) < 400
+                tried += 1
+        assert not holders_of(machine.root)
+
+    assert tried > 80
+    assert machine.state() == before
+    assert "Traceback" not in bus.log
+
+
+@pytest.mark.parametrize(
+    ("allowed", "call"),
+    [
+        ("tune", lambda helper: helper.apply([GOVERNOR._replace(persist=True)])),
+        ("tune", lambda helper: helper.apply([Change("poll-queues", "1")])),
+        ("read", lambda helper: lease(helper, "read")),
+        ("read", lambda helper: lease(helper, "write", tunables=())),
+        ("write", lambda helper: lease(helper, "rebind", tunables=())),
+    ],
+)
+def test_the_gravest_action_is_the_one_asked_about(bus, allowed, call):
+    bus.allow(allowed)
+
+    with bus.client() as helper, pytest.raises(NotAuthorized):
+        call(helper)
+
+
+def test_a_lease_allows_only_what_it_lists(bus):
+    with bus.client() as helper:
+        lease(helper, "read")
+        for method, arguments in (
+            ("StartFio", (SYSTEM, READ)),
+            ("StartFio", (SPARE, ("read", *READ[1:]))),
+            ("StartFio", (SPARE, WRITE)),
+            ("ConfirmDrive", (SPARE, "SERIAL0")),
+            ("RebindForPolling", (SPARE, 1)),
+            ("SetLeaseChanges", ([Change("smt", "off")],)),
+            ("SetLeaseChanges", ([GOVERNOR._replace(persist=True)],)),
+        ):
+            with pytest.raises(Refused, match="lease"):
+                helper.call(method, *arguments)
+
+
+def test_the_owner_goes_on_stops_and_undoes_without_another_prompt(bus, machine):
+    before = machine.state()
+    with bus.client() as helper:
+        helper.apply([Change("smt", "off")])
+        lease(helper, "read")
+        bus.allow()
+
+        helper.set_lease_changes([GOVERNOR])
+        reports = helper.start_fio(SPARE, Workload(*READ)._replace(runtime_ms=60_000))
+        assert helper.finish_fio(kill=True).ended
+        os.close(reports)
+        helper.release_lease()
+        helper.undo()
+
+    assert machine.state() == before
+
+
+def test_there_is_one_lease_at_a_time(bus):
+    with bus.client() as first, bus.client() as second:
+        lease(first, "read")
+        with pytest.raises(Busy):
+            lease(second, "read")
+        with pytest.raises(Busy):
+            second.apply([GOVERNOR])
+
+
+def test_a_missing_agent_is_told_from_a_refusal(bus):
+    bus.allow(otherwise="ask")
+
+    with bus.client() as helper, pytest.raises(NoAgent):
+        helper.apply([GOVERNOR])
+
+
+def test_a_cancelled_prompt_is_told_from_a_refusal(mock_polkit_bus, machine):
+    before = machine.state()
+    mock_polkit_bus.allow(otherwise="cancel")
+
+    with mock_polkit_bus.client() as helper, pytest.raises(Dismissed):
+        helper.apply([GOVERNOR])
+
+    assert machine.state() == before

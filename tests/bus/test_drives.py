@@ -1,0 +1,130 @@
+"""Studies on a whole drive, which here is a file. The lab tries real block devices."""
+
+import os
+import subprocess
+
+import pytest
+
+from nvmetune.errors import HelperLost
+from nvmetune.measure.fio_reports import parse_report
+from nvmetune.measure.outline import make_outline
+from nvmetune.measure.request import Request
+from nvmetune.measure.runner import Runner
+from nvmetune_core.fio.process import ReportSplitter
+from nvmetune_core.fio.workload import Workload
+from nvmetune_core.records import DriveRequest
+from nvmetune_core.tunables.tunable import Change
+from tests.support.machines import DRIVE_BYTES, SPARE
+from tests.support.private_bus import wait_until
+from tests.support.processes import holders_of
+
+SWEEP = ("run", "sweep", "--seconds", "0.3", "--depths", "2", "--json", "--target")
+WRITE = ("--workload", "randwrite")
+
+
+def is_blank(machine, name="nvme0n1"):
+    return (machine.root / "dev" / name).read_bytes() == bytes(DRIVE_BYTES)
+
+
+def test_a_mounted_drive_is_read_and_its_blank_blocks_void_the_figures(tune, machine):
+    point = tune(*SWEEP, "nvme1n1").json["points"][0]
+
+    assert point["read"]["samples"] > 100
+    assert any("100% of the drive's blocks were never written" in w for w in point["voided_by"])
+    assert is_blank(machine, "nvme1n1")
+
+
+def test_the_typed_serial_number_opens_a_spare_drive(tune, machine):
+    written = tune(*SWEEP, "nvme0n1", *WRITE, "--erase", "SERIAL0")
+
+    assert written.json["points"][0]["write"]["samples"] > 10
+    assert "nvme0n1" not in written.json["points"][0]["job"]
+    assert not is_blank(machine)
+
+
+@pytest.mark.parametrize(
+    ("drive", "erase", "words"),
+    [
+        ("nvme0n1", (), "--erase"),
+        ("nvme0n1", ("--erase", "SERIAL1"), "not the serial number"),
+        ("nvme0n1", ("--erase", ""), "not the serial number"),
+        ("nvme1n1", ("--erase", "SERIAL1"), "nvme1n1p1 is mounted on /"),
+    ],
+)
+def test_a_write_is_refused(tune, machine, drive, erase, words):
+    refused = tune(*SWEEP, drive, *WRITE, *erase)
+
+    assert refused.status == 3
+    assert words in refused.err
+    assert is_blank(machine, drive)
+
+
+def test_an_encrypted_volume_is_refused_even_when_closed(tune, machine):
+    with open(machine.root / "dev/nvme0n1", "r+b") as drive:
+        drive.write(b"LUKS\xba\xbe\0\1")
+
+    assert "LUKS" in tune(*SWEEP, "nvme0n1", *WRITE, "--erase", "SERIAL0").err
+
+
+def test_the_user_is_shown_what_the_drive_holds(tune, machine):
+    subprocess.run(["/sbin/mkswap", "-q", machine.root / "dev/nvme0n1"], check=True)
+
+    assert "swap" in tune(*SWEEP, "nvme0n1", *WRITE, "--erase", "wrong").err
+
+
+def test_drives_with_one_identifier_are_refused(tune, machine):
+    machine.write(f"{machine.disk(1)}/wwid", SPARE)
+
+    assert "same identifier" in tune(*SWEEP, "nvme0n1").err
+
+
+def test_a_client_that_leaves_takes_its_job_and_its_settings_along(bus, machine):
+    before = machine.state()
+    with bus.client() as helper:
+        helper.acquire_lease([DriveRequest(SPARE, "nvme0n1", "read")], ["randread"], ["governor"])
+        helper.set_lease_changes([Change("governor", "performance")])
+        reports = helper.start_fio(SPARE, Workload("randread", "psync", 4096, 1, 1, 99_000, 0, ()))
+        wait_until(lambda: holders_of(machine.root))
+        assert machine.state() != before
+
+    wait_until(lambda: not holders_of(machine.root) and machine.state() == before)
+    os.close(reports)
+
+
+def test_a_slow_reader_holds_nothing_up_and_gets_the_last_sample(bus, machine):
+    with bus.client() as helper:
+        helper.acquire_lease([DriveRequest(SPARE, "nvme0n1", "read")], ["randread"])
+        reports = helper.start_fio(SPARE, Workload("randread", "psync", 4096, 1, 1, 2500, 0, ()))
+        wait_until(lambda: holders_of(machine.root))
+        wait_until(lambda: not holders_of(machine.root))
+        with open(reports, "rb") as pipe:
+            last = ReportSplitter().feed(pipe.read())[-1]
+
+    assert parse_report(last)[0].tallies["read"].seconds >= 2.5
+
+
+def test_a_helper_that_dies_mid_study_loses_no_finished_point(bus, machine):
+    def on_progress(progress):
+        if len(progress.points) == 2:
+            bus.kill_helper()
+
+    request = Request("sweep", ("nvme0n1",), 0.8, depths=(1, 2), engine="libaio")
+    outcome = Runner(make_outline(bus.host(machine), request), print, on_progress).run()
+
+    assert isinstance(outcome.error, HelperLost)
+    assert [point.label for point in outcome.result.points] == ["QD 1"]
+    assert os.path.exists(outcome.paths[0])
+    wait_until(lambda: not holders_of(machine.root))
+
+
+def test_the_drives_health_log_reaches_the_checklist(tune, machine):
+    page = bytearray(512)
+    page[0], page[5], page[160] = 0b100, 7, 3
+    (machine.root / "health-log").write_bytes(page)
+
+    findings = tune("check", "--logs", "--drive", "nvme0", "--json").json["findings"]
+
+    health = next(finding for finding in findings if finding["id"] == "health")
+    assert health["status"] == "manual"
+    assert health["current"].startswith("7% of its life used")
+    assert "Reliability is degraded and it has had 3 media errors" in health["advice"]

@@ -1,0 +1,122 @@
+"""Gives a made-up machine's files the side effects that a real kernel's have.
+
+Standard library only: it runs inside the helper.
+"""
+
+import errno
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+from nvmetune_core.errors import Failed
+from nvmetune_helper.root_system import RootSystem
+from tests.support import faults
+
+_CPU = "/sys/devices/system/cpu"
+_BASE_KHZ, _TURBO_KHZ = 2400000, 3600000
+_SECOND_THREADS = (2, 3)
+
+
+class MadeUpKernel(RootSystem):
+    def read(self, path):
+        cpu = re.match(rf"{_CPU}/cpufreq/policy([0-9]+)/", path)
+        if cpu and super().read(f"{_CPU}/cpu{cpu[1]}/online") == "0":
+            return None
+        return super().read(path)
+
+    def write(self, path, value):
+        with faults.as_one_step(path):
+            if path in self.lines("/refuses-writes") or self.read(path) is None:
+                raise OSError(errno.EINVAL, os.strerror(errno.EINVAL))
+            if path not in self.lines("/ignores-writes"):
+                folder, name = os.path.split(path)
+                getattr(self, f"_set_{name}", self._store)(folder, name, value)
+
+    def open_disk(self, namespace, flags=0):
+        return os.open(self.path(f"/dev/{namespace.name}"), os.O_RDONLY | flags & ~os.O_EXCL)
+
+    def drive_logs(self, namespace):
+        health = Path(self.path("/health-log"))
+        return health.read_bytes() if health.exists() else b"", b""
+
+    def run(self, command, timeout_s=60, check=True):
+        if command[0] != "systemctl":
+            return super().run(command, timeout_s, check)
+        with faults.as_one_step(str(command)):
+            group = f"/sys/fs/cgroup/system.slice/{command[2]}"
+            if command[1] == "stop":
+                shutil.rmtree(self.path(group), ignore_errors=True)
+            elif command[1] == "start":
+                self._store(group, "cgroup.procs", 700)
+        return ""
+
+    def run_boot_tool(self, command):
+        with faults.as_one_step(str(command)):
+            if command[0] in self.lines("/refuses-writes"):
+                raise Failed(f"{command[0]} failed: no room")
+            return getattr(self, f"_run_{command[0].replace('-', '_')}")(*command[1:]) or ""
+
+    def _store(self, folder, name, value):
+        os.makedirs(self.path(folder), exist_ok=True)
+        Path(self.path(f"{folder}/{name}")).write_text(f"{value}\n")
+
+    def _set_scheduler(self, folder, name, value):
+        self._store(folder, name, "none mq-deadline".replace(value, f"[{value}]"))
+        self._store(folder, "nr_requests", 1023 if value == "none" else 256)
+
+    def _set_l1_aspm(self, folder, name, value):
+        self._store(folder, name, value)
+        if value == "0":
+            self._store(folder, "l1_1_aspm", 0)
+
+    def _set_energy_performance_preference(self, folder, name, value):
+        if self.read(f"{folder}/scaling_governor") == "performance" != value:
+            raise OSError(errno.EBUSY, os.strerror(errno.EBUSY))
+        self._store(folder, name, value)
+
+    def _set_no_turbo(self, folder, name, value):
+        self._store(folder, name, value)
+        highest = _BASE_KHZ if value == "1" else _TURBO_KHZ
+        for policy in (f"{_CPU}/cpufreq/{each}" for each in self.names(f"{_CPU}/cpufreq")):
+            lowest = int(super().read(f"{policy}/scaling_min_freq"))
+            self._store(policy, "scaling_max_freq", highest)
+            self._store(policy, "scaling_min_freq", min(lowest, highest))
+
+    def _set_control(self, folder, name, value):
+        self._store(folder, name, value)
+        self._store(folder, "active", int(value == "on"))
+        self._store(_CPU, "online", "0-3" if value == "on" else "0-1")
+        for cpu in _SECOND_THREADS:
+            self._store(f"{_CPU}/cpu{cpu}", "online", int(value == "on"))
+
+    def _run_grub_mkconfig(self, _, draft):
+        folder = "/etc/default/grub.d"
+        drop_ins = " ".join(self.read(f"{folder}/{n}") for n in self.names(folder, r".*\.cfg"))
+        words = ["linux /vmlinuz ro", *re.findall(r"nvme\.\w+=\w+", drop_ins)]
+        self._store(*os.path.split(draft), " ".join(words))
+
+    def _edit_arguments(self, add=None, remove=None):
+        words = [word for word in self.read("/boot/arguments").split() if word not in (add, remove)]
+        self._store("/boot", "arguments", " ".join(words + [add] * bool(add)))
+
+    def _run_grubby(self, first, second=""):
+        option, _, word = second.partition("=")
+        if first == "--info=ALL":
+            return f'args="{self.read("/boot/arguments")}"'
+        return self._edit_arguments(**{{"--args": "add", "--remove-args": "remove"}[option]: word})
+
+    def _run_rpm_ostree(self, _, change=""):
+        option, _, word = change.partition("=")
+        if not change:
+            return self.read("/boot/arguments")
+        action = {"--append-if-missing": "add", "--delete-if-present": "remove"}[option]
+        return self._edit_arguments(**{action: word})
+
+    def _run_kernelstub(self, option, word):
+        self._edit_arguments(
+            **{{"--add-options": "add", "--delete-options": "remove"}[option]: word}
+        )
+        options = self.read("/boot/arguments").split()
+        self._store("/etc/kernelstub", "configuration", json.dumps({"kernel_options": options}))
