@@ -87,20 +87,18 @@ def _restore(control: Control | None, entry: Entry, interrupted: bool) -> tuple[
     if not unfinished and not already_back and not control.holds(reading, entry.written):
         return "left", f"Something else has set it to '{reading}' since."
     companions = {companion.key: companion for companion in control.companions}
+    pairs = [
+        (saved, companions[saved.key]) for saved in entry.companions if saved.key in companions
+    ]
     # A companion that somebody else has changed is theirs: it gets their value back, not ours.
-    wanted = {}
-    for saved in entry.companions:
-        now = companions[saved.key].read() if saved.key in companions else None
-        ours = interrupted or saved.written in (None, now) or now is None
-        if saved.key in companions and (interrupted or not already_back):
-            wanted[saved.key] = saved.original if ours else now
+    for saved, companion in pairs:
+        if not interrupted and saved.written not in (None, now := companion.read()):
+            saved.original = now or saved.original
     if unfinished or control.holds(reading, entry.written):
         write_and_read_back(control, entry.original)
-    problems = []
-    for key, text in wanted.items():
-        if text is not None and companions[key].read() not in (text, None):
-            try:
-                write_and_read_back(companions[key], text)
-            except Failed as error:
-                problems.append(str(error))
-    return "restored", " ".join(problems)
+    for saved, companion in pairs:
+        saved.written = companion.read()  # Should one fail, the next undo starts from here.
+    for saved, companion in pairs:
+        if companion.read() not in (saved.original, None):
+            write_and_read_back(companion, saved.original)
+    return "restored", ""

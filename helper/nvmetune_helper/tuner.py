@@ -87,7 +87,7 @@ class Tuner:
         try:
             for entry, control in work:
                 started.append(entry)
-                write_and_read_back(control, entry.written)
+                _write(control, entry)
                 companions = {companion.key: companion for companion in control.companions}
                 for saved in entry.companions:
                     saved.written = companions[saved.key].read()
@@ -227,6 +227,16 @@ class Tuner:
                 if isinstance(control, DropIn) and (value := control.read() or ABSENT) != ABSENT:
                     found = tunable.id, value, "", control.key, control.location, ABSENT, value
                     self.journal.entries.append(Entry(*found, "", 0, False, True, settled=True))
+
+
+def _write(control: Control, entry: Entry) -> None:
+    try:
+        write_and_read_back(control, entry.written)
+    except Failed:
+        # What the kernel made of our value is ours to take back, not somebody else's change.
+        if not control.several_steps and (made := control.read()) and made != entry.original:
+            entry.written = made
+        raise
 
 
 def _restart_notice(entry: Entry) -> str:

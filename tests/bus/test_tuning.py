@@ -22,7 +22,7 @@ def reboot(bus, machine, at_boot, arguments=""):
     for path, text in at_boot.items():
         if path.startswith("sys/"):
             machine.write(path, text)
-    shutil.rmtree(machine.root / "run/nvmetune")
+    shutil.rmtree(machine.root / "run/nvmetune", ignore_errors=True)
     machine.write("proc/cmdline", f"BOOT_IMAGE=/vmlinuz ro {arguments}")
     machine.new_boot_id()
 
@@ -78,7 +78,8 @@ def test_a_value_that_somebody_else_changed_is_shown_as_drift_and_left(tune, mac
 
 
 @pytest.mark.parametrize(
-    ("fault", "words"), [("refuses", "did not take"), ("ignores", "but reads")]
+    ("fault", "words"),
+    [("refuses", "did not take"), ("ignores", "but reads"), ("bends", "but reads 'bent'")],
 )
 def test_a_write_that_does_not_take_rolls_the_whole_plan_back(tune, machine, fault, words):
     before = machine.state()

@@ -30,6 +30,9 @@ class MadeUpKernel(RootSystem):
         with faults.as_one_step(path):
             if path in self.lines("/refuses-writes") or self.read(path) is None:
                 raise OSError(errno.EINVAL, os.strerror(errno.EINVAL))
+            if path in self.lines("/bends-writes"):
+                Path(self.path("/bends-writes")).unlink()
+                value = "bent"
             if path not in self.lines("/ignores-writes"):
                 folder, name = os.path.split(path)
                 getattr(self, f"_set_{name}", self._store)(folder, name, value)
@@ -75,6 +78,9 @@ class MadeUpKernel(RootSystem):
         if self.read(f"{folder}/scaling_governor") == "performance" != value:
             raise OSError(errno.EBUSY, os.strerror(errno.EBUSY))
         self._store(folder, name, value)
+
+    def _set_scaling_min_freq(self, folder, name, value):
+        self._store(folder, name, min(int(value), self.read_int(f"{folder}/scaling_max_freq")))
 
     def _set_no_turbo(self, folder, name, value):
         self._store(folder, name, value)

@@ -105,7 +105,7 @@ class PrivateBus:
         self.ask(message_bus.ReloadConfig())
 
     def allow(self, *actions, otherwise="refuse"):
-        """Other actions are refused, or need a password ("ask"), or have it cancelled ("cancel")."""
+        """For the other actions: refuse, ask (for a password), or cancel (the prompt)."""
         names = [f"org.nvmetune.{action}" for action in actions]
         if self.real_polkit:
             (self._folder / "answers").write_text(" ".join([*names, otherwise, ""]))

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 
 @contextlib.contextmanager
 def terminal_agent() -> Iterator[None]:
-    """A desktop's own agent, where there is one, still comes first."""
+    """Not as a `--fallback`: polkit ignores one for a process outside a login session."""
     program = shutil.which("pkttyagent")
     if not program or os.geteuid() == 0 or not _has_terminal():
         yield
         return
     ready, tell_ready = os.pipe()
-    command = [program, "--process", str(os.getpid()), "--notify-fd", str(tell_ready), "--fallback"]
+    command = [program, "--process", str(os.getpid()), "--notify-fd", str(tell_ready)]
     if shutil.which("setpriv"):  # Or it would outlive a killed nvmetune.
         command = ["setpriv", "--pdeathsig", "TERM", *command]
     agent = subprocess.Popen(command, pass_fds=[tell_ready], stdout=subprocess.DEVNULL)

@@ -11,7 +11,6 @@ from nvmetune.checklist.export import EXPORTS
 from nvmetune.checklist.finding import FIX, MANUAL, OK, UNKNOWN, Finding, worst_first
 from nvmetune.checklist.plan import KEPT_ONLY_BY_NAME, Plan, kept_ids, make_plan
 from nvmetune.checklist.profiles import PROFILES
-from nvmetune.checklist.rule import RULES
 from nvmetune.gui import dialogs
 from nvmetune.gui.finding_row import FindingRow
 from nvmetune.gui.session import Session, Survey
@@ -22,6 +21,7 @@ _EXPORTS = {
     "shell": ("Export as a shell script…", "nvmetune-plan.sh"),
     "tuned": ("Export as a TuneD profile…", "tuned.conf"),
 }
+_KEPT_WORDS = {"smt": "SMT off", "turbo": "the turbo setting", "c-states": "sleep states off"}
 _WHY_A_HELPER = (
     "Changing settings takes a small root helper. It runs only when asked, and records every "
     "value before it changes it."
@@ -60,15 +60,20 @@ class ChecklistPage(QWidget):
 
     def _actions(self) -> QWidget:
         self.keep = QCheckBox("&Keep across restarts")
-        self.keep_also = {name: QCheckBox(f"{RULES[name].title} too") for name in KEPT_ONLY_BY_NAME}
+        self.keep_also = {
+            name: QCheckBox(f"also {_KEPT_WORDS[name]}") for name in KEPT_ONLY_BY_NAME
+        }
         for tick in (self.keep, *self.keep_also.values()):
             tick.toggled.connect(self._update_controls)
         self.more_button, menu = QPushButton("&More"), QMenu(self)
         self.more_button.setMenu(menu)
         menu.aboutToShow.connect(partial(self._fill_menu, menu))
         self.apply_button = button("&Apply best-known config", self._offer, "primary")
-        keeping = self.keep, *self.keep_also.values()
-        return frame(row(*keeping, STRETCH, self.more_button, self.apply_button), "", (0, 0))
+        also = row(*self.keep_also.values(), STRETCH)
+        also.setContentsMargins(self.fontMetrics().height() * 3 // 2, 0, 0, 0)
+        keeping = column(self.keep, also, gap=2)
+        actions = row(keeping, self.more_button, self.apply_button, grow=keeping)
+        return frame(actions, "", (0, 0))
 
     def _fill_menu(self, menu: QMenu) -> None:
         survey, tuning = self._session.survey, self._tuning

@@ -34,8 +34,9 @@ class FindingRow(QFrame):
 
         grid, line = QGridLayout(self), self.fontMetrics().height()
         grid.setContentsMargins(14, 7, 8, 7)
+        self.tick.setFixedHeight(line + 2)
         badge.setFixedWidth(line * 7)
-        title.setFixedWidth(line * 16)
+        title.setFixedWidth(line * 17)
         for place, widget in ((0, badge), (1, title), (3, self.details_button)):
             grid.addWidget(widget, 0, place, Qt.AlignmentFlag.AlignTop)
         grid.addLayout(words, 0, 2)

@@ -8,7 +8,7 @@ from nvmetune.gui.theme import current_theme
 from nvmetune.topology.picture import BOX_HEIGHT, Box, draw_machine
 from nvmetune.topology.summary import MachineSummary
 
-_LEAST_SCALE = 0.8
+_LEAST_SCALE = 0.72
 
 
 def _font(widget: QWidget, unit: float, bold: bool = False, scale: float = 1) -> QFont:
@@ -62,7 +62,7 @@ class MachinePicture(QWidget):
     def __init__(self, machine: MachineSummary) -> None:
         super().__init__()
         self._machine, self._picture = machine, draw_machine(machine, 0)
-        self._unit = self._full_unit = self.fontMetrics().height() * 1.18
+        self._unit = self._full_unit = self.fontMetrics().height() * 1.3
         self.setMinimumWidth(round(self._picture.width * self._unit * _LEAST_SCALE))
         self.buttons = {
             box.drive: DriveButton(box, self) for box in self._picture.boxes if box.drive

@@ -4,7 +4,7 @@ import html
 from collections.abc import Sequence
 
 import pyqtgraph
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, QRectF, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QFrame, QGridLayout, QWidget
 
@@ -13,6 +13,12 @@ from nvmetune.gui.theme import Theme, current_theme
 from nvmetune.gui.widgets import column, label, row
 
 _MOST_LEGEND_NAMES, _LONGEST_NAME = 6, 24
+
+
+class _Axis(pyqtgraph.AxisItem):  # type: ignore[misc]
+    def boundingRect(self) -> QRectF:
+        """pyqtgraph drops a label that sticks out, as the first and the last do."""
+        return QRectF(super().boundingRect()).adjusted(-30, -12, 30, 12)
 
 
 class ChartView(QFrame):
@@ -25,12 +31,14 @@ class ChartView(QFrame):
         self._title, self._legend = label(role="strong", wrap=False), label(role="small")
         self._legend.setTextFormat(Qt.TextFormat.RichText)
         self._legend.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self.plot = pyqtgraph.PlotWidget(enableMenu=False)
+        self.plot = pyqtgraph.PlotWidget(
+            enableMenu=False, axisItems={side: _Axis(side) for side in ("left", "bottom", "right")}
+        )
         self.plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.plot.setMouseEnabled(False, False)
         self.plot.hideButtons()
         self.plot.setRange(xRange=(0, 1), yRange=(0, 1), padding=0)
-        self.plot.getPlotItem().setContentsMargins(0, 8, 6, 0)
+        self.plot.getPlotItem().setContentsMargins(0, 10, 14, 0)
         self.plot.wheelEvent = lambda event: event.ignore()  # The page scrolls instead.
         self._axes: dict[str, tuple[Axis | None, Theme]] = {}
         self._curves: list[pyqtgraph.PlotDataItem] = []

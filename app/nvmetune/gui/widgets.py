@@ -146,6 +146,7 @@ class Sheet(QScrollArea):
         content = QWidget()
         content.setProperty("role", "sheet")
         content.setLayout(column(*parts, STRETCH, gap=gap))
+        content.setContentsMargins(0, 0, 4, 0)  # Clear of the scroll bar.
         if old := self.takeWidget():
             old.setParent(self)
             old.hide()

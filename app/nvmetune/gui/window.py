@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QEvent, QSize
+from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QButtonGroup, QDialog, QStackedWidget, QWidget
 
@@ -52,6 +52,7 @@ class Window(QWidget):
         self.notice.say(session.settings_file.problem or "", "warning")
         line = self.fontMetrics().height()
         self.resize(QSize(line * 80, line * 48).boundedTo(self.screen().availableSize() * 0.95))
+        self.next_button.setFocus()
         session.refresh()
 
     @property
@@ -78,6 +79,7 @@ class Window(QWidget):
         group = QButtonGroup(self)
         for each in self.step_buttons.values():
             each.setCheckable(True)
+            each.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             group.addButton(each)
         name = frame(column(label("nvmetune", "title", wrap=False)), "", (10, 6))
         version = frame(column(label(f"Version {__version__}", "small")), "", (10, 2))

@@ -17,7 +17,7 @@ _USUAL_LIMIT_CELSIUS, _MARGIN_CELSIUS = 70, 5
 _NEEDS_LOGS = Verdict(
     UNKNOWN,
     "not read yet",
-    "Reading the drive's log takes a password: use Read drive logs, or `nvmetune check --logs`.",
+    "Reading the drive's log takes a password: see the More menu, or `nvmetune check --logs`.",
 )
 
 
