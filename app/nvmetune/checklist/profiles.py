@@ -50,9 +50,19 @@ def check(
     drives: Sequence[PlacedDrive],
     logs: DriveLogs | None = None,
 ) -> list[Finding]:
-    context, findings = Context(host, machine, logs), []
-    for rule in (RULES[name] for name in PROFILES[profile].rules):
-        wanted = PROFILES[profile].wants.get(rule.id, rule.wanted)
+    return _check(Context(host, machine, logs), PROFILES[profile], drives)
+
+
+def check_placement(host: Host, machine: Machine, placed: PlacedDrive) -> list[Finding]:
+    """What the drive's slot means for its speed, whatever the profile."""
+    profile = Profile("placement", "", ("slot", "link", "numa", "shared-uplink"))
+    return _check(Context(host, machine, None), profile, [placed])
+
+
+def _check(context: Context, profile: Profile, drives: Sequence[PlacedDrive]) -> list[Finding]:
+    findings = []
+    for rule in (RULES[name] for name in profile.rules):
+        wanted = profile.wants.get(rule.id, rule.wanted)
         if rule.of_machine:
             findings.append(_finding(rule, None, wanted, rule.of_machine(context, wanted)))
         elif rule.of_drive and drives:

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QStandardPaths, Qt
+from PySide6.QtCore import QSize, QStandardPaths, Qt
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
 
 from nvmetune.gui.widgets import (
@@ -46,17 +47,17 @@ class Dialog(QDialog):
         self.confirm_button.setVisible(bool(confirm))
         self.cancel_button.setDefault(True)
         self.cancel_button.setFocus()
-        self._fit(parent.window())
+        self._largest = parent.window().size() - QSize(40, 40)
+        self.resize(min(self.fontMetrics().height() * 56, self._largest.width()), 300)
 
-    def _fit(self, window: QWidget) -> None:
-        self.ensurePolished()
-        content, layout = self._sheet.widget(), self.layout()
+    def showEvent(self, event: QShowEvent) -> None:
+        """As high as its text, which is known only once there is a width to wrap it in."""
+        content = self._sheet.widget()
         assert content
-        assert layout
-        width = min(self.fontMetrics().height() * 48, window.width() - 40)
-        around = layout.totalHeightForWidth(width) - self._sheet.sizeHint().height()
-        inside = max(content.heightForWidth(width - 36), content.minimumSizeHint().height())
-        self.resize(width, min(around + inside + 16, window.height() - 40))
+        needed = max(content.heightForWidth(self._sheet.width()), content.minimumHeight())
+        height = self.height() - self._sheet.height() + needed + 8
+        self.resize(self.width(), min(height, self._largest.height()))
+        super().showEvent(event)
 
 
 def confirm(

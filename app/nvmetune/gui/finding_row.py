@@ -10,14 +10,21 @@ _MARKS = {FIX: ("●", "warning"), MANUAL: ("▲", "note"), OK: ("✓", "good"),
 _MOST_FILES = 6
 
 
+def status_badge(finding: Finding) -> QWidget:
+    mark, tone = _MARKS.get(finding.status, ("–", ""))
+    badge = label(f"{mark}  {STATUS_WORDS[finding.status]}", "muted", tone, wrap=False)
+    badge.setFixedWidth(badge.fontMetrics().height() * 7)
+    badge.setAlignment(Qt.AlignmentFlag.AlignTop)
+    return badge
+
+
 class FindingRow(QFrame):
     def __init__(self, finding: Finding) -> None:
         super().__init__()
-        self.setProperty("role", "row")
+        self.setProperty("role", "ruled")
         self.finding, self.tick = finding, QCheckBox(finding.label.replace("&", "&&"))
         title: QWidget = self.tick if finding.status == FIX else label(finding.label)
-        mark, tone = _MARKS.get(finding.status, ("–", ""))
-        badge = label(f"{mark}  {STATUS_WORDS[finding.status]}", "muted", tone, wrap=False)
+        badge = status_badge(finding)
 
         cost = finding.cost and f"Cost: {finding.cost}"
         remarks = {FIX: [finding.why, cost], MANUAL: [finding.advice], UNKNOWN: [finding.advice]}
@@ -35,7 +42,6 @@ class FindingRow(QFrame):
         grid, line = QGridLayout(self), self.fontMetrics().height()
         grid.setContentsMargins(14, 7, 8, 7)
         self.tick.setFixedHeight(line + 2)
-        badge.setFixedWidth(line * 7)
         title.setFixedWidth(line * 17)
         for place, widget in ((0, badge), (1, title), (3, self.details_button)):
             grid.addWidget(widget, 0, place, Qt.AlignmentFlag.AlignTop)

@@ -2,6 +2,8 @@
 
 from PySide6.QtWidgets import QWidget
 
+from nvmetune.checklist.finding import OK, Finding
+from nvmetune.gui.finding_row import status_badge
 from nvmetune.gui.machine_picture import MachinePicture
 from nvmetune.gui.session import Session, Survey, identity_of
 from nvmetune.gui.widgets import (
@@ -31,6 +33,7 @@ class MachinePage(QWidget):
         self._session = session
         self._drawn: MachineSummary | None = None
         self.picture: MachinePicture | None = None
+        self._meaning = column()
         self._subtitle, self._left, self._right = label(role="muted"), Sheet(), Sheet()
         self._right.setFixedWidth(self.fontMetrics().height() * 23)
         again = button("&Look again", session.refresh)
@@ -54,6 +57,12 @@ class MachinePage(QWidget):
             cards.append(frame(column(heading, *limit, facts(others))))
         cards.append(frame(column(label("System", "heading"), facts(summary.facts()))))
         self._right.fill(*cards)
+        while (old := self._meaning.takeAt(0)) and (widget := old.widget()):
+            widget.hide()
+            widget.deleteLater()
+        if survey.placement:
+            heading = label(f"What this means for {chosen}", "heading")
+            self._meaning.addWidget(frame(column(heading, *map(_explained, survey.placement))))
 
     def _draw(self, summary: MachineSummary) -> None:
         self._drawn, drives = summary, len(summary.drives)
@@ -65,11 +74,18 @@ class MachinePage(QWidget):
         self.picture.drive_chosen.connect(self._choose)
         notes = [*summary.notes, *filter(None, [summary.fio.problem])]
         inside = self.picture, *([] if drives else [label(_NO_DRIVE, "lead")])
-        self._left.fill(
-            *(Notice(note, "warning") for note in notes), frame(column(*inside, STRETCH))
-        )
+        self._meaning = column()
+        warnings = (Notice(note, "warning") for note in notes)
+        self._left.fill(*warnings, frame(column(*inside, STRETCH)), self._meaning)
 
     def _choose(self, name: str) -> None:
         assert self._session.survey
         placed = next(p for p in self._session.survey.machine.drives if p.drive.name == name)
         self._session.choose(drive=identity_of(placed))
+
+
+def _explained(finding: Finding) -> Part:
+    title = label(f"{finding.title}: {finding.current or 'unknown'}", "strong")
+    remark = finding.advice if finding.status != OK and finding.advice else finding.why
+    words = column(title, label(remark, "small"), gap=1)
+    return row(status_badge(finding), words, grow=words)

@@ -67,10 +67,11 @@ class ChartView(QFrame):
             colour = _colour(series, theme)
             dashes = Qt.PenStyle.DashLine if series.dashed else Qt.PenStyle.SolidLine
             marked = series.style == "markers" or len(series.xs) == 1
+            # A wide line takes ten times as long as one path, but dashes need one.
+            curve.curve.setSegmentedLineMode("off" if series.dashed else "on")
             curve.setData(
                 *chart.positions(series),
-                # A pen wider than one pixel takes ten times as long to draw.
-                pen=pyqtgraph.mkPen(colour, width=1, style=dashes),
+                pen=pyqtgraph.mkPen(colour, width=1.5 * self.devicePixelRatioF(), style=dashes),
                 antialias=True,
                 symbol=("s" if series.dashed else "o") if marked else None,
                 symbolSize=7,

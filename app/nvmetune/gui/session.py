@@ -26,6 +26,7 @@ class Survey(NamedTuple):
     drive: PlacedDrive | None
     profile: str
     findings: list[Finding]
+    placement: list[Finding]
     #: One that the user can write to, on the chosen drive.
     folder: str | None
     boot_id: str
@@ -122,9 +123,19 @@ class Session(QObject):
         findings = profiles.check(self.host, machine, profile, drives, self.logs)
         boot_id = self.host.system.read("/proc/sys/kernel/random/boot_id") or ""
         summary = self.host.summary(machine)
+        placement = profiles.check_placement(self.host, machine, drive) if drive else []
         folder = suggest_folder(machine, drive)
         return Survey(
-            machine, summary, drive, profile, findings, folder, boot_id, status, helper_error
+            machine,
+            summary,
+            drive,
+            profile,
+            findings,
+            placement,
+            folder,
+            boot_id,
+            status,
+            helper_error,
         )
 
     def _chosen_drive(self, machine: Machine) -> PlacedDrive | None:

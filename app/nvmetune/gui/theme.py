@@ -67,7 +67,7 @@ def style_sheet() -> str:
         QLabel[role=code] {{ font-family: monospace; font-size: {size * 0.9}pt; }}
         QFrame[role=card] {{ background: {card}; border: 1px solid {rule}; border-radius: 6px; }}
         QFrame[role=rail] {{ background: {card}; border-right: 1px solid {rule}; }}
-        QFrame[role=row] {{ border-bottom: 1px solid {rule}; }}
+        QFrame[role=ruled] {{ border-bottom: 1px solid {rule}; }}
         QFrame[role=footer] {{ border-top: 1px solid {rule}; }}
         QScrollArea, QScrollArea > QWidget > QWidget[role=sheet] {{ background: transparent; }}
         QPushButton {{ padding: 0.35em 0.9em; }}
@@ -84,6 +84,9 @@ def style_sheet() -> str:
         QPushButton[role=link] {{ color: {accent}; background: transparent; padding: 0 0.3em;
             border: 1px solid transparent; border-radius: 3px; }}
         QPushButton[role=step]:focus, QPushButton[role=link]:focus {{ border-color: {accent}; }}
+        QCheckBox::indicator:unchecked, QRadioButton::indicator:unchecked {{ background: {card};
+            border: 1px solid {mix(theme.card, theme.ink, 0.5).name()}; border-radius: 2px; }}
+        QRadioButton::indicator:unchecked {{ border-radius: 7px; }}
         QProgressBar {{ background: {rule}; border: none; border-radius: 3px; max-height: 6px; }}
         QProgressBar::chunk {{ background: {accent}; border-radius: 3px; }}
         {by_tone}

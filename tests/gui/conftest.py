@@ -1,0 +1,85 @@
+import gc
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QLabel, QLineEdit
+
+from nvmetune.gui.window import Window
+
+
+class User:
+    """Sees the window, and clicks and types in it."""
+
+    def __init__(self, qtbot):
+        self._qtbot = qtbot
+        self.window = None
+
+    def open(self, host):
+        if self.window:
+            self.window.close()
+        self.window = Window(host)
+        self._qtbot.addWidget(self.window)
+        self.window.resize(1280, 690)
+        self.window.show()
+        self.settle()
+        return self.window
+
+    def wait(self, condition):
+        self._qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
+
+    def settle(self):
+        self.wait(lambda: self.window.session.idle)
+
+    def click(self, widget):
+        self.wait(lambda: widget.isEnabled() and widget.isVisible())
+        corner = widget.rect().center()
+        corner.setX(8)  # A tick box answers only where its box or text is.
+        self._qtbot.mouseClick(widget, Qt.MouseButton.LeftButton, pos=corner)
+
+    def type(self, widget, text):
+        widget.selectAll()
+        self._qtbot.keyClicks(widget, text)
+
+    def go_to(self, step):
+        self.click(self.window.step_buttons[step])
+
+    def dialog(self):
+        def shown():
+            return [each for each in self.window.findChildren(QDialog) if each.isVisible()]
+
+        self.wait(shown)
+        return shown()[0]
+
+    def choose_file(self, path):
+        dialog = self.dialog()
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+        dialog.accept()
+
+    def reads(self, widget=None):
+        labels = (widget or self.window).findChildren(QLabel)
+        return "\n".join(label.text() for label in labels if label.isVisible())
+
+    def wait_to_read(self, words):
+        self.wait(lambda: words in self.reads())
+
+    def apply(self):
+        self.click(self.window.checklist_page.apply_button)
+        self.click(self.dialog().confirm_button)
+        self.settle()
+
+    def set_up_study(self, folder, seconds):
+        self.go_to("measure")
+        form = self.window.measure_page.form
+        self.click(form.folder_button)
+        self.choose_file(folder)
+        self.type(form.seconds, str(seconds))
+        self.type(form.scratch_size, "16M")
+
+
+@pytest.fixture
+def user(qtbot, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    gc.disable()  # As in the real window: a worker thread must not collect Qt's objects.
+    yield User(qtbot)
+    gc.collect()
+    gc.enable()

@@ -1,0 +1,118 @@
+import csv
+import json
+
+import pypdf
+import pytest
+
+from nvmetune.results import store
+from tests.support.results import made_up_result
+
+
+@pytest.fixture
+def result(machine):
+    return made_up_result(machine)
+
+
+@pytest.fixture
+def report(nvmetune, tmp_path):
+    def write(result, name, *options):
+        store.save(result, str(tmp_path / "result.json"))
+        assert (
+            nvmetune("report", tmp_path / "result.json", "-o", tmp_path / name, *options).status
+            == 0
+        )
+        return tmp_path / name
+
+    return write
+
+
+def pages_of(path):
+    return [" ".join(page.extract_text().split()) for page in pypdf.PdfReader(path).pages]
+
+
+def test_the_pdf_has_the_verdict_first_and_the_rest_as_text_and_vectors(report, result):
+    path = report(result, "r.pdf")
+
+    first, *rest = pages_of(path)
+    assert "Made-up SSD 0" in first
+    assert "It reached 200,000 requests a second" in first
+    for words in ("Chipset", "CPU governor", "Changes in force", "p99.9", "iodepth=2"):
+        assert words in " ".join(rest)
+    assert not any(page.images for page in pypdf.PdfReader(path).pages)
+
+
+def test_a_warning_that_voids_the_figures_is_on_the_first_page(report, result):
+    result.points[1].voided_by = result.points[1].warnings = ["A cache answered."]
+
+    first = pages_of(report(result, "r.pdf"))[0]
+
+    assert "200,000 †" in first
+    assert "A cache answered." in first
+
+
+def test_serial_numbers_and_the_host_name_appear_only_when_asked_for(report, result):
+    hidden = " ".join(pages_of(report(result, "r.pdf"))) + report(result, "r.csv").read_text()
+    shown = " ".join(pages_of(report(result, "r.pdf", "--identify")))
+
+    for secret in ("SERIAL0", "secret-host"):
+        assert secret not in hidden
+        assert secret in shown
+
+
+@pytest.mark.parametrize(
+    "name", ["<b>R&D</b> <img src='/etc/passwd'/>", "Привет ΩΣ", "固态硬盘", "&amp; %s {0}"]
+)
+def test_a_name_stays_text_in_the_pdf(report, result, name):
+    result.targets[0].model = result.points[0].label = name
+
+    assert name in pages_of(report(result, "r.pdf"))[0]
+
+
+def test_very_long_and_unprintable_names_still_give_a_pdf(report, result):
+    result.targets[0].model = result.points[0].label = "\0\x1b\u202e" + "W" * 20_000
+    result.notes = ["word " * 5000] * 30
+
+    assert "The fio job" in " ".join(pages_of(report(result, "r.pdf")))
+
+
+def test_the_csv_has_numbers_as_numbers_and_no_formula(report, result):
+    result.points[0].label = '=HYPERLINK("x"),\n'
+
+    with open(report(result, "r.csv"), newline="") as file:
+        first, _ = csv.DictReader(file)
+
+    assert first["label"] == '\'=HYPERLINK("x"),\n'
+    assert (float(first["iops"]), float(first["p99_us"]), first["p99.999_us"]) == (1e5, 8, "")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_result_opens_whole_after_a_trip_through_an_editor(result, tmp_path, encoding):
+    text = json.dumps(json.loads(store.encode(result)) | {"later": 1}, indent=2)
+    (tmp_path / "r.json").write_text(text.replace("\n", "\r\n"), encoding)
+
+    assert store.load(str(tmp_path / "r.json")) == result
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("", "damaged"),
+        ('{"format": 1, "study": "swe', "damaged"),
+        ("[" * 100_000, "damaged"),
+        (
+            '{"format": 1, "study": "", "complete": true, "machine": null, "points": [7]}',
+            "points[0]",
+        ),
+        ('{"format": 2}', "newer nvmetune"),
+    ],
+    ids=["empty", "cut", "deep", "wrong-type", "newer"],
+)
+def test_a_bad_result_is_explained_and_the_old_report_stays(nvmetune, tmp_path, content, words):
+    (tmp_path / "r.json").write_text(content)
+    (tmp_path / "r.pdf").write_text("earlier")
+
+    refused = nvmetune("report", tmp_path / "r.json", "-o", tmp_path / "r.pdf")
+
+    assert refused.status == 2
+    assert words in refused.err
+    assert (tmp_path / "r.pdf").read_text() == "earlier"
