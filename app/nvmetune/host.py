@@ -9,6 +9,7 @@ from nvmetune.errors import BadInput, HelperMissing
 from nvmetune.topology.machine import Machine, read_machine
 from nvmetune.topology.summary import FioSummary, MachineSummary, summarise
 from nvmetune_core.errors import Refused
+from nvmetune_core.fio.workload import Workload
 from nvmetune_core.records import Status
 from nvmetune_core.system import SYSTEM_PATH, System
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from nvmetune.bus.client import HelperClient
 
 OLDEST_FIO = (3, 18)
+_KEEPS_ANY_DEPTH = (3, 39)
 _ENGINES_OF_NOTE = ("io_uring", "libaio", "pvsync2")
 _GET_FIO = "Install your distribution's fio package."
 
@@ -23,6 +25,21 @@ _GET_FIO = "Install your distribution's fio package."
 class Fio(NamedTuple):
     program: str
     version: str
+    number: tuple[int, int]
+
+    def distortion(self, workload: Workload) -> str | None:
+        """Why this fio would measure something else than the workload says."""
+        depth = workload.iodepth
+        if (
+            self.number >= _KEEPS_ANY_DEPTH
+            or "io_uring" not in workload.engine
+            or depth.bit_count() == 1
+        ):
+            return None
+        return (
+            f"fio {self.version} would round a job's depth of {depth} up to "
+            f"{1 << depth.bit_length()} with io_uring"
+        )
 
 
 class Host:
@@ -47,7 +64,7 @@ class Host:
         fio = FioSummary()
         if not self.captured:
             try:
-                program, fio.version = self.fio()
+                program, fio.version, _ = self.fio()
                 engines = _output_of(program, "--enghelp").split()
                 fio.engines = [engine for engine in _ENGINES_OF_NOTE if engine in engines]
             except Refused as error:
@@ -96,8 +113,8 @@ def _find_fio() -> Fio:
         match = re.match(r"fio-(([0-9]+)\.([0-9]+)\S*)", _output_of(program, "--version"))
         if not match:
             problem = f"{program} is not the I/O tester (Fiona has a `fio` too). {_GET_FIO}"
-        elif (int(match[2]), int(match[3])) < OLDEST_FIO:
+        elif (number := (int(match[2]), int(match[3]))) < OLDEST_FIO:
             problem = f"{program} is version {match[1]}. Install fio 3.18 or newer."
         else:
-            return Fio(program, match[1])
+            return Fio(program, match[1], number)
     raise Refused(problem)

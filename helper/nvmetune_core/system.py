@@ -19,6 +19,14 @@ def natural_order(name: str) -> list[str]:
     return [part.zfill(12) if part.isdigit() else part for part in _DIGITS.split(name)]
 
 
+def whole_number(text: str | None, base: int = 10) -> int | None:
+    """None for whatever no kernel would print as a number."""
+    try:
+        return int(text, base) if text and len(text) <= 24 else None
+    except ValueError:
+        return None
+
+
 class System:
     """Paths are absolute, as the machine itself spells them. What cannot be read is None."""
 
@@ -48,10 +56,7 @@ class System:
         return data.decode(errors="replace").strip("\0 \t\r\n")
 
     def read_int(self, path: str, base: int = 10) -> int | None:
-        try:
-            return int(self.read(path) or "", base)
-        except ValueError:
-            return None
+        return whole_number(self.read(path), base)
 
     def lines(self, path: str) -> list[str]:
         return [line for line in (self.read(path) or "").split("\n") if line]

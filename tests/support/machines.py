@@ -77,6 +77,7 @@ class MadeUpMachine:
         self.put(disk, size=DRIVE_BYTES // 512, wwid=f"eui.{number + 1:016x}", dev=f"259:{number}")
         self.put(f"{disk}/queue", scheduler="none [mq-deadline]", nr_requests=128, io_poll=0)
         self.put(f"{disk}/queue", iostats=1, nomerges=0, rq_affinity=1, logical_block_size=512)
+        self.link(f"{controller}/device", function)
         self.link(f"sys/class/nvme/{name}", controller)
         self.link(f"sys/block/{name}n1", disk)
         self.put("dev")

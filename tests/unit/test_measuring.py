@@ -47,6 +47,19 @@ def test_a_sweeps_figures_agree_with_one_another(nvmetune, folder):
     assert list(folder.iterdir()) == []
 
 
+@pytest.mark.parametrize(("version", "status"), [("3.38", 3), ("3.39", 0)])
+def test_a_depth_that_fio_would_round_up_is_not_measured_under_its_name(
+    nvmetune, folder, tmp_path, monkeypatch, version, status
+):
+    script = f'[ "$1" = --version ] && echo fio-{version} || exec {shutil.which("fio")} "$@"'
+    fio_stand_in(monkeypatch, tmp_path, script)
+
+    ran = nvmetune(*SHORT, "--target", folder, "--depths", "11", "--engine", "io_uring")
+
+    assert ran.status == status
+    assert ("depth of 11 up to 16" in ran.err) == bool(status)
+
+
 def test_a_points_job_runs_as_it_stands(nvmetune, folder):
     (point,) = nvmetune(*SHORT, "--target", folder, "--json").json["points"]
 

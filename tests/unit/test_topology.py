@@ -93,14 +93,15 @@ def test_a_slow_slot_is_put_in_the_users_terms(nvmetune, machine):
     assert system["namespaces"][0]["in_use"] == ["nvme1n1p1 is mounted on /"]
 
 
-def test_a_root_port_of_an_unknown_maker_is_unknown(nvmetune, machine):
-    machine.write("sys/bus/pci/devices/0000:16:02.0/vendor", "0x1234")
-    machine.write("proc/cpuinfo", "vendor_id : NewMaker")
+def test_a_bridge_that_may_be_a_future_chipset_is_unknown(nvmetune, machine):
+    port = "pci0000:00/0000:00:02.1"
+    machine.add_bridge(port, 0x14DB, "16.0", 4, vendor=0x1022)
+    machine.add_bridge(f"{port}/0000:30:00.0", 0x4FFF, "16.0", 4, vendor=0x1022)
+    machine.add_drive(2, f"{port}/0000:30:00.0/0000:31:00.0", "16.0")
 
-    assert (
-        nvmetune("inspect", "--root", machine.root, "--json").json["drives"][0]["attachment"]
-        == "unknown"
-    )
+    drives = nvmetune("inspect", "--root", machine.root, "--json").json["drives"]
+
+    assert [drive["attachment"] for drive in drives] == ["cpu", "chipset", "unknown"]
 
 
 def test_a_controller_that_vfio_holds_is_listed(nvmetune, machine):

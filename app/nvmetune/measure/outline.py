@@ -133,6 +133,9 @@ def _obstacle(host: Host, setup: Setup, trial: Trial) -> str | None:
         return f"{target.name} takes only multiples of {target.block_bytes}-byte blocks."
     if workload.jobs * workload.block_bytes > target.span_bytes:
         return "the target is too small for these jobs and blocks. Choose a larger size."
+    engine_is_fixed = setup.request.engine or workload.engine != setup.engines[trial.target]
+    if engine_is_fixed and (distortion := host.fio().distortion(workload)):
+        return f"{distortion}. Use libaio, a power of two, or fio 3.39."
     if not ENGINES[workload.engine].polled:
         return None
     if not ENGINES[workload.engine].queued and not setup.machine.kernel.polls_synchronously:

@@ -65,7 +65,15 @@ class Rig(contextlib.ExitStack):
     def best_engine(self, target: Target) -> tuple[str, list[str]]:
         """Tries each for a moment. Returns the first that works, and why those before it do not."""
         refusals = []
+        outline = self._outline
+        workloads = [t.workload for t in outline.trials if outline.targets[t.target] is target]
         for engine in DEFAULT_ENGINES:
+            distortions = (
+                outline.host.fio().distortion(w._replace(engine=engine)) for w in workloads
+            )
+            if distortion := next(filter(None, distortions), None):
+                refusals.append(distortion)
+                continue
             probe = Workload(
                 "randread", engine, max(4096, target.block_bytes), 1, 1, _PROBE_MS, 0, ()
             )

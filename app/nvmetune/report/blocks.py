@@ -6,7 +6,7 @@ from typing import Any
 from reportlab.lib.colors import HexColor
 from reportlab.lib.pagesizes import A4
 from reportlab.lib.styles import ParagraphStyle
-from reportlab.platypus import Paragraph, Table
+from reportlab.platypus import CondPageBreak, Flowable, Paragraph, Table
 
 from nvmetune.report import fonts
 
@@ -18,7 +18,7 @@ _LONGEST_TEXT = 1200  # A table row cannot be higher than a page.
 
 _STYLES: dict[str, tuple[str, float, Any, dict[str, Any]]] = {
     "title": ("bold", 20, INK, {"spaceAfter": 4}),
-    "heading": ("bold", 12.5, INK, {"spaceBefore": 16, "spaceAfter": 6, "keepWithNext": 1}),
+    "heading": ("bold", 12.5, INK, {"spaceBefore": 16, "spaceAfter": 6}),
     "verdict": ("plain", 12, INK, {"spaceBefore": 12, "spaceAfter": 12}),
     "body": ("plain", 9, INK, {"spaceAfter": 4}),
     "muted": ("plain", 8, MUTED, {"spaceBefore": 3, "spaceAfter": 4}),
@@ -44,6 +44,11 @@ def text(words: str, style: str = "body") -> Paragraph:
     return Paragraph(
         fonts.markup(shown, face), ParagraphStyle(style, textColor=colour, **look, **more)
     )
+
+
+def heading(words: str) -> list[Flowable]:
+    """Never last on a page. Keeping it with a long table would leave half a page empty."""
+    return [CondPageBreak(90), text(words, "heading")]
 
 
 def table(

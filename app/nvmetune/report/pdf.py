@@ -10,7 +10,7 @@ from reportlab.platypus import Flowable, KeepTogether, PageBreak, SimpleDocTempl
 from nvmetune.charts.standard import standard_charts
 from nvmetune.checklist.finding import FIX, MANUAL, STATUS_WORDS, UNKNOWN, worst_first
 from nvmetune.report import blocks, fonts
-from nvmetune.report.blocks import panel, table, text
+from nvmetune.report.blocks import heading, panel, table, text
 from nvmetune.report.drawings import ChartDrawing, MachineDrawing
 from nvmetune.results import tables, verdict
 from nvmetune.results.model import Result
@@ -80,7 +80,7 @@ def _first_page(result: Result) -> Iterator[Flowable]:
         )
     if result.points:
         yield ChartDrawing(standard_charts(result.points, result.axis, _MOST_CURVES)[1], 240)
-    yield text("In short", "heading")
+    yield from heading("In short")
     measured = {name for target in result.targets for name in target.drives}
     drives = [d for d in (result.machine.drives if result.machine else []) if d.name in measured]
     rows = [("Measured on", target.description) for target in result.targets]
@@ -88,7 +88,8 @@ def _first_page(result: Result) -> Iterator[Flowable]:
     rows += [("Hardware limit", f"{drive.name}: {drive.limit}") for drive in drives if drive.limit]
     rows += [("Checklist", line) for line in [verdict.checklist_sentence(result)] if line]
     if result.changes is not None:
-        rows.append(("Tuning", f"{count(len(result.changes), 'change')} by nvmetune in force."))
+        in_force = sum(change.state == "in-force" for change in result.changes)
+        rows.append(("Tuning", f"{count(in_force, 'change')} by nvmetune in force."))
     rows += [("Note", note) for note in result.notes]
     rows.append(
         (
@@ -102,7 +103,7 @@ def _first_page(result: Result) -> Iterator[Flowable]:
 def _machine(result: Result) -> Iterator[Flowable]:
     if not (machine := result.machine):
         return
-    yield text("Machine", "heading")
+    yield from heading("Machine")
     yield table((), [[text(name, "cell-strong"), value] for name, value in machine.facts()], (1, 6))
     if not machine.drives:
         yield text("No NVMe drive was found.", "muted")
@@ -118,7 +119,7 @@ def _machine(result: Result) -> Iterator[Flowable]:
 def _checklist(result: Result) -> Iterator[Flowable]:
     if not result.findings:
         return
-    yield text(f"Checklist ({result.profile})", "heading")
+    yield from heading(f"Checklist ({result.profile})")
     rows = []
     for finding in worst_first(result.findings):
         urgent = finding.status in (FIX, MANUAL)
@@ -135,7 +136,7 @@ def _checklist(result: Result) -> Iterator[Flowable]:
 
 
 def _changes(result: Result) -> Iterator[Flowable]:
-    yield text("Changes in force", "heading")
+    yield from heading("Changes in force")
     if result.changes:
         rows = [(c.title, f"{c.before} → {c.after}", c.lasts, c.remark) for c in result.changes]
         yield table(("Setting", "Change", "Lasts", "State"), rows, (3, 3, 1.6, 2.4))
@@ -160,7 +161,7 @@ def _tables(result: Result) -> Iterator[Flowable]:
         ("Latency percentiles in µs", tables.percentile_table(result)),
     ):
         if rows:
-            yield text(title, "heading")
+            yield from heading(title)
             yield table(header, rows, [1.8, 1.3, *[1] * (len(header) - 2)], numeric=True)
     yield text(
         f"Latency is the total, from submission to completion. {tables.PERCENTILE_KEY}", "muted"
@@ -168,7 +169,7 @@ def _tables(result: Result) -> Iterator[Flowable]:
 
 
 def _warnings(result: Result) -> Iterator[Flowable]:
-    yield text("Warnings", "heading")
+    yield from heading("Warnings")
     rows = verdict.warnings_by_text(result)
     yield table(("Warning", "Points"), rows, (5, 2)) if rows else text("None.")
 

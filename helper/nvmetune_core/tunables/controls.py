@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 
 from nvmetune_core.machine import services
-from nvmetune_core.system import System
+from nvmetune_core.system import System, whole_number
 
 POWER_HOLD_MARK = "/run/nvmetune/power-hold"
 
@@ -77,10 +77,10 @@ class MinimumFrequency(Attribute):
         return self.system.read(self._maximum) or None
 
     def holds(self, reading: str, written: str) -> bool:
-        maximum_khz = self.system.read_int(self._maximum)
-        if maximum_khz is None or not written.isdecimal():
+        maximum_khz, written_khz = self.system.read_int(self._maximum), whole_number(written)
+        if maximum_khz is None or written_khz is None:
             return reading == written
-        return reading == str(min(int(written), maximum_khz))
+        return reading == str(min(written_khz, maximum_khz))
 
 
 class Service(Control):

@@ -4,6 +4,7 @@ from nvmetune.checklist.finding import FIX, MANUAL, NOT_APPLICABLE, OK, UNKNOWN
 from nvmetune.checklist.rule import Context, Verdict, machine_rule
 from nvmetune.checklist.rules.daemons import revert_warning
 from nvmetune_core.machine.cpus import CPU_FOLDER, read_cpuinfo
+from nvmetune_core.system import whole_number
 
 _REFERENCE_MHZ = 3000
 _TURBO_SETTING = '"Intel Turbo Boost" or AMD\'s "Core Performance Boost"'
@@ -96,7 +97,7 @@ def p_states(context: Context, wanted: str) -> Verdict:
         return _firmware_only(context, f"In the BIOS, turn {setting} off.")
     if not survey.edits:
         return Verdict(OK, "locked")
-    lowest = min((int(edit.before) for edit in survey.edits if edit.before.isdecimal()), default=0)
+    lowest = min(whole_number(edit.before) or 0 for edit in survey.edits)
     return Verdict(FIX, f"down to {lowest / 1e6:.1f} GHz", revert_warning(context), survey.edits)
 
 

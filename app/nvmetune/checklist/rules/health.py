@@ -41,7 +41,7 @@ def _pages(context: Context, placed: PlacedDrive) -> list[tuple[bytes, bytes]]:
 def power_on_time(context: Context, placed: PlacedDrive, _: str) -> Verdict:
     if not is_optane(placed.drive):
         return Verdict(NOT_APPLICABLE, "not an Optane drive")
-    uptime = re.match(r"[0-9]+", context.system.read("/proc/uptime") or "")
+    uptime = re.match(r"[0-9]{1,12}", context.system.read("/proc/uptime") or "")
     if not uptime:
         return Verdict(UNKNOWN, None, "The machine's uptime cannot be read.")
     minutes, missing_s = int(uptime[0]) // 60, _OPTANE_WARM_UP_S - int(uptime[0])

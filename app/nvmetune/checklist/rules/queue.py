@@ -3,6 +3,7 @@
 from nvmetune.checklist.finding import NOT_APPLICABLE, OK, UNKNOWN
 from nvmetune.checklist.rule import Context, Verdict, drive_rule
 from nvmetune.topology.machine import PlacedDrive
+from nvmetune_core.system import whole_number
 
 
 def _queue_rule(name: str, title: str, *, wanted: str, why: str, cost: str) -> None:
@@ -57,7 +58,8 @@ def apst(context: Context, placed: PlacedDrive, wanted: str) -> Verdict:
     if not survey.readings:
         return Verdict(NOT_APPLICABLE, "not offered by this drive")
     reading = survey.readings[0]
-    limit = f", waking in up to {int(reading) / 1000:g} ms" if reading.isdecimal() else ""
+    limit_us = whole_number(reading)
+    limit = f", waking in up to {limit_us / 1000:g} ms" if limit_us else ""
     return survey.verdict({reading: "off" if reading == "0" else f"on{limit}"})
 
 
