@@ -1,6 +1,7 @@
 """Studies on a whole drive, which here is a file. The lab tries real block devices."""
 
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -115,6 +116,22 @@ def test_a_helper_that_dies_mid_study_loses_no_finished_point(bus, machine):
     assert [point.label for point in outcome.result.points] == ["QD 1"]
     assert os.path.exists(outcome.paths[0])
     wait_until(lambda: not holders_of(machine.root))
+
+
+@pytest.mark.parametrize(("gone", "words"), [("from sysfs", "vanished"), ("its data", "less data")])
+def test_a_drive_that_goes_away_gives_no_figure(bus, machine, gone, words):
+    def on_progress(progress):
+        if progress.points and gone == "its data":
+            os.truncate(machine.root / "dev/nvme0n1", 0)
+        elif progress.points:
+            shutil.rmtree(machine.root / machine.disk(0), ignore_errors=True)
+
+    request = Request("sweep", ("nvme0n1",), 3, depths=(1,), engine="libaio")
+    outcome = Runner(make_outline(bus.host(machine), request), print, on_progress).run()
+
+    assert words in str(outcome.error)
+    assert outcome.result.points == []
+    assert not holders_of(machine.root)
 
 
 def test_the_drives_health_log_reaches_the_checklist(tune, machine):

@@ -38,7 +38,7 @@ class ChartView(QFrame):
         self.plot.setMouseEnabled(False, False)
         self.plot.hideButtons()
         self.plot.setRange(xRange=(0, 1), yRange=(0, 1), padding=0)
-        self.plot.getPlotItem().setContentsMargins(0, 10, 14, 0)
+        self.plot.getPlotItem().setContentsMargins(0, 10, 22, 0)
         self.plot.wheelEvent = lambda event: event.ignore()  # The page scrolls instead.
         self._axes: dict[str, tuple[Axis | None, Theme]] = {}
         self._curves: list[pyqtgraph.PlotDataItem] = []

@@ -51,7 +51,7 @@ def style_sheet() -> str:
     by_tone = "".join(
         f"""
         QLabel[tone={name}] {{ color: {colour.name()}; font-weight: 600; }}
-        QFrame[role=notice][tone={name}] {{
+        QFrame[role=notice][tone={name}] {{ border: none;
             background: {theme.tint(colour).name()}; border-left: 4px solid {colour.name()}; }}
         """
         for name, colour in tones.items()
@@ -66,8 +66,9 @@ def style_sheet() -> str:
         QLabel[role=small] {{ font-size: {size * 0.92}pt; }}
         QLabel[role=code] {{ font-family: monospace; font-size: {size * 0.9}pt; }}
         QFrame[role=card] {{ background: {card}; border: 1px solid {rule}; border-radius: 6px; }}
-        QFrame[role=rail] {{ background: {card}; border-right: 1px solid {rule}; }}
-        QFrame[role=ruled] {{ border-bottom: 1px solid {rule}; }}
+        QFrame[role=rail] {{ background: {card};
+            border: none; border-right: 1px solid {rule}; }}
+        QFrame[role=ruled] {{ border: none; border-bottom: 1px solid {rule}; }}
         QFrame[role=footer] {{ border-top: 1px solid {rule}; }}
         QScrollArea, QScrollArea > QWidget > QWidget[role=sheet] {{ background: transparent; }}
         QPushButton {{ padding: 0.35em 0.9em; }}

@@ -72,9 +72,9 @@ def follow(job: Job, stop: threading.Event, on_sample: Callable[[Sample], None])
             job.finish(kill=True)
         raise
     ended, status, messages = job.finish(kill=False)
-    if ended and not status and last and not last.error and last.tallies:
+    if ended and not status and last and last.tallies:
         return last
-    raise FioFailed(_reason(last, status, f"{messages}\n{printed}"))
+    raise FioFailed(_reason(status, f"{messages}\n{printed}"))
 
 
 def _read_reports(
@@ -91,6 +91,8 @@ def _read_reports(
             for report in splitter.feed(data):
                 sample, messages = parse_report(report)
                 printed = (printed + messages)[:4096]
+                if sample and sample.error:
+                    raise FioFailed(sample.error)
                 if sample:
                     if not last or sample.ios != last.ios:
                         progressed = time.monotonic()
@@ -103,9 +105,7 @@ def _read_reports(
     raise Stopped
 
 
-def _reason(last: Sample | None, status: int, messages: str) -> str:
-    if last and last.error:
-        return last.error
+def _reason(status: int, messages: str) -> str:
     if status < 0:
         return f"it was ended by signal {-status}"
     lines = [line for line in messages.split("\n") if line.strip() and not line.startswith("note:")]

@@ -88,7 +88,14 @@ class Rig(contextlib.ExitStack):
     def run(
         self, target: Target, workload: Workload, on_sample: Callable[[Sample], None]
     ) -> Sample:
-        return follow(self._start(target, workload), self._stop, on_sample)
+        def checked(sample: Sample) -> None:
+            # A drive that is gone reads as empty. fio counts that as success, at a fantastic rate.
+            for tally in sample.tallies.values():
+                if tally.moved_bytes / workload.block_bytes < 0.95 * tally.ios - 2 * workload.depth:
+                    raise FioFailed("requests returned less data than was asked for")
+            on_sample(sample)
+
+        return follow(self._start(target, workload), self._stop, checked)
 
     def _start(self, target: Target, workload: Workload) -> Job:
         if workload.engine == "null":

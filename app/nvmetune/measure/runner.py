@@ -27,6 +27,8 @@ from nvmetune.units import format_size
 from nvmetune_core import __version__
 from nvmetune_core.errors import Error, Failed, Refused
 
+_GONE_STATES = ("deleting", "deleting (no IO)", "dead")
+
 
 class Progress(NamedTuple):
     activity: str
@@ -161,6 +163,7 @@ class Runner:
         started, slices = time.monotonic(), Timeline()
 
         def on_sample(sample: Sample) -> None:
+            self._check_presence(target, trial)
             now, points = time.monotonic(), dict(self._points)
             if piece := slicer.cut(sample, now - self._began):
                 self._timeline.add(piece)
@@ -189,15 +192,18 @@ class Runner:
         self._done_s += trial.seconds
         self._written_bytes += self._bytes_written(last, trial)
 
-    def _explained(self, error: FioFailed, target: Target, trial: Trial) -> Error:
+    def _check_presence(self, target: Target, trial: Trial) -> None:
         system = self._outline.host.system
         for route in target.routes:
             state = system.read(f"{route.drive.folder}/state")
-            if not system.exists(route.namespace.path_folder) or state not in (None, "live"):
-                return Failed(
+            if not system.exists(route.namespace.path_folder) or state in _GONE_STATES:
+                raise Failed(
                     f"The drive {route.namespace.name} vanished during {trial.label}. Check its "
                     "slot, and the kernel's log (`journalctl -k`)."
                 )
+
+    def _explained(self, error: FioFailed, target: Target, trial: Trial) -> Error:
+        self._check_presence(target, trial)
         advice = (
             "Try another engine."
             if self._outline.request.engine
