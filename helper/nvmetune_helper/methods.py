@@ -190,7 +190,7 @@ class Helper:
             if not drive.pci:
                 raise Refused(f"{drive.name} is not on the PCI bus, so it cannot be rebound.")
             change = Change(POLL_NOW.id, str(queues), wwid)
-            step = Step(change, PollBinding(self._system, drive.address), change.value)
+            step = Step(change, PollBinding(self._system, drive), change.value)
             tuner.apply_steps([change], [step], caller.uid, leased=False)
 
     def _start_fio(self, caller: Caller, wwid: str, workload: Sequence[Any]) -> Any:

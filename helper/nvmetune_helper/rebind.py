@@ -19,6 +19,38 @@ from nvmetune_helper.root_system import RootSystem
 
 _DRIVER = "/sys/bus/pci/drivers/nvme"
 _RETURN_TIMEOUT_S = 90
+# The scheduler comes first, since it resets the queue's length.
+_QUEUE = (
+    "scheduler",
+    "nr_requests",
+    "iostats",
+    "nomerges",
+    "rq_affinity",
+    "max_sectors_kb",
+    "read_ahead_kb",
+)
+_CARRIED = (*(f"queue/{name}" for name in _QUEUE), "../power/pm_qos_latency_tolerance_us")
+
+
+class _CarriedSetting(Control):
+    """One that a rebind would reset. It is looked up each time, since the drive's name moves."""
+
+    def __init__(self, binding: "PollBinding", index: int, name: str) -> None:
+        super().__init__(binding.system, f"{index}/{name}", f"{name} of the drive at {binding.key}")
+        self._binding, self._index, self._name = binding, index, name
+
+    def read(self) -> str | None:
+        return attribute.read() if (attribute := self._attribute()) else None
+
+    def write(self, text: str) -> None:
+        if attribute := self._attribute():
+            attribute.write(text)
+
+    def _attribute(self) -> Attribute | None:
+        drive = self._binding.drive()
+        if not drive or self._index >= len(drive.namespaces):
+            return None
+        return Attribute(self.system, f"{drive.namespaces[self._index].path_folder}/{self._name}")
 
 
 class PollBinding(Control):
@@ -26,13 +58,18 @@ class PollBinding(Control):
 
     several_steps = True
 
-    def __init__(self, system: System, address: str) -> None:
-        super().__init__(system, address, f"poll queues of the drive at {address}")
+    def __init__(self, system: System, drive: Drive) -> None:
+        super().__init__(system, drive.address, f"poll queues of the drive at {drive.address}")
         self._parameter = Attribute(system, POLL_QUEUES_PARAMETER)
-        self.companions = [self._parameter]
+        self._carried = [
+            _CarriedSetting(self, index, name)
+            for index in range(len(drive.namespaces) or 1)
+            for name in _CARRIED
+        ]
+        self.companions = [self._parameter, *self._carried]
 
     def read(self) -> str | None:
-        drive = self._drive()
+        drive = self.drive()
         if drive is None:
             return None
         if not drive.namespaces:
@@ -44,9 +81,10 @@ class PollBinding(Control):
         return reading == ("off" if written == "off" else "on")
 
     def write(self, text: str) -> None:
-        drive, usual = self._drive(), self._parameter.read()
+        drive, usual = self.drive(), self._parameter.read()
         if drive is None or usual is None or self.holds(self.read() or "", text):
             return
+        before = [(setting, setting.read()) for setting in self._carried]
         # Unbinding ignores every claim, so: claim, check, let go, and act at once.
         assert isinstance(self.system, RootSystem)
         for namespace in drive.namespaces:
@@ -60,8 +98,11 @@ class PollBinding(Control):
         finally:
             # Left raised, the parameter would stall any other drive at its next reset.
             self._parameter.write(usual)
+        for setting, value in before:
+            if value is not None and setting.read() != value:
+                setting.write(value)
 
-    def _drive(self) -> Drive | None:
+    def drive(self) -> Drive | None:
         return next(
             (drive for drive in read_drives(self.system) if drive.address == self.key), None
         )
@@ -69,7 +110,7 @@ class PollBinding(Control):
     def _wait_for_namespaces(self, count: int) -> None:
         deadline = time.monotonic() + _RETURN_TIMEOUT_S
         while time.monotonic() < deadline:
-            namespaces = drive.namespaces if (drive := self._drive()) else ()
+            namespaces = drive.namespaces if (drive := self.drive()) else ()
             if sum(self.system.exists(f"/dev/{n.name}") for n in namespaces) >= count:
                 return
             time.sleep(0.1)
@@ -78,7 +119,7 @@ class PollBinding(Control):
 
 def _bindings(system: System, _: Sequence[Route]) -> list[Control]:
     # By address, since a drive that a crash left unbound has no identifier to be found by.
-    return [PollBinding(system, drive.address) for drive in read_drives(system) if drive.pci]
+    return [PollBinding(system, drive) for drive in read_drives(system) if drive.pci]
 
 
 # Not in the core's catalog, so that no plan can name it: only a confirmed lease gets here.

@@ -58,7 +58,8 @@ def disk(guest):
     guest.run(f"echo ,, | sfdisk -q --label gpt {path}; udevadm settle")
     yield path
     path = guest.disk("NODE0")
-    guest.run(f"udevadm settle; wipefs -af {path}p1 {path}; blockdev --rereadpt {path}")
+    guest.run(f"udevadm settle; wipefs -af {path}p1 {path}")
+    guest.wait_for(f"blockdev --rereadpt {path}")
 
 
 @pytest.mark.parametrize(("use", "free", "cause"), USES)
@@ -134,7 +135,7 @@ def test_a_spare_drive_gets_poll_queues_at_once_and_really_polls(guest, serial):
     interrupts, polling = (point["interrupts_per_io"] for point in result["points"])
     assert interrupts > 0.9
     assert polling < 0.05
-    assert guest.settings()["poll_queues"] == "0"
+    assert guest.settings() == before | {f"{serial}/io_poll": "1"}
     guest.nvmetune("undo")
     assert guest.settings() == before
 

@@ -1,6 +1,7 @@
 """Usage: kill_at_each_step.py apply|undo STRIDE. Prints the number of kills survived."""
 
 import itertools
+import subprocess
 import sys
 
 import faults
@@ -19,6 +20,8 @@ findings = profiles.check(host, machine, "best-known", machine.drives_named(["NO
 changes = make_plan(machine, findings).changes
 
 for kills, step in enumerate(itertools.count(stride - 1, stride)):
+    # Kills this close together would reach the unit's start limit.
+    subprocess.run(["systemctl", "reset-failed", "nvmetune-helper"], check=False)
     with host.helper() as helper:
         helper.status()
         if phase == "undo":
