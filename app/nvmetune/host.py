@@ -71,6 +71,9 @@ class Host:
                 fio.problem = str(error)
         return summarise(machine, self.system, fio)
 
+    def boot_id(self) -> str:
+        return self.system.read("/proc/sys/kernel/random/boot_id") or ""
+
     def fio(self) -> Fio:
         self._fio = self._fio or _find_fio()
         return self._fio

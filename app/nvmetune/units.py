@@ -20,6 +20,12 @@ def parse_size(text: str) -> int:
     return int(float(match[1]) * 1024 ** " KMGT".index((match[2] or " ").upper()))
 
 
+def parse_depths(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r" *[0-9]{1,9} *(, *[0-9]{1,9} *)*", text):
+        raise BadInput(f"'{printable(text)}' is not a list of whole numbers, such as 1,2,4.")
+    return tuple(int(depth) for depth in text.split(","))
+
+
 def format_size(size_bytes: float, binary: bool = False) -> str:
     """Decimal, as on a drive's label, unless it is a size that the user gave in powers of 1024."""
     units = ("B", "KiB", "MiB", "GiB", "TiB") if binary else ("B", "kB", "MB", "GB", "TB")
@@ -60,5 +66,5 @@ def join_words(words: Iterable[str]) -> str:
     return f"{', '.join(rest)} and {last}" if rest else last
 
 
-def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:] + ("" if text.endswith(".") else ".")
+def sentence(text: str, capital: bool = True) -> str:
+    return (text[:1].upper() + text[1:] if capital else text) + ("" if text.endswith(".") else ".")

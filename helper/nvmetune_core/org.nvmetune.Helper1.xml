@@ -54,7 +54,7 @@
     </method>
 
     <!--
-      polkit: the gravest of read, tune, write and rebind that it lists. Each drive is: WWID, the
+      polkit: the gravest action that its drives and tunables need. Each drive is: WWID, the
       name that the user saw, and access (read, write, rebind). There is one lease at a time. It
       belongs to the caller's connection and ends with it. The methods below need it.
     -->
@@ -70,6 +70,19 @@
     <!-- Makes these the lease's changes, in place of its earlier ones. -->
     <method name="SetLeaseChanges">
       <arg name="changes" type="a(sssb)" direction="in"/>
+    </method>
+
+    <!--
+      Undoes the lease's changes, and makes these until undo or reboot. A kernel argument, which
+      only this method can set under a lease, stays until undone.
+    -->
+    <method name="KeepLeaseChanges">
+      <arg name="changes" type="a(sssb)" direction="in"/>
+    </method>
+
+    <!-- For each processor package: the millijoules used, and where that count starts again. -->
+    <method name="ReadEnergy">
+      <arg name="counters" type="a(tt)" direction="out"/>
     </method>
 
     <!-- The disk and each partition: name, size in bytes, and the signatures found there. -->
@@ -98,11 +111,11 @@
 
     <!--
       The workload is: pattern, engine, block bytes, jobs, depth, run and warm-up milliseconds,
-      CPUs. The pipe carries fio's cumulative JSON reports; a slow reader misses some, but never
-      the last.
+      CPUs. Each job uses all the drives in turn. The pipe carries fio's cumulative JSON reports; a
+      slow reader misses some, but never the last.
     -->
     <method name="StartFio">
-      <arg name="drive" type="s" direction="in"/>
+      <arg name="drives" type="as" direction="in"/>
       <arg name="workload" type="(ssuuuuuau)" direction="in"/>
       <arg name="reports" type="h" direction="out"/>
     </method>

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from nvmetune_core.errors import Busy, InvalidRequest, Refused, cause, printable
-from nvmetune_core.fio.job import job_text, open_file
+from nvmetune_core.fio.job import job_text, open_files
 from nvmetune_core.fio.workload import PATTERNS, Workload
 from nvmetune_core.machine.drives import Route, read_drives, routes_to
 from nvmetune_core.records import DrivePart, DriveRequest, FioExit
@@ -49,14 +49,14 @@ class Terms:
             if pattern not in PATTERNS:
                 raise InvalidRequest(f"There is no workload '{printable(pattern)}'.")
         for name in self.tunables:
-            if tunable_named(name).at_boot:
-                raise InvalidRequest(f"{name} needs a restart, so a lease cannot change it.")
+            tunable_named(name)
         if not self.drives and not self.tunables:
             raise InvalidRequest("A lease needs a drive or a setting.")
 
     @property
     def actions(self) -> list[str]:
-        return [drive.access for drive in self.drives] + ["tune"] * bool(self.tunables)
+        changing = ["persist" if tunable_named(name).at_boot else "tune" for name in self.tunables]
+        return [drive.access for drive in self.drives] + changing
 
 
 class Lease:
@@ -96,11 +96,13 @@ class Lease:
         for claim in claims.values():
             os.close(claim.descriptor)
 
-    def check_changes(self, changes: Sequence[Change]) -> None:
+    def check_changes(self, changes: Sequence[Change], to_keep: bool) -> None:
         self._refuse_if_ended()
         for change in changes:
             if change.tunable not in self._terms.tunables or change.persist:
                 raise Refused(f"The lease does not cover this change to {change.tunable}.")
+            if tunable_named(change.tunable).at_boot and not to_keep:
+                raise Refused(f"{change.tunable} needs a restart, so it cannot end with a lease.")
             if change.drive:
                 self._claim(change.drive)
 
@@ -142,20 +144,26 @@ class Lease:
             os.close(descriptor)
         return count / _SAMPLED_BLOCKS
 
-    def start_fio(self, wwid: str, workload: Workload) -> int:
+    def start_fio(self, wwids: Sequence[str], workload: Workload) -> int:
         """Returns the client's end of the report pipe, for the caller to close."""
         workload.check()
         if workload.pattern not in self._terms.patterns:
             raise Refused(f"The lease does not cover the workload {workload.pattern}.")
-        claim = self._confirmed(wwid, "write") if workload.writes else self._claim(wwid)
-        namespace = self._locate(wwid, claim.route.namespace.name).namespace
-        job = job_text(workload, open_file(claim.descriptor), namespace.size_bytes or 0)
+        if not wwids or len(set(wwids)) < len(wwids):
+            raise InvalidRequest("A job needs one or more drives, each listed once.")
+        descriptors, sizes = [], []
+        for wwid in wwids:
+            claim = self._confirmed(wwid, "write") if workload.writes else self._claim(wwid)
+            descriptors.append(claim.descriptor)
+            sizes.append(self._locate(wwid, claim.route.namespace.name).namespace.size_bytes or 0)
+        job = job_text(workload, open_files(descriptors), min(sizes), len(wwids))
         program = trusted_program("fio")
         with self._lock:
             self._refuse_if_busy()
-            self._claim(wwid)
+            for wwid in wwids:
+                self._claim(wwid)
             self._job = on_main_thread(
-                lambda: FioRelay(program, job, claim.descriptor, read_only=not workload.writes)
+                lambda: FioRelay(program, job, descriptors, read_only=not workload.writes)
             )
             return self._job.client_end
 

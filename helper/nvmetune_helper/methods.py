@@ -1,6 +1,7 @@
 """The bus methods. The interface's XML file documents them."""
 
 import contextlib
+import functools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -13,6 +14,7 @@ from nvmetune_core.errors import Busy, Error, InvalidRequest, Refused, printable
 from nvmetune_core.fio.workload import Workload
 from nvmetune_core.machine.cpus import online_cpus
 from nvmetune_core.machine.drives import read_drives, routes_to
+from nvmetune_core.machine.energy import EnergyCounter, read_energy
 from nvmetune_core.records import DrivePart, DriveRequest, FioExit, Setting, Status, UndoOutcome
 from nvmetune_core.tunables.catalog import TUNABLES, checked, tunable_named
 from nvmetune_core.tunables.tunable import Change
@@ -52,6 +54,8 @@ class Helper:
             "AcquireLease": self._acquire_lease,
             "ReleaseLease": lambda caller: self._end(self._lease_of(caller)),
             "SetLeaseChanges": self._set_lease_changes,
+            "KeepLeaseChanges": functools.partial(self._set_lease_changes, to_keep=True),
+            "ReadEnergy": self._read_energy,
             "DescribeDrive": self._describe_drive,
             "ConfirmDrive": lambda caller, *given: self._lease_of(caller).confirm(*given),
             "SampleBlankShare": lambda caller, drive: self._lease_of(caller).blank_share(drive),
@@ -168,13 +172,17 @@ class Helper:
                 finally:
                     self._lease = None
 
-    def _set_lease_changes(self, caller: Caller, rows: Rows) -> None:
+    def _set_lease_changes(self, caller: Caller, rows: Rows, to_keep: bool = False) -> None:
         lease = self._lease_of(caller)
         changes = checked([Change(*row) for row in rows])
         with self._tuning() as tuner:
-            lease.check_changes(changes)
+            lease.check_changes(changes, to_keep)
             tuner.undo_leased()
-            tuner.apply(changes, caller.uid, leased=True)
+            tuner.apply(changes, caller.uid, leased=not to_keep)
+
+    def _read_energy(self, caller: Caller) -> list[EnergyCounter]:
+        self._lease_of(caller)
+        return read_energy(self._system)
 
     def _describe_drive(self, caller: Caller, wwid: str) -> list[DrivePart]:
         return self._lease_of(caller).describe(wwid)
@@ -193,8 +201,8 @@ class Helper:
             step = Step(change, PollBinding(self._system, drive), change.value)
             tuner.apply_steps([change], [step], caller.uid, leased=False)
 
-    def _start_fio(self, caller: Caller, wwid: str, workload: Sequence[Any]) -> Any:
-        descriptor = self._lease_of(caller).start_fio(wwid, Workload(*workload))
+    def _start_fio(self, caller: Caller, wwids: Sequence[str], workload: Sequence[Any]) -> Any:
+        descriptor = self._lease_of(caller).start_fio(wwids, Workload(*workload))
         try:
             return dbus.types.UnixFd(descriptor)  # It makes a copy of its own.
         finally:

@@ -14,8 +14,8 @@ _EXIT_WAIT_S, _KILL_WAIT_S = 5.0, 0.8
 class FioRelay:
     """Made on the main thread, since fio dies with the thread that started it."""
 
-    def __init__(self, program: str, job: str, descriptor: int, read_only: bool) -> None:
-        self._fio = FioProcess(program, job, descriptor, read_only)
+    def __init__(self, program: str, job: str, descriptors: list[int], read_only: bool) -> None:
+        self._fio = FioProcess(program, job, descriptors, read_only)
         self.client_end, self._pipe = os.pipe()
         os.set_blocking(self._pipe, False)
         self._splitter = ReportSplitter()

@@ -32,11 +32,13 @@ NEED_POLKIT = {
 }
 NEED_THE_LEASE = {
     "SetLeaseChanges": ([GOVERNOR],),
+    "KeepLeaseChanges": ([GOVERNOR],),
+    "ReadEnergy": (),
     "DescribeDrive": (SPARE,),
     "ConfirmDrive": (SPARE, "SERIAL0"),
     "SampleBlankShare": (SPARE,),
     "RebindForPolling": (SPARE, 1),
-    "StartFio": (SPARE, READ),
+    "StartFio": ([SPARE], READ),
     "FinishFio": (True,),
     "ReleaseLease": (),
 }
@@ -123,6 +125,7 @@ def test_bad_arguments_get_a_named_error_and_do_nothing(bus, machine):
     [
         ("tune", lambda helper: helper.apply([GOVERNOR._replace(persist=True)])),
         ("tune", lambda helper: helper.apply([Change("poll-queues", "1")])),
+        ("tune", lambda helper: lease(helper, "read", tunables=["poll-queues"])),
         ("read", lambda helper: lease(helper, "read")),
         ("read", lambda helper: lease(helper, "write", tunables=())),
         ("write", lambda helper: lease(helper, "rebind", tunables=())),
@@ -139,12 +142,14 @@ def test_a_lease_allows_only_what_it_lists(bus):
     with bus.client() as helper:
         lease(helper, "read")
         for method, arguments in (
-            ("StartFio", (SYSTEM, READ)),
-            ("StartFio", (SPARE, ("read", *READ[1:]))),
-            ("StartFio", (SPARE, WRITE)),
+            ("StartFio", ([SPARE, SYSTEM], READ)),
+            ("StartFio", ([SPARE], ("read", *READ[1:]))),
+            ("StartFio", ([SPARE], WRITE)),
             ("ConfirmDrive", (SPARE, "SERIAL0")),
             ("RebindForPolling", (SPARE, 1)),
             ("SetLeaseChanges", ([Change("smt", "off")],)),
+            ("KeepLeaseChanges", ([Change("smt", "off")],)),
+            ("KeepLeaseChanges", ([GOVERNOR._replace(persist=True)],)),
             ("SetLeaseChanges", ([GOVERNOR._replace(persist=True)],)),
         ):
             with pytest.raises(Refused, match="lease"):
@@ -159,7 +164,7 @@ def test_the_owner_goes_on_stops_and_undoes_without_another_prompt(bus, machine)
         bus.allow()
 
         helper.set_lease_changes([GOVERNOR])
-        reports = helper.start_fio(SPARE, Workload(*READ)._replace(runtime_ms=60_000))
+        reports = helper.start_fio([SPARE], Workload(*READ)._replace(runtime_ms=60_000))
         assert helper.finish_fio(kill=True).ended
         os.close(reports)
         helper.release_lease()

@@ -84,7 +84,9 @@ def test_a_client_that_leaves_takes_its_job_and_its_settings_along(bus, machine)
     with bus.client() as helper:
         helper.acquire_lease([DriveRequest(SPARE, "nvme0n1", "read")], ["randread"], ["governor"])
         helper.set_lease_changes([Change("governor", "performance")])
-        reports = helper.start_fio(SPARE, Workload("randread", "psync", 4096, 1, 1, 99_000, 0, ()))
+        reports = helper.start_fio(
+            [SPARE], Workload("randread", "psync", 4096, 1, 1, 99_000, 0, ())
+        )
         wait_until(lambda: holders_of(machine.root))
         assert machine.state() != before
 
@@ -95,7 +97,7 @@ def test_a_client_that_leaves_takes_its_job_and_its_settings_along(bus, machine)
 def test_a_slow_reader_holds_nothing_up_and_gets_the_last_sample(bus, machine):
     with bus.client() as helper:
         helper.acquire_lease([DriveRequest(SPARE, "nvme0n1", "read")], ["randread"])
-        reports = helper.start_fio(SPARE, Workload("randread", "psync", 4096, 1, 1, 2500, 0, ()))
+        reports = helper.start_fio([SPARE], Workload("randread", "psync", 4096, 1, 1, 2500, 0, ()))
         wait_until(lambda: holders_of(machine.root))
         wait_until(lambda: not holders_of(machine.root))
         with open(reports, "rb") as pipe:

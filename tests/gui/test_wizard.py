@@ -60,11 +60,11 @@ def test_all_four_steps(user, bus, machine, folder, tmp_path):
     user.choose_file(tmp_path / "report")
     user.wait_to_read("The report is in")
     pages = [page.extract_text() for page in pypdf.PdfReader(tmp_path / "report.pdf").pages]
-    assert f"{max(p.iops for p in window.results_page.shown.points):,.0f}" in pages[0]
+    assert f"{max(p.iops for p in window.results_page.shown[0].points):,.0f}" in pages[0]
     assert "SERIAL1" not in "".join(pages)
 
     user.click(window.undo_button)
-    user.wait_to_read("Everything is back as it was.")
+    user.wait_to_read("The settings are back as they were.")
     assert machine.state() == before
     user.wait(window.undo_button.isHidden)
 
@@ -82,7 +82,7 @@ def test_stop_keeps_the_finished_points_and_the_history_has_them(user, machine, 
     window = user.open(machine.host())
     user.go_to("results")
     user.wait_to_read("The study did not finish. It was stopped.")
-    assert window.results_page.shown.points[0].label == "QD 1"
+    assert window.results_page.shown[0].points[0].label == "QD 1"
 
 
 def test_closing_the_window_ends_fio_and_saves(user, machine, folder):
@@ -121,7 +121,7 @@ def test_a_drive_is_erased_only_after_its_serial_number_is_typed(user, bus, mach
     user.type(user.dialog().findChild(QLineEdit), "SERIAL0")
     user.click(user.dialog().confirm_button)
     user.wait(lambda: window.results_page.shown)
-    assert window.results_page.shown.points[0].write.samples
+    assert window.results_page.shown[0].points[0].write.samples
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from jeepney.io.blocking import open_dbus_connection
 from nvmetune.errors import HelperLost, HelperMissing
 from nvmetune_core import errors, interface
 from nvmetune_core.fio.workload import Workload
+from nvmetune_core.machine.energy import EnergyCounter
 from nvmetune_core.records import (
     DrivePart,
     DriveRequest,
@@ -82,6 +83,12 @@ class HelperClient:
     def set_lease_changes(self, changes: Sequence[Change]) -> None:
         self.call("SetLeaseChanges", list(changes))
 
+    def keep_lease_changes(self, changes: Sequence[Change]) -> None:
+        self.call("KeepLeaseChanges", list(changes))
+
+    def energy(self) -> list[EnergyCounter]:
+        return [EnergyCounter(*row) for row in self.call("ReadEnergy")[0]]
+
     def describe_drive(self, wwid: str) -> list[DrivePart]:
         return [DrivePart(*row) for row in self.call("DescribeDrive", wwid)[0]]
 
@@ -94,10 +101,10 @@ class HelperClient:
     def rebind_for_polling(self, wwid: str, queues: int) -> None:
         self.call("RebindForPolling", wwid, queues)
 
-    def start_fio(self, wwid: str, workload: Workload) -> int:
+    def start_fio(self, wwids: Sequence[str], workload: Workload) -> int:
         """The read end of the report pipe, for the caller to close."""
         row = (*workload[:-1], list(workload.cpus))
-        return int(self.call("StartFio", wwid, row)[0].to_raw_fd())
+        return int(self.call("StartFio", list(wwids), row)[0].to_raw_fd())
 
     def finish_fio(self, kill: bool) -> FioExit:
         return FioExit(*self.call("FinishFio", kill))

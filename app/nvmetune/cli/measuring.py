@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 
@@ -10,17 +11,21 @@ from rich.console import Console
 
 from nvmetune import folders
 from nvmetune.bus.agent import terminal_agent
-from nvmetune.cli import exits, views
+from nvmetune.cli import exits, tuning, views
 from nvmetune.cli.confirmation import serial_asker
 from nvmetune.cli.streams import agrees, can_ask, harmless, print_json, tell
 from nvmetune.errors import BadInput
 from nvmetune.host import Host
+from nvmetune.measure.bench import Progress
+from nvmetune.measure.matrix import Matrix, listed, load_matrix
 from nvmetune.measure.outline import Outline, make_outline
 from nvmetune.measure.request import Request
-from nvmetune.measure.runner import Outcome, Progress, Runner
+from nvmetune.measure.runner import Outcome, Runner
 from nvmetune.measure.studies import STUDIES
-from nvmetune.report.export import format_of, write_report
+from nvmetune.measure.studies.prove import request_to_resume
+from nvmetune.report.export import write_report
 from nvmetune.results import store
+from nvmetune.results.model import Result
 from nvmetune.units import format_duration, format_number
 from nvmetune_core.errors import Refused
 
@@ -28,11 +33,11 @@ from nvmetune_core.errors import Refused
 def studies(options: Namespace, _: Host) -> int:
     if options.json:
         fields = ("name", "title", "summary", "needs")
-        listed = [{name: getattr(study, name) for name in fields} for study in STUDIES.values()]
-        print_json({"format": 1, "studies": listed})
+        rows = [{name: getattr(study, name) for name in fields} for study in STUDIES.values()]
+        print_json({"format": 1, "studies": rows})
     else:
-        rows = [(study.name, study.summary, ", ".join(study.needs)) for study in STUDIES.values()]
-        views.show_table(("Study", "What it does", "Needs"), rows)
+        lines = [(study.name, study.summary, ", ".join(study.needs)) for study in STUDIES.values()]
+        views.show_table(("Study", "What it does", "Needs"), lines)
     return exits.DONE
 
 
@@ -42,7 +47,35 @@ def run(options: Namespace, host: Host) -> int:
         folders.check_output(path)
     if len(set(map(os.path.realpath, outputs))) < len(outputs):
         raise BadInput("The result and the PDF need a file each. Give two names.")
-    request = Request(
+    outline = make_outline(host, _request(options))
+    output = options.output or options.resume
+    outcome = run_outline(outline, options.erase, options.yes, output)
+    result = outcome.result
+    if result.points and options.json:
+        print_json(result)
+    elif result.points:
+        views.show_result(result)
+    status = conclude(outcome, options.pdf, options.identify)
+    if status == exits.DONE:
+        _offer(options, host, result, outcome.paths[0])
+    missed = any(not check.passed for check in result.limits)
+    return status or (exits.SOMETHING_TO_FIX if missed else exits.DONE)
+
+
+def _request(options: Namespace) -> Request:
+    if options.resume:
+        if options.target or options.study not in (None, "prove"):
+            raise BadInput(
+                "--resume takes the study and its target from the result. Leave them out."
+            )
+        return request_to_resume(store.load(options.resume))
+    if options.study is None or not options.target:
+        raise BadInput("Name a study and a --target, such as: nvmetune run sweep --target ~")
+    matrix = load_matrix(options.file) if options.file is not None else None
+    if options.limit:
+        matrix = matrix or Matrix()
+        matrix.limits = [*listed(matrix.limits), *options.limit]
+    return Request(
         options.study,
         tuple(options.target),
         options.seconds,
@@ -53,13 +86,31 @@ def run(options: Namespace, host: Host) -> int:
         options.block_size,
         options.engine,
         options.profile,
+        full=options.full,
+        one_core=options.one_core,
+        until_percentile=options.until_percentile and options.until_percentile.removeprefix("p"),
+        goal=options.goal,
+        budget_s=options.budget,
+        only=options.only and tuple(options.only),
+        keep=options.keep and options.keep != "no",
+        with_reboot=options.with_reboot,
+        matrix=matrix,
     )
-    outcome = run_outline(make_outline(host, request), options.erase, options.yes, options.output)
-    if outcome.result.points and options.json:
-        print_json(outcome.result)
-    elif outcome.result.points:
-        views.show_result(outcome.result)
-    return conclude(outcome, options.pdf, options.identify)
+
+
+def _offer(options: Namespace, host: Host, result: Result, path: str) -> None:
+    quoted = shlex.quote(path)
+    if result.offer and options.keep == "always":
+        tuning.keep_offer(host, result.offer, persist=True, by_name=options.only or ())
+    elif result.offer and not options.resume:
+        state = (
+            "They are in force until undo or restart"
+            if result.offer.applied
+            else (f"`nvmetune keep {quoted}` applies them until undo or restart")
+        )
+        tell(f"{state}. To keep them for good: nvmetune keep {quoted} --persist")
+    if result.awaits_end_of_boot:
+        tell(f"Poll queues are set up. Restart, then judge them: nvmetune run --resume {quoted}")
 
 
 def run_outline(outline: Outline, erase: Sequence[str], yes: bool, output: str | None) -> Outcome:
@@ -69,12 +120,14 @@ def run_outline(outline: Outline, erase: Sequence[str], yes: bool, output: str |
             "--erase with its serial number; or measure a folder instead."
         )
     tell(f"{outline.study.title}: {outline.describe()}")
+    for remark in outline.remarks:
+        tell(remark)
     if outline.needs_write_consent and not yes and can_ask():
         if not agrees("That much writing wears the drive. Go on?"):
             raise Refused("Nothing was written.")
         yes = True
-    needs_password = any(target.is_drive for target in outline.targets)
-    with terminal_agent() if needs_password else contextlib.nullcontext(), _progress_bar() as show:
+    asks = outline.needs_helper or outline.request.resumes
+    with terminal_agent() if asks else contextlib.nullcontext(), _progress_bar() as show:
         return Runner(outline, serial_asker(erase), show, output, yes).run()
 
 
@@ -90,17 +143,6 @@ def conclude(outcome: Outcome, pdf: str | None, identify: bool) -> int:
     if outcome.stopped:
         tell("Stopped." + " The finished points are kept." * bool(outcome.paths))
     return exits.INTERRUPTED if outcome.stopped else exits.DONE
-
-
-def report(options: Namespace, _: Host) -> int:
-    kind = format_of(options.output)
-    if os.path.realpath(options.output) in map(os.path.realpath, options.results):
-        raise BadInput("The report would replace one of its results. Choose another name.")
-    write_report(
-        [store.load(path) for path in options.results], options.output, kind, options.identify
-    )
-    tell(f"The report is in {options.output}")
-    return exits.DONE
 
 
 @contextlib.contextmanager

@@ -1,13 +1,13 @@
 """Every command and option. `docs/command-line.md` is the contract."""
 
 import argparse
-import re
+from collections.abc import Callable
 
 from nvmetune.checklist.export import EXPORTS
 from nvmetune.checklist.plan import KEPT_ONLY_BY_NAME
 from nvmetune.checklist.profiles import DEFAULT_PROFILE, PROFILES
 from nvmetune.errors import BadInput
-from nvmetune.units import parse_size
+from nvmetune.units import parse_depths, parse_size
 from nvmetune_core import __version__
 from nvmetune_core.fio.workload import ENGINES, PATTERNS
 
@@ -19,12 +19,6 @@ def _names(text: str) -> list[str]:
     return names
 
 
-def _depths(text: str) -> tuple[int, ...]:
-    if not re.fullmatch(r" *[0-9]{1,9} *(, *[0-9]{1,9} *)*", text):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a list of whole numbers, such as 1,2,4")
-    return tuple(int(depth) for depth in text.split(","))
-
-
 def _seconds(text: str) -> float:
     try:
         return float(text)
@@ -34,11 +28,17 @@ def _seconds(text: str) -> float:
         ) from None
 
 
-def _size(text: str) -> int:
-    try:
-        return parse_size(text)
-    except BadInput as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
+def _as_option(parse: Callable[[str], object]) -> Callable[[str], object]:
+    def convert(text: str) -> object:
+        try:
+            return parse(text)
+        except BadInput as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return convert
+
+
+_size, _depths = _as_option(parse_size), _as_option(parse_depths)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -77,15 +77,6 @@ def build_parser() -> argparse.ArgumentParser:
         "--logs", action="store_true", help="read the drives' logs (needs a password)"
     )
     check.add_argument("--strict", action="store_true", help="exit with 1 for manual findings too")
-    apply.add_argument("--persist", action="store_true", help="keep the changes across restarts")
-    apply.add_argument(
-        "--persist-also",
-        metavar="ID,...",
-        type=_names,
-        action="extend",
-        default=[],
-        help=f"with --persist, also keep any of {', '.join(KEPT_ONLY_BY_NAME)}",
-    )
     apply.add_argument("--yes", action="store_true", help="do not ask before applying")
     apply.add_argument("--dry-run", action="store_true", help="only list the changes")
     export.add_argument("format", choices=EXPORTS, help="a shell script or a TuneD profile")
@@ -106,9 +97,16 @@ def build_parser() -> argparse.ArgumentParser:
     command("studies", "measuring.studies", "list the studies")
     run = command("run", "measuring.run", "measure a folder or a drive")
     _add_run_options(run)
-    report = command("report", "measuring.report", "make a PDF or CSV of results", json=False)
+    report = command("report", "reporting.report", "make a PDF or CSV of results", json=False)
     report.add_argument("results", metavar="RESULT.json", nargs="+")
     report.add_argument("-o", "--output", metavar="FILE", required=True, help="a .pdf or .csv")
+    compare = command("compare", "reporting.compare", "judge one result against another")
+    compare.add_argument("before", metavar="BEFORE.json")
+    compare.add_argument("after", metavar="AFTER.json")
+    keep = command("keep", "tuning.keep", "apply the settings that a result offers", json=False)
+    keep.add_argument("result", metavar="RESULT.json")
+    for sub in (apply, keep):
+        _add_persistence(sub)
     for sub in (run, report):
         sub.add_argument(
             "--identify", action="store_true", help="report serial numbers and host name"
@@ -119,6 +117,18 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _add_persistence(sub: argparse.ArgumentParser) -> None:
+    sub.add_argument("--persist", action="store_true", help="keep the changes across restarts")
+    sub.add_argument(
+        "--persist-also",
+        metavar="ID,...",
+        type=_names,
+        action="extend",
+        default=[],
+        help=f"with --persist, also keep any of {', '.join(KEPT_ONLY_BY_NAME)}",
+    )
+
+
 def _add_profile(sub: argparse.ArgumentParser) -> None:
     sub.add_argument(
         "--profile", choices=PROFILES, default=DEFAULT_PROFILE, help="default: %(default)s"
@@ -127,14 +137,14 @@ def _add_profile(sub: argparse.ArgumentParser) -> None:
 
 def _add_run_options(run: argparse.ArgumentParser) -> None:
     add = run.add_argument
-    add("study", metavar="STUDY", help="one that `nvmetune studies` lists")
-    add("--target", metavar="FOLDER_OR_DRIVE", action="append", required=True, help="may repeat")
+    add("study", metavar="STUDY", nargs="?", help="one that `nvmetune studies` lists")
+    add("--target", metavar="FOLDER_OR_DRIVE", action="append", default=[], help="may repeat")
     add("--seconds", metavar="N", type=_seconds, help="the measured time of one run of one point")
     add("--repeats", metavar="N", type=int, help="runs of each point")
     add("--size", type=_size, help="of the scratch file, with K, M, G or T; default: 1G")
     add("--depths", metavar="1,2,4", type=_depths, help="total queue depths, one point each")
-    add("--workload", choices=PATTERNS, default="randread", help="default: %(default)s")
-    add("--block-size", metavar="SIZE", type=_size, help="default: 4K")
+    add("--workload", choices=PATTERNS, help="default: randread, or the study's own")
+    add("--block-size", metavar="SIZE", type=_size, help="default: 4K, or 128K when sequential")
     add("--engine", choices=ENGINES, help="default: the best that works here")
     add(
         "--erase",
@@ -146,4 +156,20 @@ def _add_run_options(run: argparse.ArgumentParser) -> None:
     add("--yes", action="store_true", help="allow writing over 50 GB to a scratch file")
     add("-o", "--output", metavar="RESULT.json", help="save the result here too")
     add("--pdf", metavar="FILE", help="write the report")
+    add("--full", action="store_true", help="as long as in the document that the study is from")
     _add_profile(run)
+    add = run.add_argument_group("options of single studies").add_argument
+    add("--one-core", action="store_true", default=None, help="sweep: depths 1 to 512, one job")
+    add("--until-percentile", metavar="P", help="spec: run until this one is solid, such as 99.999")
+    add("--goal", help="optimize: mean (the default), p99.99 or iops")
+    add("--budget", metavar="SECONDS", type=_seconds, help="optimize: the time it may take")
+    add("--only", metavar="ID,...", type=_names, action="extend", help="try only these findings")
+    add(
+        "--keep",
+        choices=("no", "restart", "always"),
+        help="how long settings that prove better stay; default: prove restart, optimize no",
+    )
+    add("--with-reboot", action="store_true", default=None, help="prove: set up poll queues too")
+    add("--resume", metavar="RESULT.json", help="finish a study that waited for a restart")
+    add("--file", metavar="STUDY.toml", help="custom: the matrix and its limits")
+    add("--limit", action="append", default=[], help="custom: such as 'read.iops >= 50k at QD 32'")

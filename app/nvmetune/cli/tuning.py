@@ -27,6 +27,8 @@ from nvmetune.cli.streams import agrees, can_ask, print_json, tell
 from nvmetune.errors import BadInput
 from nvmetune.host import Host
 from nvmetune.measure.consent import poll_at_once
+from nvmetune.results import store
+from nvmetune.results.model import Offer
 from nvmetune.topology.machine import Machine
 from nvmetune_core.errors import Refused, printable
 from nvmetune_core.records import Setting, Status
@@ -60,12 +62,16 @@ def _setting_json(setting: Setting) -> dict[str, str | None]:
     }
 
 
-def _make_plan(options: Namespace, host: Host, machine: Machine) -> Plan:
-    if host.captured and not options.dry_run:
-        raise BadInput("A captured machine cannot be changed. Add --dry-run, or leave out --root.")
+def _check_persistence(options: Namespace) -> None:
     if options.persist_also and not options.persist:
         raise BadInput("--persist-also adds to --persist. Give both.")
     _check_names(options.persist_also, KEPT_ONLY_BY_NAME, "one that needs --persist-also")
+
+
+def _make_plan(options: Namespace, host: Host, machine: Machine) -> Plan:
+    if host.captured and not options.dry_run:
+        raise BadInput("A captured machine cannot be changed. Add --dry-run, or leave out --root.")
+    _check_persistence(options)
     findings, only = _chosen_findings(options, host, machine), options.only or []
     persist = kept_ids(findings, [*options.persist_also, *only]) if options.persist else set()
     status = host.status() if options.persist and not options.dry_run else None
@@ -126,6 +132,26 @@ def _apply_plan(options: Namespace, host: Host, plan: Plan) -> list[Setting]:
                 raise Refused("Nothing was changed.")
         with terminal_agent():
             return helper.apply(plan.changes)
+
+
+def keep(options: Namespace, host: Host) -> int:
+    _check_persistence(options)
+    if not (offer := store.load(options.result).offer):
+        raise BadInput("This result offers no setting. `prove` and `optimize` do, when one helps.")
+    keep_offer(host, offer, options.persist, options.persist_also)
+    return exits.DONE
+
+
+def keep_offer(host: Host, offer: Offer, persist: bool, by_name: Collection[str]) -> None:
+    changes = offer.plan(persist, by_name)
+    with host.helper() as helper, terminal_agent():
+        helper.apply(changes)
+    for change in changes:
+        lasts = "until undone" if change.persist else "until undo or restart"
+        more = f" Add --persist-also {change.tunable} to keep it." * (
+            persist and not change.persist
+        )
+        tell(f"{title_of(change.tunable)}: {change.value}, {lasts}.{more}")
 
 
 def export(options: Namespace, host: Host) -> int:

@@ -12,6 +12,7 @@ from nvmetune.checklist.finding import FIX, MANUAL, OK, UNKNOWN, Finding, worst_
 from nvmetune.checklist.plan import Plan
 from nvmetune.cli.streams import harmless
 from nvmetune.results import tables, verdict
+from nvmetune.results.comparing import Comparison
 from nvmetune.results.model import Result
 from nvmetune.topology.summary import MachineSummary
 from nvmetune.units import count
@@ -31,13 +32,13 @@ def say(words: str, style: str = "") -> None:
 def show_table(
     header: Sequence[str],
     rows: Iterable[Sequence[str | Text]],
-    numeric: bool = False,
+    wordy: int | None = None,
     stderr: bool = False,
 ) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_header=any(header), show_edge=False, pad_edge=False)
     for column, name in enumerate(header):
         table.add_column(
-            _text(name), justify="right" if numeric and column else "left", overflow="fold"
+            _text(name), justify="right" if wordy and column >= wordy else "left", overflow="fold"
         )
     for row in rows:
         table.add_row(*(cell if isinstance(cell, Text) else _text(cell) for cell in row))
@@ -84,13 +85,36 @@ def show_changes(lines: Sequence[ChangeLine]) -> None:
     show_table(("Setting", "Change", "Lasts", "State"), rows)
 
 
+def show_figures(content: tables.Table) -> None:
+    say(f"\n{content.title}", "bold")
+    show_table(content.header, content.rows, content.wordy)
+
+
 def show_result(result: Result) -> None:
     headline = verdict.headline(result)
-    show_table(*tables.figures_table(result), numeric=True)
-    if any("99" in stats.thin for point in result.points for stats in point.parts):
+    deep = result.study == "spec"
+    for content in tables.tables_of(result):
+        if deep or content != tables.percentile_table(result):
+            show_figures(content)
+    if any(deep or "99" in stats.thin for point in result.points for stats in point.parts):
         say(tables.PERCENTILE_KEY, "dim")
     say(f"\n{headline.subject}: {headline.verdict}", "bold")
-    for note in result.notes:
+    for line in verdict.offer_lines(result.offer) if result.offer else ():
+        say(line)
+    for note in [
+        *dict.fromkeys(v.remark for v in result.verdicts if v.remark),
+        *verdict.remarks(result),
+    ]:
         say(note)
     for warning, points in verdict.warnings_by_text(result):
         say(f"Warning ({points}): {warning}", "yellow")
+
+
+def show_comparison(comparison: Comparison) -> None:
+    show_figures(tables.verdicts_table(comparison.verdicts))
+    say(f"\n{verdict.verdicts_sentence(comparison.verdicts)}", "bold")
+    remarks = dict.fromkeys(each.remark for each in comparison.verdicts if each.remark)
+    for warning in (*comparison.warnings, *remarks):
+        say(warning, "yellow")
+    for line in comparison.differences:
+        say(f"Differs. {line}", "yellow")

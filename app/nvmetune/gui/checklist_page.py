@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QButtonGroup, QCheckBox, QMenu, QPushButton, QRadioButton, QWidget
 
 from nvmetune import folders
@@ -29,6 +30,8 @@ _WHY_A_HELPER = (
 
 
 class ChecklistPage(QWidget):
+    proof_wanted = Signal()
+
     def __init__(self, session: Session, tuning: Tuning) -> None:
         super().__init__()
         self._session, self._tuning = session, tuning
@@ -69,10 +72,11 @@ class ChecklistPage(QWidget):
         self.more_button.setMenu(menu)
         menu.aboutToShow.connect(partial(self._fill_menu, menu))
         self.apply_button = button("&Apply best-known config", self._offer, "primary")
+        self.prove_button = button("&Tune and prove", self._offer_proof)
         also = row(*self.keep_also.values(), STRETCH)
         also.setContentsMargins(self.fontMetrics().height() * 3 // 2, 0, 0, 0)
         keeping = column(self.keep, also, gap=2)
-        actions = row(keeping, self.more_button, self.apply_button, grow=keeping)
+        actions = row(keeping, self.more_button, self.prove_button, self.apply_button, grow=keeping)
         return frame(actions, "", (0, 0))
 
     def _fill_menu(self, menu: QMenu) -> None:
@@ -163,6 +167,17 @@ class ChecklistPage(QWidget):
         self.more_button.setEnabled(idle and survey is not None)
         ready = idle and survey and survey.status and self._plan(survey).changes
         self.apply_button.setEnabled(bool(ready))
+        tuned = idle and survey and survey.status and survey.status.settings
+        self.prove_button.setEnabled(bool(ready or tuned))
+        self._session.unticked = {name for (name, _), ticked in self._ticks.items() if not ticked}
+        self._session.reboot_ticked = any(
+            each.finding.needs_reboot and each.tick.isChecked() for each in self.rows
+        )
+
+    def _offer_proof(self) -> None:
+        assert self._session.survey
+        survey = self._session.survey
+        self._tuning.offer_proof(survey, self._plan(survey), self.proof_wanted.emit)
 
     def _offer(self) -> None:
         assert self._session.survey

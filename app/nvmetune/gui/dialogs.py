@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QSize, QStandardPaths, Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QDialog, QFileDialog, QLineEdit, QWidget
 
 from nvmetune.gui.widgets import (
     STRETCH,
@@ -72,6 +72,27 @@ def report(parent: QWidget, title: str, *body: Part) -> None:
     Dialog(parent, title, body).open()
 
 
+def tick_list(
+    parent: QWidget,
+    title: str,
+    names: Sequence[str],
+    action: str,
+    on_chosen: Callable[[list[int]], object],
+) -> None:
+    """Two or more must be ticked. It answers with their places in the list."""
+    ticks = [QCheckBox(name.replace("&", "&&")) for name in names]
+    dialog = Dialog(parent, title, [column(*ticks, gap=4)], action)
+
+    def chosen() -> list[int]:
+        return [place for place, tick in enumerate(ticks) if tick.isChecked()]
+
+    dialog.confirm_button.setEnabled(False)
+    for tick in ticks:
+        tick.toggled.connect(lambda: dialog.confirm_button.setEnabled(len(chosen()) > 1))
+    dialog.accepted.connect(lambda: on_chosen(chosen()))
+    dialog.open()
+
+
 def ask_serial(
     parent: QWidget, contents: DriveContents, on_answer: Callable[[str | None], object]
 ) -> None:
@@ -110,10 +131,12 @@ def choose_file_to_save(
     dialog.open()
 
 
-def choose_result(parent: QWidget, on_chosen: Callable[[str], object]) -> None:
-    dialog = _file_dialog(parent, "Open a result", on_chosen)
+def choose_file_to_open(
+    parent: QWidget, title: str, kinds: str, on_chosen: Callable[[str], object]
+) -> None:
+    dialog = _file_dialog(parent, title, on_chosen)
     dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-    dialog.setNameFilters(["Results (*.json)", "All files (*)"])
+    dialog.setNameFilters([kinds, "All files (*)"])
     dialog.open()
 
 

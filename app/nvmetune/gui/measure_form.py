@@ -1,108 +1,153 @@
-"""What to measure, where, and for how long."""
+"""What to measure, where, and for how long. Each study shows only the fields that it takes."""
 
-from PySide6.QtCore import QLocale, Qt, Signal
-from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QGridLayout, QLineEdit, QWidget
+from collections.abc import Mapping
+from dataclasses import replace
 
-from nvmetune.gui import dialogs
-from nvmetune.gui.session import Survey, identity_of
-from nvmetune.gui.widgets import button, label, row
-from nvmetune.measure.request import Request
+from PySide6.QtCore import QLocale, Signal
+from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QLineEdit, QWidget
+
+from nvmetune.checklist.profiles import PROFILES
+from nvmetune.gui.matrix_dialog import MatrixDialog
+from nvmetune.gui.session import Session, Survey
+from nvmetune.gui.target_choice import TargetChoice
+from nvmetune.gui.widgets import STRETCH, button, captioned, column, row
+from nvmetune.measure.matrix import Matrix
+from nvmetune.measure.request import OPTIONS, Request
 from nvmetune.measure.studies import STUDIES
-from nvmetune.measure.targets import shown_path
-from nvmetune.units import parse_size
-from nvmetune_core.fio.workload import PATTERNS
+from nvmetune.measure.studies.optimize import GOALS
+from nvmetune.measure.studies.study import Study
+from nvmetune.results.histogram import PERCENTILES
+from nvmetune.units import parse_depths, parse_size
+from nvmetune_core.fio.workload import ENGINES, PATTERNS
+
+_DEFAULT = "Default"
+#: The matrix holds these for a study that has one.
+_IN_THE_MATRIX = ("workload", "block_bytes", "depths", "engine")
 
 
 class MeasureForm(QWidget):
     changed = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._own_folders: list[str] = []
-        self._drive: str | None = None
-        self.study, self.target, self.workload = QComboBox(), QComboBox(), QComboBox()
-        for name, study in STUDIES.items():
-            self.study.addItem(study.title, name)
-        for name, pattern in PATTERNS.items():
-            self.workload.addItem(pattern.title.capitalize(), name)
-        self.target.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        self._session, self._matrix = session, Matrix()
+        self.study = self._choice({study.title: name for name, study in STUDIES.items()})
+        self.target = TargetChoice()
+        self.target.currentIndexChanged.connect(self._on_change)
+        self.folder_button = button("&Folder…", self.target.ask_for_folder)
+        self.several_button = button("Se&veral…", self.target.ask_for_several)
+        self.length = self._choice({"Quick": False, "Full, as Intel ran it": True})
+        self.workload = self._choice(
+            {_DEFAULT: None} | {each.title.capitalize(): name for name, each in PATTERNS.items()}
         )
-        self.target.setPlaceholderText("Choose a folder")
-        self.folder_button = button(
-            "&Folder…", lambda: dialogs.choose_folder(self, self.use_folder)
+        self.engine = self._choice({_DEFAULT: None} | {name: name for name in ENGINES})
+        self.cores = self._choice({"Up to 8": None, "One, to QD 512": True})
+        self.goal = self._choice({goal.title.capitalize(): name for name, goal in GOALS.items()})
+        self.percentile = self._choice(
+            {"Time is up": None} | {f"p{p} is solid": p for p in PERCENTILES[2:]}
         )
-        self.seconds = QDoubleSpinBox(decimals=1, maximum=3600)
-        self.seconds.setSpecialValueText("Default")
-        self.seconds.setSuffix(" s")
-        self.seconds.setLocale(QLocale.c())
-        self.scratch_size = QLineEdit(placeholderText="Default")
-        self.scratch_size.setMaximumWidth(self.fontMetrics().height() * 6)
-
-        grid = QGridLayout(self)
-        grid.setContentsMargins(0, 0, 0, 0)
-        grid.setVerticalSpacing(2)
-        grid.setColumnStretch(1, 1)
-        fields: dict[str, tuple[QWidget, ...]] = {
-            "Stud&y": (self.study,),
-            "&Target": (self.target, self.folder_button),
-            "&Workload": (self.workload,),
-            "Each &point": (self.seconds,),
-            "File si&ze": (self.scratch_size,),
+        self.seconds, self.budget = self._number(3600, 1, " s"), self._number(86400, 0, " s")
+        self.repeats = self._number(1000, 0, "")
+        self.block_size, self.depths, self.scratch_size = (self._text() for _ in range(3))
+        self.matrix_button = button("&Edit…", self._edit_matrix)
+        self._fields = {
+            "matrix": captioned("Matrix and limits", self.matrix_button),
+            "goal": captioned("&Goal", self.goal),
+            "budget_s": captioned("Time budget", self.budget),
+            "until_percentile": captioned("Run until", self.percentile),
+            "workload": captioned("&Workload", self.workload),
+            "block_bytes": captioned("Block size", self.block_size),
+            "depths": captioned("&Depths", self.depths),
+            "one_core": captioned("Cores", self.cores),
+            "engine": captioned("Engine", self.engine),
+            "repeats": captioned("&Repeats", self.repeats),
+            "seconds": captioned("Each run", self.seconds),
+            "size_bytes": captioned("File si&ze", self.scratch_size),
         }
-        for place, (name, widgets) in enumerate(fields.items()):
-            caption = label(name, "small", wrap=False)
-            caption.setTextInteractionFlags(Qt.TextInteractionFlag.NoTextInteraction)
-            caption.setBuddy(widgets[0])
-            grid.addWidget(caption, 0, place)
-            grid.addLayout(row(*widgets, gap=4, grow=widgets[0]), 1, place)
-        for box in (self.study, self.target, self.workload):
-            box.currentIndexChanged.connect(self._on_change)
-        self.seconds.valueChanged.connect(self._on_change)
-        self.scratch_size.textChanged.connect(self._on_change)
-
-    def offer_targets(self, survey: Survey) -> None:
-        """A whole drive is offered, and never preselected over a folder."""
-        drive = identity_of(survey.drive) if survey.drive else ""
-        chosen = self.target.currentData() if drive == self._drive else survey.folder
-        self._drive = drive
-        self.target.blockSignals(True)
-        self.target.clear()
-        for folder in dict.fromkeys(filter(None, (survey.folder, *self._own_folders))):
-            self.target.addItem(_folder_title(folder), folder)
-        for namespace in survey.drive.drive.namespaces if survey.drive else ():
-            self.target.addItem(
-                f"The whole drive {namespace.name}", namespace.wwid or namespace.name
-            )
-        self.target.setCurrentIndex(max(self.target.findData(chosen), 0))
-        self.target.blockSignals(False)
-        self._on_change()
-
-    def use_folder(self, folder: str) -> None:
-        if self.target.findData(folder) < 0:
-            self._own_folders.append(folder)
-            self.target.addItem(_folder_title(folder), folder)
-        self.target.setCurrentIndex(self.target.findData(folder))
-
-    def request(self, profile: str) -> Request:
-        size, target = self.scratch_size.text().strip(), self.target.currentData()
-        return Request(
-            self.study.currentData(),
-            (target,) if target else (),
-            self.seconds.value() or None,
-            size_bytes=parse_size(size) if size and self._targets_folder else None,
-            workload=self.workload.currentData(),
-            profile=profile,
-        )
+        target = captioned("&Target", self.target, self.folder_button, self.several_button)
+        top = captioned("Stud&y", self.study), target, captioned("&Length", self.length)
+        options = row(*self._fields.values(), STRETCH, gap=6)
+        self.setLayout(column(row(*top, grow=target), options, gap=4))
+        self._show_fields()
 
     @property
-    def _targets_folder(self) -> bool:
-        return (self.target.currentData() or "/").startswith("/")
+    def _study(self) -> Study:
+        return STUDIES[self.study.currentData()]
+
+    def offer_targets(self, survey: Survey) -> None:
+        self.target.offer(survey)
+
+    def request(self, survey: Survey) -> Request:
+        def typed(field: str, entry: QLineEdit) -> str:
+            return entry.text().strip() if self._shows(field) else ""
+
+        size, block = typed("size_bytes", self.scratch_size), typed("block_bytes", self.block_size)
+        depths, unticked = typed("depths", self.depths), self._session.unticked
+        profiles = [survey.profile, *["throughput"] * self._shows("goal")]
+        rules = [rule for name in profiles for rule in PROFILES[name].rules]
+        everything = Request(
+            self._study.name,
+            self.target.chosen,
+            self.seconds.value() or None,
+            int(self.repeats.value()) or None,
+            parse_size(size) if size else None,
+            parse_depths(depths) if depths else None,
+            self.workload.currentData(),
+            parse_size(block) if block else None,
+            self.engine.currentData(),
+            survey.profile,
+            full=self.length.currentData(),
+            one_core=self.cores.currentData(),
+            until_percentile=self.percentile.currentData(),
+            goal=self.goal.currentData(),
+            budget_s=self.budget.value() or None,
+            only=tuple(name for name in rules if name not in unticked) if unticked else None,
+            with_reboot=self._session.reboot_ticked or None,
+            matrix=self._matrix,
+        )
+        return replace(everything, **{field: None for field in OPTIONS if not self._shows(field)})  # type: ignore[arg-type]
+
+    def _shows(self, field: str) -> bool:
+        if field == "size_bytes":
+            return any(name.startswith("/") for name in self.target.chosen or "/")
+        takes = self._study.takes
+        in_matrix = "matrix" in takes and field in _IN_THE_MATRIX
+        return (field in takes or field not in OPTIONS) and not in_matrix
+
+    def _show_fields(self) -> None:
+        for field, widget in self._fields.items():
+            widget.setVisible(self._shows(field))
+        self.several_button.setVisible(self._study.several_targets)
 
     def _on_change(self) -> None:
-        self.scratch_size.setEnabled(self._targets_folder)
+        self._show_fields()
         self.changed.emit()
 
+    def _edit_matrix(self) -> None:
+        def use(matrix: Matrix) -> None:
+            self._matrix = matrix
+            self._on_change()
 
-def _folder_title(folder: str) -> str:
-    return f"A scratch file in {shown_path(folder)}"
+        MatrixDialog(self, self._matrix, use).open()
+
+    def _choice(self, values: Mapping[str, object]) -> QComboBox:
+        box = QComboBox()
+        for title, value in values.items():
+            box.addItem(title, value)
+        box.setMaxVisibleItems(20)
+        box.setMinimumWidth(self.fontMetrics().height() * 6)
+        box.currentIndexChanged.connect(self._on_change)
+        return box
+
+    def _number(self, most: int, decimals: int, unit: str) -> QDoubleSpinBox:
+        box = QDoubleSpinBox(decimals=decimals, maximum=most, suffix=unit)
+        box.setSpecialValueText(_DEFAULT)
+        box.setLocale(QLocale.c())
+        box.valueChanged.connect(self._on_change)
+        return box
+
+    def _text(self) -> QLineEdit:
+        entry = QLineEdit(placeholderText=_DEFAULT)
+        entry.setFixedWidth(self.fontMetrics().height() * 5)
+        entry.textChanged.connect(self._on_change)
+        return entry

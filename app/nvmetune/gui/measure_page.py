@@ -7,16 +7,18 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from nvmetune.charts.model import Chart
-from nvmetune.charts.standard import standard_charts
+from nvmetune.charts.model import Chart, shortened
+from nvmetune.charts.standard import live_charts
 from nvmetune.gui import dialogs
 from nvmetune.gui.measure_form import MeasureForm
 from nvmetune.gui.session import Session
 from nvmetune.gui.tuning import Tuning
 from nvmetune.gui.widgets import Notice, button, column, label, row
 from nvmetune.gui.work import Latest
+from nvmetune.measure.bench import Progress
 from nvmetune.measure.outline import Outline, make_outline
-from nvmetune.measure.runner import Outcome, Progress, Runner
+from nvmetune.measure.request import Request
+from nvmetune.measure.runner import Outcome, Runner
 from nvmetune.measure.studies import STUDIES
 from nvmetune.units import count, format_duration, format_latency, format_number
 from nvmetune_core.errors import Error
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 
 MOST_CURVES = 4
 _BAR_STEPS, _CLOSING_WAIT_S = 1000, 5
+_LONGEST_OUTLINE = 700
 
 
 class MeasurePage(QWidget):
@@ -39,16 +42,18 @@ class MeasurePage(QWidget):
         self._runner: Runner | None = None
         self._thread: threading.Thread | None = None
         self._newest: tuple[Progress, list[Chart]] | None = None
-        self._has_run = False
+        self._has_run = self._start_when_ready = False
         self.charts: ChartGrid | None = None
 
-        self.form, self._subtitle = MeasureForm(), label(role="muted")
+        self.form, self._subtitle = MeasureForm(session), label(role="muted")
         self.outline_notice = Notice()
         self.progress_label, self._bar = label(), QProgressBar(maximum=_BAR_STEPS)
         self._bar.setTextVisible(False)
         self.start_button = button("&Start", self._on_start, "primary")
         self.stop_button = button("&Stop", self._stop, "primary")
-        heading = column(label("Measure", "title"), self._subtitle, gap=2)
+        heading = row(
+            label("Measure", "title", wrap=False), self._subtitle, gap=18, grow=self._subtitle
+        )
         state = column(self.outline_notice, self.progress_label, self._bar, gap=5)
         controls = row(state, self.start_button, self.stop_button, grow=state)
         self._chart_place = column()
@@ -65,8 +70,21 @@ class MeasurePage(QWidget):
 
             self.charts = ChartGrid()
             self._chart_place.addWidget(self.charts)
-            self.charts.draw(standard_charts([], STUDIES["sweep"].axis, MOST_CURVES))
+            self.charts.draw(live_charts([], [], [], STUDIES["sweep"].axis, MOST_CURVES))
         self._plan()
+
+    def start_study(self, name: str) -> None:
+        self.form.study.setCurrentIndex(self.form.study.findData(name))
+        self._start_when_ready = True
+        self._plan()
+
+    def resume(self, request: Request, path: str) -> None:
+        self.form.study.setCurrentIndex(self.form.study.findData(request.study))
+        self._session.worker.start(
+            lambda: make_outline(self._session.host, request),
+            lambda outline: self._run(outline, path),
+            self._session.complain,
+        )
 
     def _plan(self) -> None:
         """Tries the target, so it waits until the user has come to this step."""
@@ -75,7 +93,7 @@ class MeasurePage(QWidget):
         if survey is None or self._runner or not self.isVisible():
             return
         try:
-            request = self.form.request(survey.profile)
+            request = self.form.request(survey)
         except Error as caught:
             error = caught
             self._outlining.ask(lambda: error, self._on_refusal, self._on_refusal)
@@ -86,12 +104,11 @@ class MeasurePage(QWidget):
         self._update_controls()
 
     def _on_outline(self, outline: Outline) -> None:
-        words, tone = [outline.describe(), *outline.skipped], "note"
-        needs_helper = any(target.is_drive for target in outline.targets)
-        if needs_helper and self._session.helper_missing:
+        words, tone = [outline.describe(), *outline.remarks], "note"
+        if outline.needs_helper and self._session.helper_missing:
             self._outline = None
             self.outline_notice.say(
-                "A whole drive takes the root helper. Install it in step 2, or choose a folder.",
+                "Whole drives, and changing settings, take the root helper. Install it in step 2.",
                 "warning",
             )
         else:
@@ -99,7 +116,7 @@ class MeasurePage(QWidget):
                 words.insert(0, f"This destroys all data on {outline.erased[0].name}.")
                 tone = "bad"
             self._outline = outline
-            self.outline_notice.say(" ".join(words), tone)
+            self.outline_notice.say(shortened(" ".join(words), _LONGEST_OUTLINE), tone)
             if not self._has_run and self.charts:
                 self.charts.draw(_charts_of(outline, Progress("", 0, None)))
         self._update_controls()
@@ -120,6 +137,9 @@ class MeasurePage(QWidget):
         self.start_button.setVisible(not running)
         ready = self._outline is not None and not self._outlining.pending
         self.start_button.setEnabled(ready and self._session.idle)
+        if self._start_when_ready and self._session.idle and not self._outlining.pending:
+            self._start_when_ready = False
+            self.start_button.click()
 
     def _on_start(self) -> None:
         outline = self._outline
@@ -130,13 +150,13 @@ class MeasurePage(QWidget):
         else:
             self._run(outline)
 
-    def _run(self, outline: Outline) -> None:
+    def _run(self, outline: Outline, output: str | None = None) -> None:
         def on_progress(progress: Progress) -> None:
             self._newest = progress, _charts_of(outline, progress)
             self._session.worker.post(self._show_progress)
 
         may_write_much = outline.needs_write_consent
-        self._runner = Runner(outline, self._tuning.ask_serial, on_progress, None, may_write_much)
+        self._runner = Runner(outline, self._tuning.ask_serial, on_progress, output, may_write_much)
         self._has_run = True
         self.stop_button.setEnabled(True)
         self._thread = self._session.act("Measuring", self._runner.run, self._on_outcome)
@@ -181,7 +201,6 @@ class MeasurePage(QWidget):
 
 
 def _charts_of(outline: Outline, progress: Progress) -> list[Chart]:
-    xs = [trial.x for trial in outline.trials if trial.x is not None]
-    return standard_charts(
-        progress.points, outline.study.axis, MOST_CURVES, progress.timeline, outline.seconds, xs
-    )
+    xs = [trial.x for trial in outline.trials if trial.x is not None and not trial.axis]
+    so_far = progress.points, progress.timeline, progress.verdicts
+    return live_charts(*so_far, outline.study.axis, MOST_CURVES, outline.seconds, xs)

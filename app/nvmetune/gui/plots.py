@@ -3,9 +3,10 @@
 import html
 from collections.abc import Sequence
 
+import numpy
 import pyqtgraph
-from PySide6.QtCore import QEvent, QRectF, Qt
-from PySide6.QtGui import QColor
+from PySide6.QtCore import QEvent, QObject, QRectF, Qt
+from PySide6.QtGui import QColor, QMouseEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QWidget
 
 from nvmetune.charts.model import Axis, Chart, Series
@@ -44,6 +45,10 @@ class ChartView(QFrame):
         self._curves: list[pyqtgraph.PlotDataItem] = []
         self._bars = pyqtgraph.BarGraphItem(x=[], height=[], width=0)
         self.plot.addItem(self._bars)
+        self._heat = pyqtgraph.ImageItem()
+        self.plot.addItem(self._heat)
+        self.plot.viewport().installEventFilter(self)
+        self._read_out = ""
         top = row(self._title, self._legend, grow=self._legend)
         layout = column(top, self.plot, gap=0, grow=self.plot)
         layout.setContentsMargins(10, 7, 8, 4)
@@ -55,7 +60,8 @@ class ChartView(QFrame):
         self._title.setText(chart.title)
         self.plot.setAccessibleName(chart.title)
         self.plot.setBackground(theme.card)
-        self._legend.setText(_legend(chart.series, theme))
+        self._show_legend()
+        self._draw_heat(chart, theme)
         for side, axis in (("bottom", chart.x), ("left", chart.y), ("right", chart.right)):
             if self._axes.get(side) != (axis, theme):
                 self._axes[side] = axis, theme
@@ -66,17 +72,18 @@ class ChartView(QFrame):
         for curve, series in zip(self._curves, lines, strict=False):
             colour = _colour(series, theme)
             dashes = Qt.PenStyle.DashLine if series.dashed else Qt.PenStyle.SolidLine
-            marked = series.style == "markers" or len(series.xs) == 1
+            marked, ring = series.style != "line" or len(series.xs) == 1, series.style == "rings"
+            pen = pyqtgraph.mkPen(colour, width=1.5 * self.devicePixelRatioF(), style=dashes)
             # A wide line takes ten times as long as one path, but dashes need one.
             curve.curve.setSegmentedLineMode("off" if series.dashed else "on")
             curve.setData(
                 *chart.positions(series),
-                pen=pyqtgraph.mkPen(colour, width=1.5 * self.devicePixelRatioF(), style=dashes),
+                pen=None if ring else pen,
                 antialias=True,
                 symbol=("s" if series.dashed else "o") if marked else None,
-                symbolSize=7,
-                symbolBrush=colour,
-                symbolPen=None,
+                symbolSize=15 if ring else 7,
+                symbolBrush=None if ring else colour,
+                symbolPen=pen if ring else None,
             )
         for curve in self._curves[len(lines) :]:
             curve.setData([], [])
@@ -91,9 +98,38 @@ class ChartView(QFrame):
         ]
         self._bars.setVisible(bool(bars))
         if bars:
-            xs, heights, colours = map(list, zip(*bars, strict=True))
-            width = min(0.14, 0.7 / (chart.x.high - chart.x.low))
-            self._bars.setOpts(x=xs, height=heights, width=width, brushes=colours, pen=theme.card)
+            lengths, ys, colours = map(list, zip(*bars, strict=True))
+            height = min(0.14, 0.7 / (chart.y.high - chart.y.low))
+            self._bars.setOpts(
+                x=None, x0=0, width=lengths, y=ys, height=height, brushes=colours, pen=theme.card
+            )
+
+    def _draw_heat(self, chart: Chart, theme: Theme) -> None:
+        self._heat.setVisible(bool(chart.heat))
+        if chart.heat:
+            pixels = numpy.zeros((len(chart.heat), len(chart.heat[0]), 4), numpy.uint8)
+            pixels[..., :3] = theme.accent.red(), theme.accent.green(), theme.accent.blue()
+            pixels[..., 3] = numpy.array(chart.heat) * 255
+            self._heat.setImage(pixels, levels=(0, 255), rect=QRectF(0, 0, 1, 1))
+
+    def _show_legend(self) -> None:
+        if self.chart:
+            legend = _legend(self.chart.series, current_theme())
+            self._legend.setText(
+                f"<b>{html.escape(self._read_out)}</b>" if self._read_out else legend
+            )
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """Under the pointer, a read-out takes the legend's place."""
+        if event.type() in (QEvent.Type.MouseMove, QEvent.Type.Leave) and self.chart:
+            self._read_out = ""
+            if isinstance(event, QMouseEvent):
+                box = self.plot.getViewBox()
+                at = box.mapSceneToView(self.plot.mapToScene(event.position().toPoint()))
+                aspect = box.width() / (box.height() or 1)
+                self._read_out = self.chart.read_out(at.x(), at.y(), aspect) or ""
+            self._show_legend()
+        return super().eventFilter(watched, event)
 
     def _set_axis(self, side: str, axis: Axis | None, theme: Theme) -> None:
         self.plot.showAxis(side, axis is not None)
@@ -127,16 +163,34 @@ class ChartGrid(QWidget):
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(8)
+        for place in (0, 1):
+            self._grid.setColumnStretch(place, 1)
 
     def draw(self, charts: Sequence[Chart]) -> None:
+        """Two side by side, and the same places each time."""
         while len(self.views) < len(charts):
             line, place = divmod(len(self.views), 2)
             self.views.append(ChartView())
             self._grid.addWidget(self.views[-1], line, place)
             self._grid.setRowStretch(line, 1)
-            self._grid.setColumnStretch(place, 1)
         for view, chart in zip(self.views, charts, strict=False):
             view.draw(chart)
+
+    def lay_out(self, charts: Sequence[Chart]) -> None:
+        """For a page that scrolls. Names, a heat map and an odd one out get the whole width."""
+        narrow = [chart for chart in charts if not chart.rows and not chart.heat]
+        cell, text_height = 0, self.fontMetrics().height()
+        for chart in charts:
+            wide = all(chart is not each for each in narrow[: len(narrow) // 2 * 2])
+            cell += wide and cell % 2
+            view = ChartView()
+            view.draw(chart)
+            view.setFixedHeight(
+                round(text_height * (7 + 1.6 * max(chart.rows, 3) if chart.rows else 17))
+            )
+            self._grid.addWidget(view, *divmod(cell, 2), 1, 1 + wide)
+            self.views.append(view)
+            cell += 1 + wide
 
 
 def _colour(series: Series, theme: Theme) -> QColor:
@@ -146,7 +200,7 @@ def _colour(series: Series, theme: Theme) -> QColor:
 def _legend(all_series: Sequence[Series], theme: Theme) -> str:
     def entry(series: Series) -> str:
         name = series.name[:_LONGEST_NAME] + "…" * (len(series.name) > _LONGEST_NAME)
-        mark = "■" if series.dashed and series.style == "markers" else "●"
+        mark = {"rings": "○", "markers": "■" if series.dashed else "●"}.get(series.style, "●")
         shown = html.escape(name).replace(" ", "&nbsp;")
         return f'<span style="color: {_colour(series, theme).name()}">{mark}</span>&nbsp;{shown}'
 

@@ -1,18 +1,18 @@
-"""One result, top to bottom: verdict, figures, charts, tables, warnings."""
+"""A result or a comparison, top to bottom: verdict, figures, charts, tables, warnings."""
 
 from collections.abc import Iterator, Sequence
 
 from PySide6.QtWidgets import QWidget
 
-from nvmetune.charts.model import Chart
 from nvmetune.gui.widgets import Notice, Part, column, facts, frame, label, row, table
 from nvmetune.results import tables, verdict
+from nvmetune.results.comparing import Comparison, letter
 from nvmetune.results.model import Result
 
 _MOST_ROWS = 200
 
 
-def parts_of(result: Result, charts: Sequence[Chart]) -> Iterator[Part]:
+def parts_of(result: Result, charts: QWidget, next_steps: Sequence[Part]) -> Iterator[Part]:
     subject, sentence, figures, caveats = verdict.headline(result)
     yield column(label(subject, "heading"), label(sentence, "lead"), gap=3)
     yield row(*map(_figure, figures), gap=8)
@@ -20,20 +20,33 @@ def parts_of(result: Result, charts: Sequence[Chart]) -> Iterator[Part]:
         voided = any(figure.voided for figure in figures)
         lead = ["† Do not quote these as the drive's figures."] * voided
         yield Notice("\n".join(lead + caveats), "warning")
-    if result.points:
-        yield _chart_grid(charts)
-        yield _table("Figures", tables.figures_table(result))
-        yield _table(
-            "Latency percentiles in µs", tables.percentile_table(result), tables.PERCENTILE_KEY
-        )
+    yield from next_steps
+    found = tables.tables_of(result)
+    yield from map(_table, found[: bool(result.limits)])
+    yield charts
+    yield from map(_table, found[bool(result.limits) :])
     if warnings := verdict.warnings_by_text(result):
         yield frame(column(label("Warnings", "heading"), table(("Warning", "Points"), warnings)))
     about = [("Measured on", target.description) for target in result.targets]
     about += [("Checklist", line) for line in [verdict.checklist_sentence(result)] if line]
     about += [("Tuning", f"{c.title}: {c.after}, {c.remark}") for c in result.changes or ()]
-    about += [("Note", note) for note in result.notes]
+    about += [("Note", note) for note in verdict.remarks(result)]
     if about:
         yield frame(column(label("Circumstances", "heading"), facts(about)))
+
+
+def parts_of_comparison(
+    results: Sequence[Result], comparisons: Sequence[tuple[str, Comparison]], charts: QWidget
+) -> Iterator[Part]:
+    yield frame(facts((letter(place), result.caption) for place, result in enumerate(results)))
+    for title, comparison in comparisons:
+        yield label(f"{title}. {verdict.verdicts_sentence(comparison.verdicts)}", "lead")
+        differing = [f"Differs. {line}" for line in comparison.differences]
+        yield Notice("\n".join(comparison.warnings + differing), "warning")
+    yield charts
+    for title, comparison in comparisons:
+        if comparison.verdicts:
+            yield _table(tables.verdicts_table(comparison.verdicts, title))
 
 
 def _figure(figure: verdict.Figure) -> QWidget:
@@ -41,17 +54,10 @@ def _figure(figure: verdict.Figure) -> QWidget:
     return frame(column(value, label(figure.meaning, "small"), gap=0), margins=(14, 8))
 
 
-def _chart_grid(charts: Sequence[Chart]) -> QWidget:
-    from nvmetune.gui.plots import ChartGrid
-
-    grid = ChartGrid()
-    grid.draw(charts)
-    grid.setFixedHeight(grid.fontMetrics().height() * 17 * -(-len(charts) // 2))
-    return grid
-
-
-def _table(title: str, content: tables.Table, *notes: str) -> QWidget:
+def _table(content: tables.Table) -> QWidget:
+    notes = [content.note] * bool(content.note)
     if len(content.rows) > _MOST_ROWS:
-        notes += (f"These are the first {_MOST_ROWS} rows. The PDF and the CSV hold them all.",)
-    grid = table(content.header, content.rows[:_MOST_ROWS], numeric=True)
-    return frame(column(label(title, "heading"), grid, *(label(note, "small") for note in notes)))
+        notes.append(f"These are the first {_MOST_ROWS} rows. The PDF holds them all.")
+    grid = table(content.header, content.rows[:_MOST_ROWS], content.wordy)
+    below = (label(note, "small") for note in notes)
+    return frame(column(label(content.title, "heading"), grid, *below))

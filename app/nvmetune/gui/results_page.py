@@ -1,46 +1,67 @@
-"""Step 4: this result or an earlier one, and its report."""
+"""Step 4: this result, an earlier one or several compared, and the report."""
 
 import os
 import re
+import socket
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
+from PySide6.QtCore import QBuffer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
 
+from nvmetune import folders
 from nvmetune.charts.model import Chart
-from nvmetune.charts.standard import standard_charts
+from nvmetune.charts.standard import overlay_charts, result_charts
 from nvmetune.gui import dialogs, result_view
 from nvmetune.gui.measure_page import MOST_CURVES
 from nvmetune.gui.session import Session
-from nvmetune.gui.widgets import STRETCH, Notice, Sheet, button, column, label, row
+from nvmetune.gui.tuning import Tuning
+from nvmetune.gui.widgets import STRETCH, Notice, Part, Sheet, button, column, label, row
 from nvmetune.gui.work import Latest
+from nvmetune.measure.studies.prove import request_to_resume
 from nvmetune.measure.targets import shown_path
 from nvmetune.report.export import write_report
 from nvmetune.results import store
+from nvmetune.results.comparing import Comparison, compare_with_first
 from nvmetune.results.model import Result
+from nvmetune.results.verdict import offer_lines
+
+_Worked = tuple[list[Chart], list[tuple[str, Comparison]]]
 
 
 class ResultsPage(QWidget):
-    def __init__(self, session: Session) -> None:
+    resume_wanted = Signal(object, str)
+
+    def __init__(self, session: Session, tuning: Tuning) -> None:
         super().__init__()
-        self._session, self._drawing = session, Latest(session.worker)
+        self._session, self._tuning, self._drawing = session, tuning, Latest(session.worker)
         self._listed: list[store.Stored] = []
         self._history_asked = False
-        self.shown: Result | None = None
+        self._next_buttons: list[QWidget] = []
+        #: One result, or those that are being compared.
+        self.shown: Sequence[Result] = ()
+        self.charts: QWidget | None = None
         self.history, self._sheet = QComboBox(), Sheet()
         self.history.setAccessibleName("Earlier results")
+        self.history.setPlaceholderText("Choose a result")
         self.history.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
-        self.history.currentIndexChanged.connect(self._show)
-        self.open_button = button("&Open…", lambda: dialogs.choose_result(self, self._open))
+        self.history.currentIndexChanged.connect(self._show_chosen)
+        self.compare_button = button("Co&mpare…", self._ask_what_to_compare)
+        self.open_button = button("&Open…", self._ask_for_file)
         self.identify = QCheckBox("&Include serial numbers and the host name")
-        self.csv_button = button("Export &CSV", lambda: self._export("csv"))
-        self.pdf_button = button("&Export PDF", lambda: self._export("pdf"), "primary")
+        self.png_button = button("Export &PNG", partial(self._export, "png"))
+        self.csv_button = button("Export &CSV", partial(self._export, "csv"))
+        self.pdf_button = button("&Export PDF", partial(self._export, "pdf"), "primary")
+        self._exports = self.identify, self.png_button, self.csv_button, self.pdf_button
         title = label("Results", "title", wrap=False)
-        top = row(title, self.history, self.open_button, grow=self.history)
-        exports = row(STRETCH, self.identify, self.csv_button, self.pdf_button)
-        self.setLayout(column(top, self._sheet, exports, grow=self._sheet))
-        self._show()
+        top = row(title, self.history, self.compare_button, self.open_button, grow=self.history)
+        self.setLayout(column(top, self._sheet, row(STRETCH, *self._exports), grow=self._sheet))
+        self._sheet.fill(label("Nothing has been measured yet. Step 3 does that.", "lead"))
+        session.activity_changed.connect(self._update_controls)
+        self._update_controls()
 
     def showEvent(self, _: QShowEvent) -> None:
         if not self._history_asked:
@@ -48,65 +69,128 @@ class ResultsPage(QWidget):
             self._session.worker.start(store.history, self._add_earlier, self._session.complain)
 
     def add(self, result: Result, path: str) -> None:
-        stored = store.Stored(path, result, None)
-        self._listed.insert(0, stored)
-        self.history.insertItem(0, _title(stored))
-        self.history.setCurrentIndex(0)
+        others = [stored for stored in self._listed if stored.path != path or not path]
+        self._list([store.Stored(path, result, None), *others], 0)
+        self._show_chosen()
 
     def _add_earlier(self, earlier: list[store.Stored]) -> None:
         known = {stored.path for stored in self._listed}
-        for stored in (stored for stored in earlier if stored.path not in known):
-            self._listed.append(stored)
-            self.history.addItem(_title(stored))
+        listed = self._listed + [stored for stored in earlier if stored.path not in known]
+        newest = next((place for place, stored in enumerate(listed) if stored.result), 0)
+        self._list(listed, self.history.currentIndex() if known else newest)
+        if not known:
+            self._show_chosen()
 
-    def _open(self, path: str) -> None:
-        self._session.worker.start(
-            lambda: store.load(path), lambda result: self.add(result, path), self._session.complain
-        )
+    def _list(self, listed: list[store.Stored], current: int) -> None:
+        self._listed = listed
+        self.history.blockSignals(True)
+        self.history.clear()
+        self.history.addItems(list(map(_title, listed)))
+        self.history.setCurrentIndex(current)
+        self.history.blockSignals(False)
+        self._update_controls()
 
-    def _show(self) -> None:
-        stored = self._listed[self.history.currentIndex()] if self._listed else None
-        result = stored.result if stored else None
-        self.shown = None
-        self.history.setEnabled(bool(stored))
-        for each in (self.csv_button, self.pdf_button, self.identify):
-            each.setEnabled(False)
+    def _ask_for_file(self) -> None:
+        def load(path: str) -> None:
+            self._session.worker.start(
+                partial(store.load, path), partial(self.add, path=path), self._session.complain
+            )
 
-        def charts() -> list[Chart]:
-            return standard_charts(result.points, result.axis, MOST_CURVES) if result else []
+        dialogs.choose_file_to_open(self, "Open a result", "Results (*.json)", load)
 
-        def on_done(drawn: list[Chart]) -> None:
-            if result:
-                self._sheet.fill(*result_view.parts_of(result, drawn))
-            elif stored:
-                self._sheet.fill(Notice(stored.problem or "", "bad"))
+    def _ask_what_to_compare(self) -> None:
+        results = [stored.result for stored in self._listed if stored.result]
+
+        def compare(places: list[int]) -> None:
+            self.history.setCurrentIndex(-1)
+            self._show([results[place] for place in reversed(places)], "")
+
+        title = "Compare results. The lowest in this list is the baseline."
+        dialogs.tick_list(self, title, [result.caption for result in results], "Compare", compare)
+
+    def _show_chosen(self) -> None:
+        if (place := self.history.currentIndex()) >= 0:
+            path, result, problem = self._listed[place]
+            self._show([result] if result else [], path, problem or "")
+
+    def _show(self, results: Sequence[Result], path: str, problem: str = "") -> None:
+        def work_out() -> _Worked:
+            if len(results) > 1:
+                return overlay_charts(results, MOST_CURVES), compare_with_first(results)
+            return [c for r in results if r.points for c in result_charts(r, MOST_CURVES)], []
+
+        def fill(worked: _Worked) -> None:
+            from nvmetune.gui.plots import ChartGrid
+
+            charts, comparisons = worked
+            self.shown, self._next_buttons = results, []
+            self.charts = grid = ChartGrid()
+            grid.lay_out(charts)
+            if comparisons:
+                self._sheet.fill(*result_view.parts_of_comparison(results, comparisons, grid))
+            elif results:
+                steps = list(self._next_steps(results[0], path))
+                self._sheet.fill(*result_view.parts_of(results[0], grid, steps))
             else:
-                self._sheet.fill(label("Nothing has been measured yet. Step 3 does that.", "lead"))
-            self.shown = result
-            for each in (self.csv_button, self.pdf_button, self.identify):
-                each.setEnabled(result is not None)
+                self._sheet.fill(Notice(problem, "bad"))
+            self._update_controls()
 
-        self._drawing.ask(charts, on_done, self._session.complain)
+        self.shown = ()
+        self._update_controls()
+        self._drawing.ask(work_out, fill, self._session.complain)
+
+    def _next_steps(self, result: Result, path: str) -> Iterator[Part]:
+        def action(text: str, call: Callable[[], object], role: str = "") -> QWidget:
+            self._next_buttons.append(button(text, call, role))
+            return self._next_buttons[-1]
+
+        if result.host_name != socket.gethostname():
+            return
+        if offer := result.offer:
+            left = ["The study left them in force until undo or restart."] * offer.applied
+            yield Notice(
+                "\n".join(offer_lines(offer) + left),
+                "good",
+                action("Keep until &restart", partial(self._tuning.keep, offer, False)),
+                action("Keep for &good", partial(self._tuning.keep, offer, True), "primary"),
+            )
+        if result.awaits_end_of_boot and result.study == "prove" and result.targets:
+            resume = partial(self.resume_wanted.emit, request_to_resume(result), path)
+            words = "Poll queues can be judged once the machine has been restarted."
+            yield Notice(words, "note", action("&Finish the proof", resume))
+
+    def _update_controls(self) -> None:
+        self.history.setEnabled(bool(self._listed))
+        self.compare_button.setEnabled(sum(bool(each.result) for each in self._listed) > 1)
+        for each in self._exports:
+            each.setEnabled(bool(self.shown))
+        for step in self._next_buttons:
+            step.setEnabled(self._session.idle and self._session.survey is not None)
 
     def _export(self, kind: str) -> None:
-        result, identify = self.shown, self.identify.isChecked()
-        assert result
+        results, identify = self.shown, self.identify.isChecked()
 
         def write(path: str) -> None:
+            work = partial(write_report, results, path, kind, identify)
+            if kind == "png":
+                work = partial(folders.write_output, path, self._picture())
             self._session.worker.start(
-                lambda: write_report([result], path, kind, identify),
+                work,
                 lambda _: self._session.told.emit(f"The report is in {shown_path(path)}", "good"),
                 self._session.complain,
             )
 
-        name = re.sub(r"[^0-9A-Za-z]+", "-", f"nvmetune {result.study} {result.started[:16]}")
+        subject = "comparison" if len(results) > 1 else results[0].study
+        name = re.sub(r"[^0-9A-Za-z]+", "-", f"nvmetune {subject} {results[-1].started[:16]}")
         dialogs.choose_file_to_save(self, "Export", f"{name.strip('-')[:80]}.{kind}", write)
+
+    def _picture(self) -> bytes:
+        assert self.charts
+        file = QBuffer()
+        self.charts.grab().save(file, "PNG")
+        return bytes(file.data().data())
 
 
 def _title(stored: store.Stored) -> str:
-    if not (result := stored.result):
-        return f"{shown_path(os.path.basename(stored.path))} (cannot be opened)"
-    subject = ", ".join(target.title for target in result.targets)
-    when = result.started[:16].replace("T", " ")
-    words = when, result.title or result.study, subject, "not finished" * (not result.complete)
-    return "  ·  ".join(filter(None, words))
+    name = shown_path(os.path.basename(stored.path))
+    return stored.result.caption if stored.result else f"{name} (cannot be opened)"

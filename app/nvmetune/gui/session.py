@@ -54,6 +54,9 @@ class Session(QObject):
         self.survey: Survey | None = None
         self.logs: DriveLogs | None = None
         self.all_drives = False
+        #: The checklist's ticks, which the studies that tune follow too.
+        self.unticked: set[str] = set()
+        self.reboot_ticked = False
         #: What is being done, in words. Only one thing is at a time.
         self.activity = ""
         self._looking = Latest(self.worker)
@@ -121,7 +124,7 @@ class Session(QObject):
             profile = "workstation" if everyday else profiles.DEFAULT_PROFILE
         drives = machine.drives if self.all_drives or not drive else [drive]
         findings = profiles.check(self.host, machine, profile, drives, self.logs)
-        boot_id = self.host.system.read("/proc/sys/kernel/random/boot_id") or ""
+        boot_id = self.host.boot_id()
         summary = self.host.summary(machine)
         placement = profiles.check_placement(self.host, machine, drive) if drive else []
         folder = suggest_folder(machine, drive)

@@ -1,20 +1,25 @@
 """Whatever the window asks of the root helper: each a question, the work, and a report."""
 
 import queue
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from nvmetune.checklist import profiles
 from nvmetune.checklist.changes import change_lines, kept_problems, undo_lines
-from nvmetune.checklist.plan import Plan, title_of
+from nvmetune.checklist.plan import KEPT_ONLY_BY_NAME, Plan, title_of
 from nvmetune.checklist.rule import DriveLogs
 from nvmetune.gui import dialogs
 from nvmetune.gui.session import Session, Survey
 from nvmetune.gui.widgets import Notice, Part, frame, label, table
 from nvmetune.measure.consent import DriveContents, poll_at_once
+from nvmetune.results.model import Offer
+from nvmetune.results.verdict import offer_lines
 from nvmetune.units import count, join_words
 from nvmetune_core.records import Setting, UndoOutcome
+from nvmetune_core.tunables.catalog import TUNABLES
+from nvmetune_core.tunables.tunable import Change
 
 _PASSWORD = "a password may be asked for"
 
@@ -34,15 +39,52 @@ class Tuning:
         body += [Notice(f"Left out: {f.label}. {why}", "warning") for f, why in plan.skipped]
         body.append(label("Each value is recorded first. Undo puts all of them back.", "muted"))
         title = f"Apply {count(len(rows), 'change')}?"
-        dialogs.confirm(self._window, title, body, "Apply", lambda: self._apply(survey, plan))
+        dialogs.confirm(
+            self._window, title, body, "Apply", lambda: self._apply(survey, plan.changes)
+        )
 
-    def _apply(self, survey: Survey, plan: Plan) -> None:
+    def offer_proof(self, survey: Survey, plan: Plan, start: Callable[[], object]) -> None:
+        words = (
+            "nvmetune switches between the original settings and the tuned ones for a minute or "
+            "two, while it reads from the drive. The tuning stays only if it proves better."
+        )
+        run_time = [name for name, tunable in TUNABLES.items() if not tunable.at_boot]
+        if survey.status and any(each.tunable in run_time for each in survey.status.settings):
+            why = "To measure the original settings, it first undoes those that it has changed."
+            body: list[Part] = [label(words), Notice(why)]
+            action = "Undo, tune and prove"
+            start = partial(self.undo, run_time, start)
+        else:
+            rows = [(item.label, item.reading, item.cost) for item, _, _ in plan.items]
+            body = [label(words), frame(table(("Setting", "Change", "Cost"), rows))]
+            action = "Tune and prove"
+        dialogs.confirm(self._window, "Tune and prove?", body, action, start)
+
+    def keep(self, offer: Offer, persist: bool) -> None:
+        assert self._session.survey
+        survey = self._session.survey
+        drastic = {c.tunable: c.title for c in offer.changes if c.tunable in KEPT_ONLY_BY_NAME}
+        ticks = {name: QCheckBox(f"{title_of(name)} too") for name in drastic if persist}
+        lasts = "at every start, until you undo them" if persist else "until undo or restart"
+        dialogs.confirm(
+            self._window,
+            f"Keep these settings {lasts}?",
+            [*map(label, offer_lines(offer)), *ticks.values()],
+            "Keep",
+            lambda: self._apply(
+                survey, offer.plan(persist, [n for n in ticks if ticks[n].isChecked()])
+            ),
+        )
+
+    def _apply(self, survey: Survey, changes: Sequence[Change]) -> None:
         def apply() -> list[Setting]:
             with self._host.helper() as helper:
-                return helper.apply(plan.changes)
+                helper.apply(changes)
+                named = {change.tunable for change in changes}
+                return [each for each in helper.status().settings if each.tunable in named]
 
         def on_done(settings: list[Setting]) -> None:
-            if any(change.persist for change in plan.changes):
+            if any(change.persist for change in changes):
                 self._session.remember(kept_in_boot=survey.boot_id)
             body = self._changes(survey, settings)
             dialogs.report(self._window, "Applied, and read back from the machine", *body)
@@ -65,17 +107,19 @@ class Tuning:
             body.append(Notice(f"Restart to finish: {join_words(waiting)}. {advice}"))
         return body
 
-    def undo(self) -> None:
+    def undo(self, tunables: Sequence[str] = (), then: Callable[[], object] | None = None) -> None:
         def undo() -> tuple[list[UndoOutcome], list[str]]:
             with self._host.helper() as helper:
-                outcomes = helper.undo()
+                outcomes = helper.undo(tunables)
             return outcomes, undo_lines(self._host.machine(), outcomes)
 
         def on_done(answer: tuple[list[UndoOutcome], list[str]]) -> None:
             outcomes, lines = answer
-            self._session.remember(kept_in_boot="")
             if all(each.outcome == "restored" and not each.reason for each in outcomes):
-                self._session.told.emit("Everything is back as it was.", "good")
+                if then:
+                    then()
+                else:
+                    self._session.told.emit("The settings are back as they were.", "good")
                 return
             failed = any(each.outcome == "failed" for each in outcomes)
             title = "Not everything was put back" if failed else "Undone"

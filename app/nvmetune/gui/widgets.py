@@ -74,6 +74,14 @@ def frame(layout: QLayout, role: str = "card", margins: tuple[int, int] = (14, 1
     return made
 
 
+def captioned(caption: str, *fields: QWidget) -> QWidget:
+    above = label(caption, "small", wrap=False)
+    above.setTextInteractionFlags(Qt.TextInteractionFlag.NoTextInteraction)
+    above.setBuddy(fields[0])
+    fields[0].setAccessibleName(caption.replace("&", ""))
+    return frame(column(above, row(*fields, gap=4, grow=fields[0]), gap=1), "", (0, 0))
+
+
 def facts(pairs: Iterable[tuple[str, str]]) -> QGridLayout:
     grid = QGridLayout()
     grid.setHorizontalSpacing(14)
@@ -86,14 +94,15 @@ def facts(pairs: Iterable[tuple[str, str]]) -> QGridLayout:
 
 
 def table(
-    header: Sequence[str], rows: Iterable[Sequence[str]], numeric: bool = False
+    header: Sequence[str], rows: Iterable[Sequence[str]], wordy: int | None = None
 ) -> QGridLayout:
+    """Columns after the first `wordy` hold numbers."""
     grid = QGridLayout()
     grid.setHorizontalSpacing(18)
     grid.setVerticalSpacing(6)
     for line, cells in enumerate([header, *rows]):
         for place, text in enumerate(cells):
-            is_number = numeric and place > 0
+            is_number = wordy is not None and place >= wordy
             cell = label(text, "" if line else "muted", wrap=not is_number and len(text) > 24)
             side = Qt.AlignmentFlag.AlignRight if is_number else Qt.AlignmentFlag.AlignLeft
             cell.setAlignment(side | Qt.AlignmentFlag.AlignTop)

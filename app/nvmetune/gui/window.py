@@ -16,6 +16,7 @@ from nvmetune.gui.theme import style_sheet
 from nvmetune.gui.tuning import Tuning
 from nvmetune.gui.widgets import STRETCH, Notice, button, column, frame, label, row
 from nvmetune.host import Host
+from nvmetune.measure.request import Request
 from nvmetune.measure.runner import Outcome
 from nvmetune_core import __version__
 
@@ -33,7 +34,7 @@ class Window(QWidget):
         self.machine_page = MachinePage(session)
         self.checklist_page = ChecklistPage(session, self._tuning)
         self.measure_page = MeasurePage(session, self._tuning)
-        self.results_page = ResultsPage(session)
+        self.results_page = ResultsPage(session, self._tuning)
         self._pages = QStackedWidget()
         for page in (self.machine_page, self.checklist_page, self.measure_page, self.results_page):
             self._pages.addWidget(page)
@@ -46,6 +47,8 @@ class Window(QWidget):
         session.surveyed.connect(self._on_survey)
         session.activity_changed.connect(self._show_state)
         self.measure_page.measured.connect(self._on_measured)
+        self.checklist_page.proof_wanted.connect(self._prove)
+        self.results_page.resume_wanted.connect(self._resume)
         QShortcut(QKeySequence.StandardKey.Refresh, self, session.refresh)
         QShortcut(QKeySequence("Ctrl+Q"), self, self.close)
         self.go_to(session.settings.step if session.settings.step in STEPS else STEPS[0])
@@ -124,7 +127,17 @@ class Window(QWidget):
             earlier = [self.notice.text] if self.notice.text else []
             self.notice.say("\n".join(earlier + lines), tone)
 
+    def _prove(self) -> None:
+        self.go_to("measure")
+        self.measure_page.start_study("prove")
+
+    def _resume(self, request: Request, path: str) -> None:
+        self.go_to("measure")
+        self.measure_page.resume(request, path)
+
     def _on_measured(self, outcome: Outcome) -> None:
+        if outcome.result.awaits_end_of_boot:
+            self.session.remember(kept_in_boot=outcome.result.awaits_end_of_boot)
         self.results_page.add(outcome.result, next(iter(outcome.paths), ""))
         if outcome.result.complete and self.step == "measure":
             self.go_to("results")

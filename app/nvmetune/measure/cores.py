@@ -8,10 +8,13 @@ from nvmetune.measure.targets import Target
 from nvmetune.topology.machine import Machine
 
 
-def load_cpus(machine: Machine, target: Target) -> list[int]:
-    """One CPU of each core on the drive's node, the best first."""
+def load_cpus(machine: Machine, target: Target, on_node: int | None = None) -> list[int]:
+    """One CPU of each core on the drive's node, the best first.
+
+    It is the core's first thread, which stays online when SMT goes off.
+    """
     allowed = os.sched_getaffinity(0)
-    numbers = {placed.drive.numa_node for placed in target.drives}
+    numbers = {p.drive.numa_node for p in target.drives} if on_node is None else {on_node}
     near = {cpu for node in machine.nodes if node.number in numbers for cpu in node.cpus}
     usable = [cpu for cpu in machine.cpus if cpu.number in allowed]
     usable = [cpu for cpu in usable if cpu.number in near] or usable
@@ -26,9 +29,8 @@ def load_cpus(machine: Machine, target: Target) -> list[int]:
 
 
 @contextlib.contextmanager
-def keeping_off(machine: Machine, cpus: Collection[int]) -> Iterator[None]:
+def keeping_off(machine: Machine, cpus: Collection[int], before: set[int]) -> Iterator[None]:
     """Where the load takes every core there is nowhere to go, and nothing changes."""
-    before = os.sched_getaffinity(0)
     loaded_cores = {cpu.core for cpu in machine.cpus if cpu.number in cpus}
     siblings = {cpu.number for cpu in machine.cpus if cpu.core in loaded_cores}
     _move_every_thread(before - siblings - set(cpus) or before - set(cpus) or before)

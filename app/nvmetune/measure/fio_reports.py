@@ -35,6 +35,7 @@ class _Direction(msgspec.Struct):
     iops: float
     bw_bytes: float
     lat_ns: _Latency
+    slat_ns: _Latency
 
 
 class _Job(msgspec.Struct):
@@ -85,4 +86,5 @@ def _tally(direction: _Direction) -> Tally:
         latency.min,
         latency.max,
         latency.bins,
+        direction.slat_ns.mean or None,
     )

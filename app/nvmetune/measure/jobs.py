@@ -38,8 +38,8 @@ class Job(Protocol):
 
 
 class OwnJob:
-    def __init__(self, program: str, text: str, descriptor: int | None, read_only: bool) -> None:
-        self._fio = FioProcess(program, text, descriptor, read_only)
+    def __init__(self, program: str, text: str, descriptors: list[int], read_only: bool) -> None:
+        self._fio = FioProcess(program, text, descriptors, read_only)
         self.reports = self._fio.output
 
     def finish(self, kill: bool) -> FioExit:
@@ -52,9 +52,9 @@ class OwnJob:
 
 
 class HelpersJob:
-    def __init__(self, helper: HelperClient, wwid: str, workload: Workload) -> None:
+    def __init__(self, helper: HelperClient, wwids: list[str], workload: Workload) -> None:
         self._helper = helper
-        self.reports = helper.start_fio(wwid, workload)
+        self.reports = helper.start_fio(wwids, workload)
 
     def finish(self, kill: bool) -> FioExit:
         try:

@@ -1,17 +1,20 @@
 """What a study will do, worked out and checked before anything starts."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from nvmetune.errors import BadInput
 from nvmetune.host import Host
 from nvmetune.measure import scratch
-from nvmetune.measure.request import Request, Trial
-from nvmetune.measure.studies import STUDIES, Setup, Study
+from nvmetune.measure.interleaving import looks_for
+from nvmetune.measure.request import OPTIONS, Request, Trial
+from nvmetune.measure.studies import STUDIES
+from nvmetune.measure.studies.study import Design, Setup, Study
 from nvmetune.measure.targets import Target, find_target
-from nvmetune.topology.links import usable_mb_s
+from nvmetune.results.histogram import deepest_percentile
+from nvmetune.results.model import Skipped
 from nvmetune.topology.machine import Machine
-from nvmetune.units import count, format_duration, format_size
+from nvmetune.units import count, format_duration, format_size, sentence
 from nvmetune_core.errors import Refused, printable
 from nvmetune_core.fio.workload import ENGINES
 
@@ -20,38 +23,65 @@ WRITE_BUDGET_BYTES = 50 * 10**9
 #: The best first.
 DEFAULT_ENGINES = ("io_uring", "libaio", "psync")
 _FASTEST_LINK_MB_S = 14_000  # PCIe 5.0 x4, for a drive whose link is not known.
+#: About what a flash drive and an Optane drive do with one request at a time.
+_TYPICAL_RATES = (10_000, 100_000)
 
 
 @dataclass(frozen=True)
 class Outline:
-    host: Host
-    machine: Machine
-    request: Request
     study: Study
-    targets: Sequence[Target]
-    #: As they will be if the best engine works.
-    trials: Sequence[Trial]
-    #: Points that cannot be measured here, each as a sentence.
-    skipped: Sequence[str]
+    #: With the best engine, which may yet be refused.
+    setup: Setup
+    design: Design
 
     @property
-    def repeats(self) -> int:
-        return self.request.repeats or 1
+    def host(self) -> Host:
+        return self.setup.host
+
+    @property
+    def machine(self) -> Machine:
+        return self.setup.machine
+
+    @property
+    def request(self) -> Request:
+        return self.setup.request
+
+    @property
+    def targets(self) -> Sequence[Target]:
+        return self.setup.targets
+
+    @property
+    def trials(self) -> Sequence[Trial]:
+        return self.design.trials
+
+    @property
+    def runs(self) -> tuple[int, int]:
+        """Of each point, at least and at most."""
+        looks = looks_for(self.request.repeats)
+        if self.design.contests:
+            return 2 * min(looks), 2 * max(looks)
+        return self.setup.repeats, self.setup.repeats
 
     @property
     def seconds(self) -> float:
-        return sum(trial.seconds for trial in self.trials) * self.repeats
+        """At most."""
+        return self.design.seconds or sum(trial.seconds for trial in self.trials) * self.runs[1]
 
     @property
     def uses_drives(self) -> bool:
         return self.request.engine != "null"
 
     @property
+    def drives(self) -> list[Target]:
+        return [target for target in self.targets if target.is_drive and self.uses_drives]
+
+    @property
+    def needs_helper(self) -> bool:
+        return bool(self.drives or self.design.changes)
+
+    @property
     def erased(self) -> list[Target]:
-        written = {
-            trial.target for trial in self.trials if trial.workload.writes and self.uses_drives
-        }
-        return [t for index, t in enumerate(self.targets) if t.is_drive and index in written]
+        return [t for t in self.drives if any(t in each.target.members for each in self._writing)]
 
     @property
     def fill_bytes(self) -> int:
@@ -59,27 +89,66 @@ class Outline:
 
     @property
     def most_written_bytes(self) -> float:
-        """The fill, and what the link could carry in the time: a drive is seldom that fast."""
-        writing = [trial for trial in self.trials if trial.workload.writes and self.uses_drives]
-        by_trials = sum(t.seconds * _link_mb_s(self.targets[t.target]) * 1e6 for t in writing)
-        return self.fill_bytes + by_trials * self.repeats
+        """The fill, and what the links could carry in the time: a drive is seldom that fast."""
+        stretch = self.seconds / sum(trial.seconds for trial in self.trials)
+        return self.fill_bytes + stretch * 1e6 * sum(
+            t.seconds * (t.target.limit_mb_s or _FASTEST_LINK_MB_S * len(t.target.members))
+            for t in self._writing
+        )
 
     @property
     def needs_write_consent(self) -> bool:
         return not self.erased and self.most_written_bytes > WRITE_BUDGET_BYTES
 
     def describe(self) -> str:
-        written = "Nothing is written."
+        return " ".join([self._length(), self._writing_sentence(), self._reach()]).strip()
+
+    @property
+    def remarks(self) -> list[str]:
+        by_reason: dict[str, list[str]] = {}
+        for skipped in self.design.skipped:
+            by_reason.setdefault(skipped.reason, []).append(skipped.label)
+        left_out = [f"Left out: {'; '.join(names)}. {why}" for why, names in by_reason.items()]
+        return self.design.notes + left_out
+
+    @property
+    def _writing(self) -> list[Trial]:
+        return [t for t in self.trials if t.workload.writes and t.workload.engine != "null"]
+
+    def _length(self) -> str:
+        (least, most), longest = self.runs, format_duration(self.seconds)
+        if self.request.until_percentile:
+            return f"About {longest} at {_TYPICAL_RATES[0]:,} IOPS; less on a faster drive."
+        if self.design.seconds:
+            return f"At most {longest}."
+        if self.design.contests:
+            span = f"{format_duration(self.seconds * least / most)} to " * (least < most)
+            return f"{count(len(self.design.contests), 'comparison')} in {span}{longest}."
+        return f"{count(len(self.trials), 'point')} in about {longest}."
+
+    def _writing_sentence(self) -> str:
         if self.most_written_bytes > self.fill_bytes:
-            written = (
-                f"It writes at most {format_size(self.most_written_bytes)}, probably far less."
-            )
-        elif self.fill_bytes:
+            return f"It writes at most {format_size(self.most_written_bytes)}, probably far less."
+        if self.fill_bytes:
             size = format_size(self.fill_bytes, binary=True)
-            written = f"It writes {size}, once, to a scratch file that is gone afterwards."
+            return f"It writes {size}, once, to a scratch file that is gone afterwards."
+        return "Nothing is written."
+
+    def _reach(self) -> str:
+        if self.request.until_percentile:
+            return f"It runs until p{self.request.until_percentile} is solid."
+        # A comparison judges each run's own percentile, so its runs do not add up.
+        runs, what = (
+            (1, "A run")
+            if self.design.contests or self.design.seconds
+            else (self.runs[0], "A point")
+        )
+        seconds = min(trial.workload.runtime_ms for trial in self.trials) / 1000 * runs
+        deepest = (deepest_percentile(round(seconds * rate)) for rate in _TYPICAL_RATES)
+        slow, fast = (f"p{name}" if name else "no percentile" for name in deepest)
         return (
-            f"{count(len(self.trials), 'point')} in about {format_duration(self.seconds)}. "
-            f"{written}"
+            f"{what} sees the tail to {slow} at {_TYPICAL_RATES[0]:,} IOPS, and to {fast} at "
+            f"{_TYPICAL_RATES[1]:,}."
         )
 
 
@@ -88,66 +157,61 @@ def make_outline(host: Host, request: Request) -> Outline:
         raise BadInput(
             f"There is no study '{printable(request.study)}'. Choose from {', '.join(STUDIES)}."
         )
-    request.check()
     study, machine = STUDIES[request.study], host.machine()
-    for option in study.ignores:
-        if getattr(request, option) is not None:
-            raise BadInput(
-                f"The {study.name} study chooses its own {option}. Leave that option out."
-            )
-    if request.engine is not None and request.engine not in ENGINES:
-        raise BadInput(
-            f"There is no engine '{printable(request.engine)}'. Choose from {', '.join(ENGINES)}."
-        )
+    for field, option in OPTIONS.items():
+        if getattr(request, field) is not None and field not in study.takes:
+            raise BadInput(f"The {study.name} study takes no {option}. Leave that option out.")
+    if matrix := request.matrix:
+        seconds = matrix.seconds if request.seconds is None else request.seconds
+        repeats = matrix.repeats if request.repeats is None else request.repeats
+        request = replace(request, seconds=seconds, repeats=repeats)
+    request.check()
+    if len(request.targets) > 1 and not study.several_targets:
+        raise BadInput(f"The {study.name} study takes one target. Run it once for each.")
     targets = [
         find_target(host.system, machine, name, request.size_bytes) for name in request.targets
     ]
     if len({target.path for target in targets}) < len(targets):
         raise BadInput("A target is given twice. Use --repeats to measure it several times.")
-    setup = Setup(request, machine, targets, [request.engine or DEFAULT_ENGINES[0]] * len(targets))
-    trials, skipped = runnable_trials(host, study, setup)
     host.fio()
+    setup = Setup(
+        host, machine, request, targets, request.engine or DEFAULT_ENGINES[0], study.length
+    )
+    design = runnable_design(study, setup)
     for target in targets:
         if not target.is_drive and request.engine != "null":
             sharing = (t.span_bytes for t in targets if not t.is_drive and t.mount == target.mount)
             scratch.check_folder(target.path, target.mount, sum(sharing))
-    return Outline(host, machine, request, study, targets, trials, skipped)
+    return Outline(study, setup, design)
 
 
-def runnable_trials(host: Host, study: Study, setup: Setup) -> tuple[list[Trial], list[str]]:
-    trials, skipped = [], []
-    for trial in study.trials(setup):
+def runnable_design(
+    study: Study, setup: Setup, refusal: Callable[[Trial], str | None] = lambda _: None
+) -> Design:
+    design, trials = study.design(setup), []
+    for trial in design.trials:
         trial.workload.check()
-        if reason := _obstacle(host, setup, trial):
-            skipped.append((trial.label, reason))
+        if reason := _obstacle(setup, trial) or refusal(trial):
+            design.skipped.append(Skipped(trial.label, sentence(reason, capital=False)))
         else:
             trials.append(trial)
     if not trials:
-        raise Refused(f"Nothing can be measured: {skipped[0][1]}")
-    return trials, [f"{label} was not measured: {reason}" for label, reason in skipped]
+        raise Refused(f"Nothing can be measured: {design.skipped[0].reason}")
+    contests = [c for c in design.contests if c.before in trials and c.after in trials]
+    return replace(design, trials=trials, contests=contests)
 
 
-def _obstacle(host: Host, setup: Setup, trial: Trial) -> str | None:
-    workload, target = trial.workload, setup.targets[trial.target]
+def _obstacle(setup: Setup, trial: Trial) -> str | None:
+    workload, target = trial.workload, trial.target
     if workload.engine != "null" and workload.block_bytes % target.block_bytes:
         return f"{target.name} takes only multiples of {target.block_bytes}-byte blocks."
     if workload.jobs * workload.block_bytes > target.span_bytes:
-        return "the target is too small for these jobs and blocks. Choose a larger size."
-    engine_is_fixed = setup.request.engine or workload.engine != setup.engines[trial.target]
-    if engine_is_fixed and (distortion := host.fio().distortion(workload)):
+        return "The target is too small for these jobs and blocks. Choose a larger size."
+    if ENGINES[workload.engine].has_kernel_thread and len(workload.cpus) < 2 * workload.jobs:
+        return "SQ polling needs a second core near the drive for each job."
+    engine_is_fixed = setup.request.engine or workload.engine != setup.engine
+    if engine_is_fixed and (distortion := setup.host.fio().distortion(workload)):
         return f"{distortion}. Use libaio, a power of two, or fio 3.39."
-    if not ENGINES[workload.engine].polled:
-        return None
-    if not ENGINES[workload.engine].queued and not setup.machine.kernel.polls_synchronously:
-        return "this kernel lets pvsync2 ask for polling, and then uses interrupts. Use io_uring."
-    polls = [
-        host.system.read(f"{r.namespace.path_folder}/queue/io_poll") == "1" for r in target.routes
-    ]
-    if not polls or not all(polls):
-        return f"{target.name} has no NVMe poll queues. The checklist's Polling step provides them."
-    return None
-
-
-def _link_mb_s(target: Target) -> float:
-    rates = [placed.link.under_load if placed.link else None for placed in target.drives] or [None]
-    return sum(usable_mb_s(rate) if rate else _FASTEST_LINK_MB_S for rate in rates)
+    return (
+        setup.why_no_polling(target, workload.engine) if ENGINES[workload.engine].polled else None
+    )

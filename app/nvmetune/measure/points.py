@@ -1,11 +1,15 @@
 """Collects the runs of one trial into a result's point."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from nvmetune.measure.cautions import Caution
 from nvmetune.measure.fio_reports import Sample
 from nvmetune.measure.request import Trial
 from nvmetune.measure.watch import Observations
+from nvmetune.results import histogram
+from nvmetune.results.metrics import Run
 from nvmetune.results.model import Point, Slice
 from nvmetune.results.tally import Timeline, stats_of
 from nvmetune_core.machine.cpus import format_cpu_list
@@ -21,6 +25,17 @@ class PointRecord:
     samples: list[Sample] = field(default_factory=list)
     observations: list[Observations] = field(default_factory=list)
     timeline: Timeline = field(default_factory=Timeline)
+    runs: list[Run] = field(default_factory=list)
+
+    def add(self, last: Sample, observations: Observations, slices: Iterable[Slice]) -> Run:
+        self.samples.append(last)
+        self.observations.append(observations)
+        self.runs.append(
+            {name: stats_of([tally], with_histogram=False) for name, tally in last.tallies.items()}
+        )
+        for piece in slices:
+            self.timeline.add(piece)
+        return self.runs[-1]
 
     def point(self, running: Sample | None = None) -> Point:
         """With a running sample, the point as it stands at this moment."""
@@ -30,6 +45,8 @@ class PointRecord:
         )
         rates = [o.interrupts_per_io for o in self.observations if o.interrupts_per_io is not None]
         workload = self.trial.workload
+        limit_mb_s = self.trial.target.limit_mb_s if workload.engine != "null" else None
+        watts = [o.watts for o in self.observations if o.watts]
         busy_percent = sum(s.user_percent + s.system_percent for s in samples) / len(samples)
         point = Point(
             self.trial.label,
@@ -47,6 +64,10 @@ class PointRecord:
             cpus=format_cpu_list(workload.cpus),
             cpu_percent=round(busy_percent * workload.jobs, 1),
             interrupts_per_io=max(rates, default=None),
+            axis=self.trial.axis,
+            seconds=workload.runtime_ms / 1000,
+            link_limit_iops=limit_mb_s and round(limit_mb_s * 1e6 / workload.block_bytes),
+            watts=round(sum(watts) / len(watts), 2) if watts else None,
             celsius=max((o.celsius for o in self.observations if o.celsius), default=None),
         )
         for direction in ("read", "write"):
@@ -54,10 +75,7 @@ class PointRecord:
                 setattr(point, direction, stats_of(tallies))
         if not running:
             point.timeline = self.timeline.slices
-            point.each_run = [
-                {name: stats_of([tally], with_histogram=False) for name, tally in s.tallies.items()}
-                for s in samples
-            ]
+            point.each_run = list(map(dict, self.runs))
         return point
 
 
@@ -67,6 +85,7 @@ class Slicer:
     def __init__(self) -> None:
         self._previous: Sample | None = None
         self._measured_s = self._requests = self._latency_ns = 0.0
+        self._buckets: Counter[int] = Counter()
 
     def cut(self, sample: Sample, at_s: float) -> Slice | None:
         previous, self._previous = self._previous, sample
@@ -85,6 +104,8 @@ class Slicer:
         self._requests += requests
         self._latency_ns += latency_ns
         mean_us = latency_ns / (requests or 1) / 1e3
-        return Slice(
-            round(at_s, 3), round(seconds, 3), round(requests / seconds, 1), round(mean_us, 3)
-        )
+        earlier, self._buckets = self._buckets, Counter()
+        for tally in tallies:
+            self._buckets += histogram.coarse(tally.latencies, histogram.SLICE_BUCKETS_PER_DOUBLING)
+        figures = round(requests / seconds, 1), round(mean_us, 3), dict(self._buckets - earlier)
+        return Slice(round(at_s, 3), round(seconds, 3), *figures)

@@ -1,4 +1,4 @@
-"""What the user asked to measure, and the points that a study makes of it."""
+"""What the user asked to measure, and the runs that a study makes of it."""
 
 import math
 from dataclasses import dataclass
@@ -6,10 +6,32 @@ from typing import NamedTuple
 
 from nvmetune.checklist.profiles import DEFAULT_PROFILE
 from nvmetune.errors import BadInput
+from nvmetune.measure.matrix import Matrix
+from nvmetune.measure.targets import Target
+from nvmetune.results.histogram import PERCENTILES
+from nvmetune.results.model import Result
 from nvmetune.units import MIB
-from nvmetune_core.fio.workload import DEEPEST_QUEUE, LONGEST_RUN_MS, Workload
+from nvmetune_core.errors import printable
+from nvmetune_core.fio.workload import DEEPEST_QUEUE, ENGINES, LONGEST_RUN_MS, Workload
+from nvmetune_core.tunables.tunable import Change
 
-_LONGEST_WARM_UP_S = 1.0
+#: The fields that only some studies take, each with its option.
+OPTIONS = {
+    "repeats": "--repeats",
+    "depths": "--depths",
+    "workload": "--workload",
+    "block_bytes": "--block-size",
+    "engine": "--engine",
+    "one_core": "--one-core",
+    "until_percentile": "--until-percentile",
+    "goal": "--goal",
+    "budget_s": "--budget",
+    "only": "--only",
+    "keep": "--keep",
+    "with_reboot": "--with-reboot",
+    "matrix": "--file or --limit",
+    "resumes": "--resume",
+}
 
 
 @dataclass(frozen=True)
@@ -22,44 +44,77 @@ class Request:
     repeats: int | None = None
     size_bytes: int | None = None
     depths: tuple[int, ...] | None = None
-    workload: str = "randread"
+    workload: str | None = None
     block_bytes: int | None = None
     engine: str | None = None
     profile: str = DEFAULT_PROFILE
+    #: The length of the document that the study comes from, in place of the quick one.
+    full: bool = False
+    one_core: bool | None = None
+    until_percentile: str | None = None
+    goal: str | None = None
+    budget_s: float | None = None
+    #: The findings whose settings are tried.
+    only: tuple[str, ...] | None = None
+    #: Whether settings that prove better stay, until undo or restart.
+    keep: bool | None = None
+    with_reboot: bool | None = None
+    matrix: Matrix | None = None
+    resumes: Result | None = None
 
     def check(self) -> None:
         longest_s = LONGEST_RUN_MS // 1000
-        if self.seconds is not None and not (
-            math.isfinite(self.seconds) and 0.01 <= self.seconds <= longest_s
-        ):
-            raise BadInput(f"The seconds must be from 0.01 to {longest_s:,}, not {self.seconds:g}.")
+        for name, seconds in (("seconds", self.seconds), ("budget", self.budget_s)):
+            if seconds is not None and not (
+                math.isfinite(seconds) and 0.01 <= seconds <= longest_s
+            ):
+                raise BadInput(f"The {name} must be from 0.01 to {longest_s:,}, not {seconds:g}.")
         if self.repeats is not None and not 1 <= self.repeats <= 1000:
             raise BadInput(f"The repeats must be from 1 to 1,000, not {self.repeats}.")
         if self.size_bytes is not None and self.size_bytes < MIB:
             raise BadInput("The scratch file's size must be 1M or more.")
+        if self.block_bytes == 0:
+            raise BadInput("The block size must be 512 or more.")
         for depth in self.depths or ():
             if not 1 <= depth <= DEEPEST_QUEUE:
                 raise BadInput(f"A depth must be from 1 to {DEEPEST_QUEUE:,}, not {depth}.")
         if self.depths and len(set(self.depths)) < len(self.depths):
             raise BadInput("A depth is listed twice. Use --repeats to measure it several times.")
+        for kind, given, known in (
+            ("engine", self.engine, ENGINES),
+            ("percentile", self.until_percentile, PERCENTILES),
+        ):
+            if given is not None and given not in known:
+                raise BadInput(
+                    f"There is no {kind} '{printable(given)}'. Choose from {', '.join(known)}."
+                )
         if not self.targets:
             raise BadInput("Choose a folder or a drive to measure.")
 
-    def timing_ms(self, default_s: float) -> tuple[int, int]:
-        """The measured time, and the warm-up that is discarded before it."""
-        seconds = self.seconds or default_s
-        return round(seconds * 1000), round(min(_LONGEST_WARM_UP_S, seconds / 5) * 1000)
-
 
 class Trial(NamedTuple):
-    """One point to be measured."""
+    """One point to be measured. Its label is unique in its study."""
 
     label: str
-    target: int
+    target: Target
     workload: Workload
+    #: Its curve, or its arm of a comparison.
     series: str = ""
     x: float | None = None
+    axis: str = ""
+    #: Settings for the length of its runs.
+    changes: tuple[Change, ...] = ()
 
     @property
     def seconds(self) -> float:
         return (self.workload.runtime_ms + self.workload.ramp_ms) / 1000
+
+
+class Contest(NamedTuple):
+    """Two trials that differ in one respect."""
+
+    label: str
+    before: Trial
+    after: Trial
+    #: The figure that decides.
+    figure: str = "iops"

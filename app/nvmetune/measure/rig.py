@@ -1,59 +1,112 @@
-"""The targets while a study holds them: scratch files, and the helper's lease on drives."""
+"""The targets while a study holds them: scratch files, and the helper's lease."""
 
 import contextlib
 import os
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Collection, Sequence
 
 from nvmetune.bus.client import HelperClient
+from nvmetune.host import Host
 from nvmetune.measure import scratch
 from nvmetune.measure.consent import AskSerial, confirm_drive
 from nvmetune.measure.fio_reports import Sample
-from nvmetune.measure.jobs import FioFailed, HelpersJob, Job, OwnJob, follow
-from nvmetune.measure.outline import DEFAULT_ENGINES, Outline
+from nvmetune.measure.jobs import FioFailed, HelpersJob, Job, OwnJob, Stopped, follow
 from nvmetune.measure.targets import Target
-from nvmetune.units import MIB
-from nvmetune_core.errors import Error, Failed, cause
-from nvmetune_core.fio.job import fill_text, job_text, open_file
+from nvmetune.topology.machine import Machine
+from nvmetune.units import MIB, format_size
+from nvmetune_core.errors import Error, Failed, Refused, cause
+from nvmetune_core.fio.job import fill_text, job_text, open_files
 from nvmetune_core.fio.workload import Workload
+from nvmetune_core.machine.energy import EnergyCounter, read_energy
 from nvmetune_core.records import DriveRequest
+from nvmetune_core.tunables.tunable import Change
 
 _PROBE_MS = 50
+_SETTLE_S, _IDLE_S = 0.5, 2
 
 
 class Rig(contextlib.ExitStack):
-    def __init__(self, outline: Outline, stop: threading.Event) -> None:
+    def __init__(
+        self, host: Host, machine: Machine, stop: threading.Event, write_budget: int | None
+    ) -> None:
         super().__init__()
-        self._outline, self._stop, self._program = outline, stop, outline.host.fio().program
+        self.host, self.machine = host, machine
+        self._stop, self._program = stop, host.fio().program
+        self._write_budget, self._written_bytes = write_budget, 0.0
         self._helper: HelperClient | None = None
         self._files: dict[str, int] = {}
+        self._changes: tuple[Change, ...] = ()
         self.blank_shares: dict[str, float] = {}
 
-    def claim_drives(self, ask: AskSerial) -> None:
+    def lease(
+        self,
+        drives: Sequence[Target],
+        erased: Collection[Target],
+        patterns: Collection[str],
+        changes: Collection[Change],
+        ask: AskSerial,
+    ) -> None:
         """The one password of a study, and every confirmation, come here: before any waiting."""
-        outline = self._outline
-        drives = [target for target in outline.targets if target.is_drive and outline.uses_drives]
-        if not drives:
+        if not drives and not changes:
             return
-        helper = self._helper = self.enter_context(outline.host.helper())
+        names = {n.wwid: n.name for placed in self.machine.drives for n in placed.drive.namespaces}
+        accesses = {change.drive: "read" for change in changes if change.drive}
+        accesses |= {target.wwid: "write" if target in erased else "read" for target in drives}
+        helper = self._helper = self.enter_context(self.host.helper())
         helper.acquire_lease(
-            [
-                DriveRequest(t.wwid, t.name, "write" if t in outline.erased else "read")
-                for t in drives
-            ],
-            sorted({"randread", *(trial.workload.pattern for trial in outline.trials)}),
+            [DriveRequest(wwid, names[wwid], access) for wwid, access in accesses.items()],
+            sorted({"randread", *patterns}),
+            sorted({change.tunable for change in changes}),
         )
         self.callback(self._release, helper)
-        for target in outline.erased:
+        for target in erased:
             confirm_drive(helper, target, "write", ask)
         self.blank_shares = {target.path: helper.blank_share(target.wwid) for target in drives}
 
+    def configure(self, changes: tuple[Change, ...]) -> None:
+        if self._stop.is_set():
+            raise Stopped
+        if changes != self._changes:
+            assert self._helper
+            self._helper.set_lease_changes(changes)
+            self._changes = changes
+
+    def keep(self, changes: Sequence[Change]) -> None:
+        assert self._helper
+        self._helper.keep_lease_changes(changes)
+        self._changes = ()
+
+    def power_meter(self) -> Callable[[], float | None]:
+        """Gives the processors' mean watts from now until it is called, where they tell."""
+        first, began = self._energy(), time.monotonic()
+
+        def watts() -> float | None:
+            pairs = zip(first, self._energy() if first else (), strict=False)
+            used_mj = sum((b.millijoules - a.millijoules) % a.wraps_at for a, b in pairs)
+            return used_mj / 1000 / (time.monotonic() - began) or None
+
+        return watts
+
+    def idle_watts(self, changes: tuple[Change, ...]) -> float | None:
+        if not self._energy():
+            return None
+        self.configure(changes)
+        self._stop.wait(_SETTLE_S)
+        meter = self.power_meter()
+        if self._stop.wait(_IDLE_S):
+            raise Stopped
+        return meter()
+
     def fill(self, target: Target, on_share: Callable[[float], None]) -> None:
+        self._written_bytes += target.span_bytes
+        self._check_write_budget(0)
         descriptor = self._files[target.path] = scratch.create(target.path, target.mount)
         self.callback(os.close, descriptor)
         try:
             scratch.reserve(descriptor, target.span_bytes)
-            job = OwnJob(self._program, fill_text(descriptor, target.span_bytes), descriptor, False)
+            text = fill_text(descriptor, target.span_bytes)
+            job = OwnJob(self._program, text, [descriptor], read_only=False)
             follow(job, self._stop, lambda sample: on_share(sample.ios * MIB / target.span_bytes))
         except (FioFailed, OSError) as error:
             reason = error.reason if isinstance(error, FioFailed) else cause(error)
@@ -62,49 +115,49 @@ class Rig(contextlib.ExitStack):
                 "Choose a smaller size, or another folder."
             ) from None
 
-    def best_engine(self, target: Target) -> tuple[str, list[str]]:
-        """Tries each for a moment. Returns the first that works, and why those before it do not."""
-        refusals = []
-        outline = self._outline
-        workloads = [t.workload for t in outline.trials if outline.targets[t.target] is target]
-        for engine in DEFAULT_ENGINES:
-            distortions = (
-                outline.host.fio().distortion(w._replace(engine=engine)) for w in workloads
-            )
-            if distortion := next(filter(None, distortions), None):
-                refusals.append(distortion)
-                continue
-            probe = Workload(
-                "randread", engine, max(4096, target.block_bytes), 1, 1, _PROBE_MS, 0, ()
-            )
-            try:
-                self.run(target, probe, lambda _: None)
-            except FioFailed as error:
-                refusals.append(f"{engine} does not work here ({error.reason})")
-            else:
-                return engine, refusals
-        raise Failed(f"fio cannot read {target.name}: {'; '.join(refusals)}.")
+    def refusal(self, target: Target, engine: str) -> str | None:
+        """Tries an engine for a moment. None where it works."""
+        probe = Workload("randread", engine, max(4096, target.block_bytes), 1, 1, _PROBE_MS, 0, ())
+        try:
+            self.run(target, probe, lambda _: None)
+        except FioFailed as error:
+            return f"{engine} does not work here ({error.reason})"
+        return None
 
     def run(
         self, target: Target, workload: Workload, on_sample: Callable[[Sample], None]
     ) -> Sample:
         def checked(sample: Sample) -> None:
-            # A drive that is gone reads as empty. fio counts that as success, at a fantastic rate.
-            for tally in sample.tallies.values():
-                if tally.moved_bytes / workload.block_bytes < 0.95 * tally.ios - 2 * workload.depth:
-                    raise FioFailed("requests returned less data than was asked for")
+            self._check_write_budget(_bytes_written(sample, workload))
             on_sample(sample)
 
-        return follow(self._start(target, workload), self._stop, checked)
+        last = follow(self._start(target, workload), self._stop, checked)
+        # A drive that is gone reads as empty. fio counts that as success, at a fantastic rate.
+        # Only the last report can tell: in the others, the two counts are of different moments.
+        for tally in last.tallies.values():
+            if tally.moved_bytes / workload.block_bytes < 0.95 * tally.ios - 2 * workload.depth:
+                raise FioFailed("requests returned less data than was asked for")
+        self._written_bytes += _bytes_written(last, workload)
+        return last
 
     def _start(self, target: Target, workload: Workload) -> Job:
         if workload.engine == "null":
-            return OwnJob(self._program, repeatable_job(target, workload), None, False)
+            return OwnJob(self._program, repeatable_job(target, workload), [], False)
         if target.is_drive and self._helper:
-            return HelpersJob(self._helper, target.wwid, workload)
-        descriptor = self._files[target.path]
-        text = job_text(workload, open_file(descriptor), target.span_bytes)
-        return OwnJob(self._program, text, descriptor, read_only=not workload.writes)
+            return HelpersJob(self._helper, [member.wwid for member in target.members], workload)
+        descriptors = [self._files[member.path] for member in target.members]
+        text = job_text(workload, open_files(descriptors), target.span_bytes, len(descriptors))
+        return OwnJob(self._program, text, descriptors, read_only=not workload.writes)
+
+    def _energy(self) -> list[EnergyCounter]:
+        return self._helper.energy() if self._helper else read_energy(self.host.system)
+
+    def _check_write_budget(self, running_bytes: float) -> None:
+        if self._write_budget and self._written_bytes + running_bytes > self._write_budget:
+            raise Refused(
+                f"Writing over {format_size(self._write_budget)} wears the drive, and needs a yes. "
+                "Give --yes, or choose a smaller or shorter study."
+            )
 
     @staticmethod
     def _release(helper: HelperClient) -> None:
@@ -115,13 +168,27 @@ class Rig(contextlib.ExitStack):
 
 def repeatable_job(target: Target, workload: Workload) -> str:
     """The same run as a job file that needs no nvmetune."""
-    remark, options = "", ["filename=nvmetune-scratch.tmp", "overwrite=1", "unlink=1"]
+    count = len(target.members)
+    remark, names = "", ["nvmetune-scratch.tmp"]
+    options = ["allow_file_create=0"] if target.is_drive else ["overwrite=1", "unlink=1"]
     if workload.engine == "null":
-        options = []
-    elif target.is_drive and workload.writes:
+        return job_text(workload, [], target.span_bytes)
+    if target.is_drive and workload.writes:
         # Device names move between boots, so a job that destroys data never carries one.
         remark = "; This DESTROYS the data on the drive that the variable DEVICE names.\n"
-        options = ["filename=${DEVICE}", "allow_file_create=0"]
+        remark += f"; Give it {count} drives, with colons between.\n" * (count > 1)
+        names = ["${DEVICE}"]
     elif target.is_drive:
-        options = [f"filename={target.path}", "allow_file_create=0"]
-    return job_text(workload, options, target.span_bytes) + remark
+        names = [member.path for member in target.members]
+    elif count > 1:
+        remark = "; Put a folder on each drive in front of each file's name.\n"
+        names = [f"nvmetune-scratch-{number}.tmp" for number in range(count)]
+    options.insert(0, f"filename={':'.join(names)}")
+    return job_text(workload, options, target.span_bytes, count) + remark
+
+
+def _bytes_written(sample: Sample, workload: Workload) -> float:
+    tally = sample.tallies.get("write")
+    if not tally or workload.engine == "null":
+        return 0
+    return tally.moved_bytes * (1 + workload.ramp_ms / 1e3 / tally.seconds)

@@ -2,19 +2,22 @@
 
 import os
 import stat
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nvmetune.errors import BadInput
 from nvmetune.measure import scratch
 from nvmetune.results.model import TargetSummary
+from nvmetune.topology.links import joint_limit_mb_s
 from nvmetune.topology.machine import Machine, PlacedDrive
+from nvmetune.units import MIB
 from nvmetune_core.errors import Refused, cause, printable
 from nvmetune_core.machine.blocks import Block, Mount
 from nvmetune_core.machine.drives import Route, routes_to
 from nvmetune_core.system import System
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Target:
     path: str
     span_bytes: int
@@ -26,6 +29,19 @@ class Target:
     stack: tuple[Block, ...]
     is_drive: bool = False
     mount: Mount | None = None
+    #: The targets that this one joins, for a job that uses them all.
+    joined: tuple["Target", ...] = ()
+
+    @property
+    def members(self) -> tuple["Target", ...]:
+        return self.joined or (self,)
+
+    @property
+    def limit_mb_s(self) -> int | None:
+        """What its drives' links can carry together. None unless every link is known."""
+        if not self.drives or not all(member.drives for member in self.members):
+            return None
+        return joint_limit_mb_s([(placed.link, placed.uplinks) for placed in self.drives])
 
     @property
     def wwid(self) -> str:
@@ -33,6 +49,8 @@ class Target:
 
     @property
     def name(self) -> str:
+        if self.joined:
+            return ", ".join(member.name for member in self.joined)
         return self.routes[0].namespace.name if self.is_drive else shown_path(self.path)
 
     def summary(self) -> TargetSummary:
@@ -44,7 +62,26 @@ class Target:
             drives=[placed.drive.name for placed in self.drives],
             model=", ".join(filter(None, models)) or None,
             file_system=self.mount.file_system if self.mount else None,
+            wwid=self.wwid if self.is_drive else None,
         )
+
+
+def join(targets: Sequence[Target]) -> Target:
+    first = targets[0]
+    if len(targets) == 1:
+        return first
+    if len({target.is_drive for target in targets}) > 1:
+        raise BadInput("One job cannot mix folders and whole drives. Give only one kind.")
+    return Target(
+        first.path,
+        min(target.span_bytes for target in targets) // MIB * MIB,
+        max(target.block_bytes for target in targets),
+        tuple({d.drive.name: d for target in targets for d in target.drives}.values()),
+        tuple(dict.fromkeys(route for target in targets for route in target.routes)),
+        tuple(dict.fromkeys(block for target in targets for block in target.stack)),
+        first.is_drive,
+        joined=tuple(targets),
+    )
 
 
 def shown_path(path: str) -> str:

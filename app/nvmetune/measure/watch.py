@@ -28,6 +28,7 @@ class Observations(NamedTuple):
     cautions: list[Caution]
     interrupts_per_io: float | None
     celsius: float | None
+    watts: float | None = None
 
 
 class _Counters(NamedTuple):
@@ -84,7 +85,12 @@ class Watch:
                 yield Caution(f"A setting changed during the run: {title}.", True)
         if after.throttlings > before.throttlings:
             yield Caution("The CPU slowed down from heat during the run.")
-        spins = ENGINES[workload.engine].polled or workload.engine == "null"
+        engine = ENGINES[workload.engine]
+        if engine.has_kernel_thread:
+            yield Caution(
+                "A kernel thread keeps one more core busy for each job. CPU % leaves it out."
+            )
+        spins = engine.polled or engine.has_kernel_thread or workload.engine == "null"
         if last.user_percent + last.system_percent > _CPU_BOUND_PERCENT and not spins:
             yield Caution(
                 "fio's workers kept their cores full: the CPU, not the drive, set the limit."

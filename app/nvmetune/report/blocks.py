@@ -55,13 +55,14 @@ def table(
     header: Sequence[str],
     rows: Sequence[Sequence[Any]],
     shares: Sequence[float],
-    numeric: bool = False,
+    wordy: int | None = None,
 ) -> Table:
-    """A cell is a string or ready paragraphs. With `numeric`, all columns but the first hold our
-    own formatted numbers."""
+    """A cell is a string or ready paragraphs. Columns after the first `wordy` hold our own
+    formatted numbers."""
+    wordy = wordy or len(shares)
 
     def cell(value: Any, column: int, style: str) -> Any:
-        return text(value, style) if isinstance(value, str) and not (numeric and column) else value
+        return text(value, style) if isinstance(value, str) and column < wordy else value
 
     body = [[cell(value, column, "cell") for column, value in enumerate(row)] for row in rows]
     head = [[cell(value, column, "cell-strong") for column, value in enumerate(header)]] * bool(
@@ -72,7 +73,7 @@ def table(
         ("FONT", (0, 0), (-1, -1), fonts.font_name("plain"), size),
         ("TEXTCOLOR", (0, 0), (-1, -1), INK),
         ("VALIGN", (0, 0), (-1, -1), "TOP"),
-        ("ALIGN", (1, 0), (-1, -1), "RIGHT" if numeric else "LEFT"),
+        ("ALIGN", (0, 0), (-1, -1), "RIGHT"),  # Paragraphs fill their cell, and stay left.
         ("LINEBELOW", (0, 0), (-1, -1), 0.4, RULE),
         *((side, (0, 0), (-1, -1), 4) for side in ("LEFTPADDING", "RIGHTPADDING")),
     ]

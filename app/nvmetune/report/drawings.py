@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from reportlab.lib.colors import HexColor, white
+from reportlab.lib.colors import HexColor, linearlyInterpolatedColor, white
 from reportlab.platypus import Flowable
 
 from nvmetune.charts.model import LIGHT_COLOURS, Axis, Chart, Series
@@ -30,19 +30,22 @@ def _polyline(canvas: Any, points: Sequence[tuple[float, float]]) -> None:
 class ChartDrawing(Flowable):
     def __init__(self, chart: Chart, height: float) -> None:
         super().__init__()
-        self._chart, self.width, self.height = chart, WIDTH, height
+        self._chart, self.width = chart, WIDTH
+        self.height = 70 + 14 * max(chart.rows, 3) if chart.rows else height
         self.spaceBefore = 12
 
     def draw(self) -> None:
         chart, canvas = self._chart, self.canv
         canvas.setFillColor(INK)
         draw_text(canvas, (0, self.height - 10), chart.title, 9.5, face="bold", room=WIDTH)
-        self._left, self._bottom = 50.0, 28.0
+        names = (width_of(name, "plain", _SMALL) + 8 for _, name in chart.y.ticks)
+        self._left, self._bottom = min(max([50.0, *names]), WIDTH / 2), 28.0
         self._right, self._top = WIDTH - (54 if chart.right else 10), self._legend() - 6
         self._horizontal(chart.x)
         self._vertical(chart.y, self._left, -1)
         if chart.right:
             self._vertical(chart.right, self._right, 1)
+        self._heat(chart.heat)
         for series in chart.series:
             self._series(series)
 
@@ -59,7 +62,10 @@ class ChartDrawing(Flowable):
             if x + width > WIDTH:
                 x, y = 0, y - _LEGEND_ROW
             self._pen(series)
-            canvas.line(x, y + 2.5, x + 14, y + 2.5)
+            if series.style == "rings":
+                canvas.circle(x + 9, y + 2.5, 3.5)
+            else:
+                canvas.line(x, y + 2.5, x + 14, y + 2.5)
             canvas.setFillColor(INK)
             draw_text(canvas, (x + 18, y), series.name, _SMALL, room=150)
             x += width
@@ -96,6 +102,15 @@ class ChartDrawing(Flowable):
         )
         canvas.restoreState()
 
+    def _heat(self, columns: Sequence[Sequence[float]]) -> None:
+        for place, column in enumerate(columns):
+            for row, strength in ((row, each) for row, each in enumerate(column) if each):
+                x, y = self._at(place / len(columns), row / len(column))
+                right, top = self._at((place + 1) / len(columns), (row + 1) / len(column))
+                self.canv.setFillColor(linearlyInterpolatedColor(white, ACCENT, 0, 1, strength))
+                # They overlap by a hair, or viewers would draw seams.
+                self.canv.rect(x, y, right - x + 0.2, top - y + 0.2, stroke=0, fill=1)
+
     def _pen(self, series: Series) -> None:
         self.canv.setStrokeColor(_colour(series))
         self.canv.setFillColor(_colour(series))
@@ -108,11 +123,12 @@ class ChartDrawing(Flowable):
         points = list(map(self._at, *self._chart.positions(series)))
         self._pen(series)
         if series.style == "bars":
-            half = min(
-                30, 0.35 * (self._right - self._left) / (self._chart.x.high - self._chart.x.low)
-            )
             for x, y in points:
-                canvas.rect(x - half, self._bottom, 2 * half, y - self._bottom, stroke=0, fill=1)
+                canvas.rect(self._left, y - 4.5, x - self._left, 9, stroke=0, fill=1)
+            return
+        if series.style == "rings":
+            for x, y in points:
+                canvas.circle(x, y, 5.5)
             return
         _polyline(canvas, points)
         for x, y in points if series.style == "markers" or len(points) == 1 else ():

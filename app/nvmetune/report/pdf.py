@@ -7,12 +7,14 @@ from typing import Any
 from reportlab.lib.pagesizes import A4
 from reportlab.platypus import Flowable, KeepTogether, PageBreak, SimpleDocTemplate
 
-from nvmetune.charts.standard import standard_charts
+from nvmetune.charts.model import Chart
+from nvmetune.charts.standard import overlay_charts, result_charts
 from nvmetune.checklist.finding import FIX, MANUAL, STATUS_WORDS, UNKNOWN, worst_first
 from nvmetune.report import blocks, fonts
 from nvmetune.report.blocks import heading, panel, table, text
 from nvmetune.report.drawings import ChartDrawing, MachineDrawing
 from nvmetune.results import tables, verdict
+from nvmetune.results.comparing import compare_with_first, letter
 from nvmetune.results.model import Result
 from nvmetune.topology.picture import draw_machine
 from nvmetune.units import count
@@ -22,11 +24,15 @@ _MOST_CURVES = 8
 
 def render(results: Sequence[Result]) -> bytes:
     story: list[Flowable] = []
+    if len(results) > 1:
+        story += _comparison(results)
     for result in results:
+        charts = result_charts(result, _MOST_CURVES) if result.points else []
         story += [PageBreak()] if story else []
-        story += [*_first_page(result), PageBreak()]
-        for section in (_machine, _checklist, _changes, _charts, _tables, _warnings, _job):
-            story += section(result)
+        story += [*_first_page(result, charts[:1]), PageBreak()]
+        story += [*_machine(result), *_checklist(result), *_changes(result), *_charts(charts[1:])]
+        story += [part for each in tables.tables_of(result) for part in _table(each)]
+        story += [*_warnings(result), *_job(result)]
     file = io.BytesIO()
     SimpleDocTemplate(
         file,
@@ -49,7 +55,22 @@ def _footer(canvas: Any, _: object) -> None:
     fonts.draw_text(canvas, (left + blocks.WIDTH, 28), str(canvas.getPageNumber()), 7, align=1)
 
 
-def _first_page(result: Result) -> Iterator[Flowable]:
+def _comparison(results: Sequence[Result]) -> Iterator[Flowable]:
+    yield text("Comparison", "title")
+    rows = [[text(letter(n), "cell-strong"), result.caption] for n, result in enumerate(results)]
+    yield table((), rows, (1, 16))
+    for title, comparison in compare_with_first(results):
+        yield text(f"{title}. {verdict.verdicts_sentence(comparison.verdicts)}", "verdict")
+        differing = [f"Differs. {line}" for line in comparison.differences]
+        yield panel(
+            [[text(w, "caveat") for w in comparison.warnings + differing]], blocks.WARNING_PANEL
+        )
+        if comparison.verdicts:
+            yield from _table(tables.verdicts_table(comparison.verdicts, title))
+    yield from _charts(overlay_charts(results, _MOST_CURVES))
+
+
+def _first_page(result: Result, charts: Sequence[Chart]) -> Iterator[Flowable]:
     subject, sentence, figures, caveats = verdict.headline(result)
     when = result.started[:16].replace("T", " ")
     yield text(subject[:160] or result.study, "title")
@@ -78,8 +99,7 @@ def _first_page(result: Result) -> Iterator[Flowable]:
             [[text(lead, "cell-warning"), *(text(c, "caveat") for c in caveats)]],
             blocks.WARNING_PANEL,
         )
-    if result.points:
-        yield ChartDrawing(standard_charts(result.points, result.axis, _MOST_CURVES)[1], 240)
+    yield from (ChartDrawing(chart, 240) for chart in charts)
     yield from heading("In short")
     measured = {name for target in result.targets for name in target.drives}
     drives = [d for d in (result.machine.drives if result.machine else []) if d.name in measured]
@@ -90,7 +110,9 @@ def _first_page(result: Result) -> Iterator[Flowable]:
     if result.changes is not None:
         in_force = sum(change.state == "in-force" for change in result.changes)
         rows.append(("Tuning", f"{count(in_force, 'change')} by nvmetune in force."))
-    rows += [("Note", note) for note in result.notes]
+    if result.offer:
+        rows.append(("Offer", " ".join(verdict.offer_lines(result.offer))))
+    rows += [("Note", note) for note in verdict.remarks(result)]
     rows.append(
         (
             "Terms",
@@ -146,26 +168,20 @@ def _changes(result: Result) -> Iterator[Flowable]:
         yield text("None. nvmetune had changed nothing on this machine.")
 
 
-def _charts(result: Result) -> Iterator[Flowable]:
-    if result.points:
-        timeline, _, histogram, percentiles = standard_charts(
-            result.points, result.axis, _MOST_CURVES
-        )
-        yield KeepTogether([text("Charts", "heading"), ChartDrawing(timeline, 170)])
-        yield from (ChartDrawing(chart, 210) for chart in (histogram, percentiles))
+def _charts(charts: Sequence[Chart]) -> Iterator[Flowable]:
+    drawings = [ChartDrawing(chart, 205) for chart in charts]
+    if drawings:
+        yield KeepTogether([text("Charts", "heading"), drawings[0]])
+        yield from drawings[1:]
 
 
-def _tables(result: Result) -> Iterator[Flowable]:
-    for title, (header, rows) in (
-        ("Figures", tables.figures_table(result)),
-        ("Latency percentiles in µs", tables.percentile_table(result)),
-    ):
-        if rows:
-            yield from heading(title)
-            yield table(header, rows, [1.8, 1.3, *[1] * (len(header) - 2)], numeric=True)
-    yield text(
-        f"Latency is the total, from submission to completion. {tables.PERCENTILE_KEY}", "muted"
-    )
+def _table(content: tables.Table) -> Iterator[Flowable]:
+    columns = zip(content.header, *content.rows, strict=True)
+    shares = [min(max(map(len, column)), 34) + 2 for column in columns]
+    yield from heading(content.title)
+    yield table(content.header, content.rows, shares, content.wordy)
+    if content.note:
+        yield text(content.note, "muted")
 
 
 def _warnings(result: Result) -> Iterator[Flowable]:

@@ -19,6 +19,8 @@ _CAN_QUOTE = (
     "model",
     "warnings",
     "voided_by",
+    "reason",
+    "conclusion",
 )
 _SHORTEST_SECRET = 3
 

@@ -11,6 +11,7 @@ Histogram = Mapping[int, int]
 PERCENTILES = ("50", "90", "99", "99.9", "99.99", "99.999", "99.9999", "99.99999")
 #: A percentile needs this many samples beyond it to be shown, and this many to be solid.
 FEWEST_BEYOND, SOLID_BEYOND = 10, 100
+SLICE_BUCKETS_PER_DOUBLING = 2
 
 
 def merge(histograms: Iterable[Histogram]) -> dict[int, int]:
@@ -18,6 +19,18 @@ def merge(histograms: Iterable[Histogram]) -> dict[int, int]:
     for histogram in histograms:
         total.update(histogram)
     return dict(sorted(total.items()))
+
+
+def coarse(histogram: Histogram, per_doubling: int) -> Counter[int]:
+    """Counts by bucket, where bucket n starts at 2^(n / per_doubling) nanoseconds."""
+    buckets: Counter[int] = Counter()
+    for latency_ns, hits in histogram.items():
+        buckets[math.floor(math.log2(max(latency_ns, 1)) * per_doubling)] += hits
+    return buckets
+
+
+def samples_needed(percentile: str, beyond: int = SOLID_BEYOND) -> int:
+    return math.ceil(beyond / (1 - Fraction(percentile) / 100))
 
 
 def samples_beyond(percentile: str, samples: int) -> int:

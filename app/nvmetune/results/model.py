@@ -1,17 +1,21 @@
 """A result file. `docs/formats.md` explains the fields; add to them, never change them."""
 
+from collections.abc import Collection
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from nvmetune.checklist.changes import ChangeLine
 from nvmetune.checklist.finding import Finding
+from nvmetune.checklist.plan import KEPT_ONLY_BY_NAME, finding_of
 from nvmetune.topology.summary import MachineSummary
 from nvmetune.units import format_size
+from nvmetune_core.tunables.tunable import Change
 
 FORMAT = 1
 DIRECTIONS = ("read", "write", "trim", "mixed")
 Amount = Annotated[float, Meta(ge=0, le=1e18)]
+Percent = Annotated[float, Meta(ge=-100, le=1e18)]
 Count = Annotated[int, Meta(ge=0, le=2**62)]
 
 
@@ -27,6 +31,8 @@ class Stats(Struct):
     max_us: Amount | None = None
     stddev_us: Amount | None = None
     histogram_ns: dict[Count, Count] = {}
+    #: The part of the mean that went into submitting, where the engine can tell.
+    submission_us: Amount | None = None
 
     @property
     def mb_s(self) -> float:
@@ -40,6 +46,8 @@ class Slice(Struct, array_like=True):
     seconds: Amount
     iops: Amount
     mean_us: Amount
+    #: Requests by latency. Bucket n starts at 2^(n/2) nanoseconds.
+    buckets: dict[Annotated[int, Meta(ge=0, le=128)], Count] = {}
 
 
 class Point(Struct):
@@ -68,6 +76,15 @@ class Point(Struct):
     #: Each run's own figures, without histograms, by direction.
     each_run: list[dict[str, Stats]] = []
     timeline: list[Slice] = []
+    #: What `x` counts, where that is not the result's own axis.
+    axis: str = ""
+    seconds: Amount | None = None
+    #: The most that the PCIe links and shared uplinks under it could carry.
+    link_limit_iops: Amount | None = None
+    #: Whether it is its curve's least depth with 95% of the peak.
+    knee: bool = False
+    #: Of the processor packages.
+    watts: Amount | None = None
 
     @property
     def directions(self) -> dict[str, Stats]:
@@ -99,6 +116,7 @@ class TargetSummary(Struct):
     drives: list[str] = []
     model: str | None = None
     file_system: str | None = None
+    wwid: str | None = None
 
     @property
     def title(self) -> str:
@@ -110,6 +128,63 @@ class TargetSummary(Struct):
             return f"The whole drive {self.path} ({format_size(self.span_bytes)})"
         place = self.path + (f" ({self.file_system})" if self.file_system else "")
         return f"A scratch file of {format_size(self.span_bytes, binary=True)} in {place}"
+
+
+class Verdict(Struct):
+    label: str
+    metric: str
+    change_percent: Percent | None
+    interval_percent: tuple[Percent, Percent] | None
+    verdict: str  # better, worse, no-difference or inconclusive
+    #: Only primary verdicts decide anything.
+    primary: bool = True
+    before: Amount | None = None
+    after: Amount | None = None
+    #: 0 where the runs were not interleaved.
+    blocks: Count = 0
+    remark: str = ""
+    #: The points that it holds against each other, within one result.
+    before_label: str = ""
+    after_label: str = ""
+
+
+class OfferedChange(Struct):
+    tunable: str
+    value: str
+    wwid: str | None
+    title: str
+    cost: str
+
+
+class Offer(Struct):
+    """Settings that a study has shown to help."""
+
+    changes: list[OfferedChange]
+    power: str
+    #: Whether the study left them in force, until undo or restart.
+    applied: bool = False
+
+    def plan(self, persist: bool, by_name: Collection[str] = ()) -> list[Change]:
+        """As everywhere, the drastic settings persist only when they are named."""
+        passing = set(KEPT_ONLY_BY_NAME) - set(by_name)
+        return [
+            Change(
+                c.tunable, c.value, c.wwid or "", persist and finding_of(c.tunable) not in passing
+            )
+            for c in self.changes
+        ]
+
+
+class LimitCheck(Struct):
+    label: str
+    limit: str
+    value: Amount | None
+    passed: bool
+
+
+class Skipped(Struct):
+    label: str
+    reason: str
 
 
 class Result(Struct):
@@ -132,3 +207,19 @@ class Result(Struct):
     notes: list[str] = []
     #: Why the study is not complete.
     ended_by: str | None = None
+    skipped: list[Skipped] = []
+    verdicts: list[Verdict] = []
+    #: Of a study that compares: its one verdict, and that in a sentence.
+    verdict: str | None = None
+    conclusion: str | None = None
+    offer: Offer | None = None
+    limits: list[LimitCheck] = []
+    #: The boot after which `run --resume` can finish the study.
+    awaits_end_of_boot: str | None = None
+
+    @property
+    def caption(self) -> str:
+        subject = ", ".join(target.title for target in self.targets)
+        when = self.started[:16].replace("T", " ")
+        words = when, self.title or self.study, subject, "not finished" * (not self.complete)
+        return " · ".join(filter(None, words))

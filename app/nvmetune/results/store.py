@@ -40,7 +40,7 @@ def load(path: str) -> Result:
         if not stat.S_ISREG(status.st_mode) or status.st_size > _LARGEST_BYTES:
             raise BadInput(f"{path} is not a result file: that is a regular file of under 500 MB.")
         with open(path, "rb") as file:
-            content = _as_utf8(file.read())
+            content = as_utf8(file.read())
         if (version := msgspec.json.decode(content, type=_Version).format) > FORMAT:
             raise BadInput(
                 f"{path} is from a newer nvmetune (format {version}). Upgrade to open it."
@@ -71,7 +71,8 @@ class ResultKeeper:
         self._history_name = self._history_name or f"{folders.results_folder()}/{stamp}.json"
         with contextlib.suppress(OSError):  # Saving then says what is wrong with the folder.
             os.makedirs(folders.results_folder(), exist_ok=True)
-        places = [*filter(None, [self._output]), self._history_name]
+        in_history = os.path.dirname(self._output or "") == folders.results_folder()
+        places = [*filter(None, [self._output]), *[self._history_name] * (not in_history)]
         self.paths, problems = [], {}
         for path in places:
             try:
@@ -104,7 +105,7 @@ def _stored(path: str) -> Stored:
         return Stored(path, None, str(error))
 
 
-def _as_utf8(content: bytes) -> bytes:
+def as_utf8(content: bytes) -> bytes:
     """A file that passed through Windows may have gained a byte order mark, or become UTF-16."""
     wide = content[:2] in (b"\xff\xfe", b"\xfe\xff")
     return content.decode("utf-16" if wide else "utf-8-sig").encode()

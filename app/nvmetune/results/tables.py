@@ -1,25 +1,103 @@
 """A result's figures as rows of text, the same on the screen, in the terminal and in the PDF."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from nvmetune.results import judging, metrics
 from nvmetune.results.histogram import PERCENTILES
-from nvmetune.results.model import Point, Result, Stats
+from nvmetune.results.model import Point, Result, Stats, Verdict
 from nvmetune.units import format_number
 
 PERCENTILE_KEY = "* thin: only 10 to 99 samples lie beyond it.  – withheld: fewer than 10 do."
+_ABOUT_COST = ("modes", "polling", "drives", "cores")
 
 
 class Table(NamedTuple):
+    title: str
     header: list[str]
     rows: list[list[str]]
+    note: str = ""
+    #: How many columns, from the left, hold words. The others hold our own formatted numbers.
+    wordy: int = 1
+
+
+def tables_of(result: Result) -> list[Table]:
+    found = (
+        limits_table(result),
+        verdicts_table(result.verdicts),
+        figures_table(result),
+        cost_table(result),
+        percentile_table(result),
+    )
+    return [table for table in found if table.rows]
+
+
+def verdicts_table(verdicts: Sequence[Verdict], title: str = "Verdicts") -> Table:
+    several = len({verdict.metric.partition(".")[0] for verdict in verdicts}) > 1
+    return Table(
+        title,
+        ["Comparison", "Figure", "Verdict", "Before", "After", "Change (interval)"],
+        [
+            [
+                each.label * each.primary,
+                f"{each.metric.partition('.')[0]} " * several + metrics.title_of(each.metric),
+                judging.VERDICT_WORDS.get(each.verdict, each.verdict),
+                *(metrics.format_value(each.metric, value) for value in (each.before, each.after)),
+                judging.describe_change(each),
+            ]
+            for each in verdicts
+        ],
+        "The first figure of each comparison decides. All the intervals hold together with 95% "
+        "confidence. No difference means within 2%.",
+        wordy=3,
+    )
+
+
+def limits_table(result: Result) -> Table:
+    return Table(
+        "Limits",
+        ["Point", "Limit", "Outcome", "Measured"],
+        [
+            [each.label, each.limit, "passed" if each.passed else "FAILED", _number(each.value)]
+            for each in result.limits
+        ],
+        wordy=3,
+    )
+
+
+def cost_table(result: Result) -> Table:
+    """Where the time and the CPU go. Only studies of modes and of scaling ask that."""
+    rows = []
+    for label, point, stats in _rows(result) if result.study in _ABOUT_COST else ():
+        split = stats.submission_us
+        completion_us = None if split is None else max(0, stats.mean_us - split)
+        cores = point.jobs * (2 if "sqthread_poll" in point.job else 1)
+        figures = (
+            split,
+            completion_us,
+            stats.stddev_us,
+            point.interrupts_per_io,
+            stats.iops / (cores or 1),
+        )
+        rows.append([label, _percentile(stats, "90"), *map(_number, figures)])
+    header = [
+        "Point",
+        "p90 µs",
+        "Submit µs",
+        "Complete µs",
+        "Std dev µs",
+        "IRQs each",
+        "IOPS a core",
+    ]
+    note = "Synchronous engines and SQ polling cannot tell submission from completion."
+    return Table("Time and CPU", header, rows, note)
 
 
 def _rows(result: Result) -> Iterator[tuple[str, Point, Stats]]:
     for point in result.points:
         for direction, stats in point.directions.items():
             several = len(point.directions) > 1
-            yield f"{point.label}, {direction}" if several else point.label, point, stats
+            yield point.label + f", {direction}" * several + " (knee)" * point.knee, point, stats
 
 
 def _number(value: float | None) -> str:
@@ -32,6 +110,7 @@ def _percentile(stats: Stats, name: str) -> str:
 
 def figures_table(result: Result) -> Table:
     return Table(
+        "Figures",
         ["Point", "Jobs × depth", "IOPS", "MB/s", "Mean µs", "p99 µs", "CPU %"],
         [
             [
@@ -49,9 +128,11 @@ def percentile_table(result: Result) -> Table:
     rows = list(_rows(result))
     shown = [p for p in PERCENTILES if any(s.percentiles_us.get(p) is not None for *_, s in rows)]
     return Table(
+        "Latency percentiles in µs",
         ["Point", "Samples", *(f"p{name}" for name in shown), "Max"],
         [
             [label, f"{s.samples:,}", *(_percentile(s, name) for name in shown), _number(s.max_us)]
             for label, _, s in rows
         ],
+        f"Latency is the total, from submission to completion. {PERCENTILE_KEY}",
     )

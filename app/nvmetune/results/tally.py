@@ -23,6 +23,7 @@ class Tally(NamedTuple):
     min_ns: float
     max_ns: float
     latencies: histogram.Histogram
+    submission_ns: float | None = None
 
 
 def stats_of(tallies: Sequence[Tally], with_histogram: bool = True) -> Stats:
@@ -33,6 +34,7 @@ def stats_of(tallies: Sequence[Tally], with_histogram: bool = True) -> Stats:
     )
     least_ns, most_ns = min(t.min_ns for t in tallies), max(t.max_ns for t in tallies)
     latencies = histogram.merge(tally.latencies for tally in tallies)
+    submitting_ns = sum((t.submission_ns or 0) * t.samples for t in tallies)
     binned = sum(latencies.values())
     # A bucket's middle can lie beyond the slowest request in it.
     percentiles = {
@@ -54,6 +56,7 @@ def stats_of(tallies: Sequence[Tally], with_histogram: bool = True) -> Stats:
         max_us=most_ns / 1e3,
         stddev_us=round(math.sqrt(squares / max(1, samples - 1)) / 1e3, 3),
         histogram_ns=latencies if with_histogram else {},
+        submission_us=round(submitting_ns / samples / 1e3, 4) if submitting_ns else None,
     )
 
 
@@ -84,4 +87,10 @@ def _joined(first: Slice, second: Slice) -> Slice:
     first_ios, second_ios = first.iops * first.seconds, second.iops * second.seconds
     ios, seconds = first_ios + second_ios, first.seconds + second.seconds
     mean_us = (first.mean_us * first_ios + second.mean_us * second_ios) / (ios or 1)
-    return Slice(second.at_s, round(seconds, 3), round(ios / seconds, 1), round(mean_us, 3))
+    return Slice(
+        second.at_s,
+        round(seconds, 3),
+        round(ios / seconds, 1),
+        round(mean_us, 3),
+        histogram.merge([first.buckets, second.buckets]),
+    )

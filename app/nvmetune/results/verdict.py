@@ -1,16 +1,18 @@
 """A result in plain words, for the screen, the terminal and the PDF's first page."""
 
-from collections import defaultdict
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from nvmetune.checklist.finding import FIX, MANUAL
-from nvmetune.results.model import Point, Result
+from nvmetune.results import judging, metrics
+from nvmetune.results.model import Offer, Point, Result, Verdict
 from nvmetune.units import count, format_latency, format_number, format_size
 from nvmetune_core.fio.workload import ENGINES, PATTERNS
 
 #: Polling counts once a drive raises fewer interrupts than this for each request.
 POLLING_INTERRUPTS_PER_IO, POLLING_FEWEST_IOS = 0.05, 500
+_MOST_FIGURES = 4
 
 
 class Figure(NamedTuple):
@@ -35,8 +37,65 @@ def headline(result: Result) -> Headline:
         caveats.insert(0, f"The study did not finish. {result.ended_by or 'It was cut off.'}")
     if not points:
         return Headline(subject, "Nothing was measured.", [], caveats)
-    verdict = _VERDICTS.get(result.study, _peak_verdict)(points)
-    return Headline(subject, verdict, _figures(points), caveats)
+    deciding = [verdict for verdict in result.verdicts if verdict.primary]
+    if not deciding:
+        sentence = result.conclusion or _VERDICTS.get(result.study, _peak_verdict)(points)
+        return Headline(subject, sentence, _figures(points), caveats)
+    voided = any(point.voided_by for point in points)
+    caveats += dict.fromkeys(each.remark for each in deciding if each.remark)
+    decided = [each for each in deciding if each.verdict in (judging.BETTER, judging.WORSE)]
+    shown = deciding if len(deciding) <= _MOST_FIGURES else (decided or deciding)[:_MOST_FIGURES]
+    figures = [
+        Figure(
+            judging.signed(each.change_percent),
+            f"{metrics.title_of(each.metric)}, {judging.VERDICT_WORDS.get(each.verdict)}: "
+            + each.label,
+            voided,
+        )
+        for each in shown
+        if each.change_percent is not None
+    ]
+    return Headline(subject, result.conclusion or verdicts_sentence(deciding), figures, caveats)
+
+
+def describe_verdicts(verdicts: Iterable[Verdict]) -> str:
+    return "; ".join(
+        f"{metrics.title_of(each.metric)} {judging.describe_change(each)} at {each.label}"
+        for each in verdicts
+    )
+
+
+def verdicts_sentence(verdicts: Sequence[Verdict]) -> str:
+    deciding = [verdict for verdict in verdicts if verdict.primary]
+    if not deciding:
+        return "They have no point in common."
+    parts = []
+    for word in (judging.BETTER, judging.WORSE):
+        if found := [each for each in deciding if each.verdict == word]:
+            more = f"; and {len(found) - 2} more" * (len(found) > 2)
+            parts.append(f"{word.capitalize()}: {describe_verdicts(found[:2])}{more}.")
+    tally = Counter(each.verdict for each in deciding)
+    rest = [
+        f"{judging.VERDICT_WORDS[word]} in {tally[word]}"
+        for word in (judging.NO_DIFFERENCE, judging.INCONCLUSIVE)
+        if tally[word]
+    ]
+    if rest:
+        lead = "" if parts else "No change was shown. "
+        parts.append(f"{lead}Of {count(len(deciding), 'comparison')}: {', '.join(rest)}.")
+    return " ".join(parts)
+
+
+def offer_lines(offer: Offer) -> list[str]:
+    settings = dict.fromkeys(f"{each.title}: {each.value}" for each in offer.changes)
+    costs = " ".join(dict.fromkeys(each.cost for each in offer.changes if each.cost))
+    return [f"Worth keeping: {'; '.join(settings)}.", f"{offer.power} {costs}".strip()]
+
+
+def remarks(result: Result) -> list[str]:
+    return result.notes + [
+        f"{each.label} was not measured: {each.reason}" for each in result.skipped
+    ]
 
 
 def checklist_sentence(result: Result) -> str | None:
@@ -99,10 +158,31 @@ def _peak_verdict(points: list[Point]) -> str:
     rate = f"{format_number(peak.iops)} requests a second"
     if peak.engine == "null":
         return f"With no drive involved, this CPU can issue up to {rate} ({peak.label})."
-    return (
-        f"It reached {rate} of {describe_load(peak)} at {peak.label}, and answered in "
+    load = (
+        "" if "random" in peak.label or "sequential" in peak.label else f" of {describe_load(peak)}"
+    )
+    words = (
+        f"It reached {rate}{load} at {peak.label}, and answered in "
         f"{format_latency(lightest.mean_us)} on average at {lightest.label}."
     )
+    knee = next((point for point in points if point.knee and point.series == peak.series), None)
+    if knee and knee.x == max(point.x or 0 for point in points):
+        words += " It was still rising at the deepest queue."
+    elif knee:
+        words += f" The knee is at {knee.label}: deeper queues add little but waiting."
+    if peak.link_limit_iops and 0.9 <= (share := peak.iops / peak.link_limit_iops) <= 1.1:
+        words += f" That is {share:.0%} of what the PCIe path can carry."
+    return words
+
+
+def _modes_verdict(points: list[Point]) -> str:
+    least = min(point.jobs * point.iodepth for point in points)
+    ranked = sorted((p for p in points if p.jobs * p.iodepth == least), key=lambda p: p.mean_us)
+    first, last = (
+        f"{p.label}: {format_latency(p.mean_us)} at {p.cpu_percent or 0:.0f}% of a core"
+        for p in (ranked[0], ranked[-1])
+    )
+    return f"The lowest mean latency was with {first}. The highest was with {last}."
 
 
 def _polling_verdict(points: list[Point]) -> str:
@@ -118,4 +198,7 @@ def _polling_verdict(points: list[Point]) -> str:
     return f"Polling happens: {rate}." if all(seen) else f"Polling does not happen: {rate}."
 
 
-_VERDICTS: dict[str, Callable[[list[Point]], str]] = {"polling": _polling_verdict}
+_VERDICTS: dict[str, Callable[[list[Point]], str]] = {
+    "polling": _polling_verdict,
+    "modes": _modes_verdict,
+}

@@ -1,5 +1,7 @@
 """What a drive's PCIe links allow, in the user's terms."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from nvmetune.topology import pci_ids as ids
@@ -101,6 +103,24 @@ def uplinks(placement: Placement) -> list[Uplink]:
         name = "Thunderbolt" if tunnel else role
         found.append(Uplink(upstream.address, name, None if tunnel else link.under_load))
     return found
+
+
+def joint_limit_mb_s(
+    paths: Sequence[tuple[Link | None, list[Uplink]]], level: int = 0
+) -> int | None:
+    """What drives can move together through their own links and the uplinks that are known."""
+    total, below = 0, defaultdict(list)
+    for link, shared in paths:
+        if not link or not link.under_load:
+            return None
+        if level < len(shared):
+            below[shared[level]].append((link, shared))
+        else:
+            total += usable_mb_s(link.under_load)
+    for uplink, sharers in below.items():
+        demand = joint_limit_mb_s(sharers, level + 1) or 0
+        total += min(demand, usable_mb_s(uplink.rate)) if uplink.rate else demand
+    return total
 
 
 def explain_limit(link: Link | None, shared: list[Uplink]) -> str | None:

@@ -6,6 +6,7 @@ import fcntl
 import os
 import signal
 import subprocess
+from collections.abc import Sequence
 
 from nvmetune_core.system import CLEAN_ENVIRONMENT
 
@@ -19,7 +20,7 @@ _MOST_MESSAGE_BYTES = 4096
 class FioProcess:
     """The kernel kills fio when the thread that started it ends, so start it from a lasting one."""
 
-    def __init__(self, program: str, job: str, descriptor: int | None, read_only: bool) -> None:
+    def __init__(self, program: str, job: str, descriptors: Sequence[int], read_only: bool) -> None:
         command = [program, "--output-format=json+", "--eta=never"]
         command += [f"--status-interval={STATUS_INTERVAL_MS}ms"] + ["--readonly"] * read_only
         parent, prctl = os.getpid(), ctypes.CDLL(None).prctl
@@ -38,7 +39,7 @@ class FioProcess:
                 stdin=job_file,
                 stdout=subprocess.PIPE,
                 stderr=self._messages,
-                pass_fds=() if descriptor is None else (descriptor,),
+                pass_fds=descriptors,
                 env=CLEAN_ENVIRONMENT,
                 cwd="/",
                 start_new_session=True,  # Ctrl-C is for us to handle.

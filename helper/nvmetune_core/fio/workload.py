@@ -17,6 +17,10 @@ class Engine(NamedTuple):
     queued: bool = True  # A synchronous engine has one request in flight for each thread.
     polled: bool = False
 
+    @property
+    def has_kernel_thread(self) -> bool:
+        return "sqthread_poll=1" in self.options
+
 
 PATTERNS = {
     "randread": Pattern("random read", ("rw=randread",), writes=False),
@@ -29,6 +33,13 @@ PATTERNS = {
 ENGINES = {
     "io_uring": Engine(("ioengine=io_uring",)),
     "io_uring-polled": Engine(("ioengine=io_uring", "hipri=1"), polled=True),
+    "io_uring-fixedbufs": Engine(("ioengine=io_uring", "fixedbufs=1")),
+    "io_uring-registerfiles": Engine(("ioengine=io_uring", "registerfiles=1")),
+    "io_uring-sqpoll": Engine(("ioengine=io_uring", "registerfiles=1", "sqthread_poll=1")),
+    "io_uring-all": Engine(
+        ("ioengine=io_uring", "fixedbufs=1", "registerfiles=1", "sqthread_poll=1", "hipri=1"),
+        polled=True,
+    ),
     "libaio": Engine(("ioengine=libaio",)),
     "pvsync2": Engine(("ioengine=pvsync2",), queued=False),
     "pvsync2-polled": Engine(("ioengine=pvsync2", "hipri=1"), queued=False, polled=True),

@@ -15,5 +15,5 @@ wwid = Path(f"/sys/block/{name}/wwid").read_text().strip()
 with Host().helper() as helper:
     helper.acquire_lease([DriveRequest(wwid, name, "read")], ["randread"], ["governor"])
     helper.set_lease_changes([Change("governor", "performance")])
-    helper.start_fio(wwid, Workload("randread", "libaio", 4096, 1, 1, 600_000, 0, ()))
+    helper.start_fio([wwid], Workload("randread", "libaio", 4096, 1, 1, 600_000, 0, ()))
     time.sleep(600)

@@ -1,0 +1,140 @@
+"""IOPS against time, against a study's own axis and against latency; and changes in percent."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from nvmetune.charts.model import (
+    Axis,
+    Chart,
+    Series,
+    doubling_axis,
+    linear_axis,
+    names_axis,
+    short_latency,
+    short_number,
+)
+from nvmetune.results import judging, metrics
+from nvmetune.results.model import Point, Slice, Verdict
+from nvmetune.units import format_latency, format_number
+
+_COUNTED_AXES = ("Drives", "Cores")
+_GREY = 4
+_VERDICT_COLOURS = {judging.BETTER: 2, judging.WORSE: 7, judging.NO_DIFFERENCE: 0}
+#: A limit further above the peak than this would flatten the curve, so the title gives it.
+_FARTHEST_LIMIT = 3
+
+
+def time_axis(longest_s: float) -> tuple[Axis, int]:
+    """And the seconds in its unit."""
+    units = (("hours", 3600, 10800), ("minutes", 60, 300), ("seconds", 1, 0))
+    unit, size = next((unit, size) for unit, size, least in units if longest_s >= least)
+    read = lambda value: f"{format_number(value)} {unit}"  # noqa: E731
+    return linear_axis(unit.capitalize(), [longest_s / size], read=read), size
+
+
+def iops_over_time(timelines: Sequence[tuple[str, Sequence[Slice]]], planned_s: float = 0) -> Chart:
+    every = [piece for _, slices in timelines for piece in slices]
+    times, unit_s = time_axis(max([planned_s, *(piece.at_s for piece in every)]))
+    series = [
+        Series(name, [s.at_s / unit_s for s in slices], [s.iops for s in slices], colour)
+        for colour, (name, slices) in enumerate(timelines)
+    ]
+    return Chart("IOPS over time", times, _iops_axis([piece.iops for piece in every]), series)
+
+
+def as_bars(points: Sequence[Point]) -> Chart:
+    rates = [point.iops for point in points]
+    bars = Series("", rates, [-place for place in range(len(points))], 0, "bars")
+    return Chart("IOPS", _iops_axis(rates), names_axis([point.label for point in points]), [bars])
+
+
+def along_axis(points: Sequence[Point], axis: str, planned_xs: Sequence[float] = ()) -> Chart:
+    curves, series = _curves(points), []
+    for colour, (name, curve) in enumerate(curves.items()):
+        xs, single = [point.x or 0 for point in curve], len(curves) == 1
+        latencies = [point.mean_us for point in curve]
+        series += [
+            Series("IOPS" if single else name, xs, [p.iops for p in curve], colour, "markers"),
+            Series("Latency" * single, xs, latencies, colour + single, "markers", True, True),
+        ]
+    if knees := [point for point in points if point.knee]:
+        series.append(
+            Series("Knee", [p.x or 0 for p in knees], [p.iops for p in knees], 2, "rings")
+        )
+    title, peak = (
+        f"IOPS and latency against {axis.lower()}",
+        max((p.iops for p in points), default=0),
+    )
+    limits = sorted({(p.x or 0, p.link_limit_iops) for p in points if p.link_limit_iops})
+    near = [(x, limit) for x, limit in limits if limit <= _FARTHEST_LIMIT * peak]
+    if near and len(dict(limits)) == len(limits):
+        series.append(
+            Series("PCIe limit", [x for x, _ in near], [y for _, y in near], _GREY, dashed=True)
+        )
+    elif limits and axis in _COUNTED_AXES:
+        title += f" (PCIe limit: {short_number(limits[-1][1])})"
+    all_xs = [*planned_xs, *(point.x or 0 for point in points)]
+    return Chart(
+        title,
+        _counting_axis(axis, all_xs) if axis in _COUNTED_AXES else doubling_axis(axis, all_xs),
+        _iops_axis([y for each in series if not each.on_right for y in each.ys]),
+        series,
+        _mean_axis("Mean latency (dashed)", points),
+    )
+
+
+def latency_against_iops(points: Sequence[Point]) -> Chart:
+    series = [
+        Series(name, [p.iops for p in curve], [p.mean_us for p in curve], colour, "markers")
+        for colour, (name, curve) in enumerate(_curves(points).items())
+    ]
+    latencies, peak = _mean_axis("Mean latency", points), max(point.iops for point in points)
+    limits = {point.link_limit_iops for point in points}
+    if len(limits) == 1 and (limit := limits.pop()) and limit <= _FARTHEST_LIMIT * peak:
+        series.append(Series("PCIe limit", [limit] * 2, [0, latencies.high], _GREY, dashed=True))
+    rates = _iops_axis([x for each in series for x in each.xs])
+    return Chart("Latency against IOPS", rates, latencies, series)
+
+
+def changes(verdicts: Sequence[Verdict]) -> Chart:
+    """Each change as a dot, on a line that spans its interval."""
+    known = [(each, each.change_percent) for each in verdicts if each.change_percent is not None]
+    reach = max([2.0, *(abs(change) for _, change in known)]) * 4  # An early interval can be vast.
+    series, named = [], set()
+    for place, (each, change) in enumerate(known):
+        colour = _VERDICT_COLOURS.get(each.verdict, _GREY)
+        span = [min(max(end, -reach), reach) for end in each.interval_percent or ()]
+        name = judging.VERDICT_WORDS.get(each.verdict, "") * (each.verdict not in named)
+        named.add(each.verdict)
+        series += [Series("", span, [-place] * 2, colour)] * bool(span)
+        series.append(Series(name, [change], [-place], colour, "markers"))
+    figures = {metrics.title_of(each.metric) for each, _ in known}
+    mixed = len(figures) > 1
+    names = names_axis([metrics.title_of(v.metric) if mixed else v.label for v, _ in known])
+    ends = [-2, 2, *(x for each in series for x in each.xs)]
+    return Chart(
+        f"Change in {figures.pop()}" if len(figures) == 1 else "Change",
+        linear_axis("Change, with its interval", ends, "{:+g}%".format, judging.signed),
+        names,
+        [Series("", [0, 0], [names.low, names.high], _GREY, dashed=True), *series],
+    )
+
+
+def _curves(points: Sequence[Point]) -> dict[str, list[Point]]:
+    curves = defaultdict(list)
+    for point in points:
+        curves[point.series].append(point)
+    return {name: sorted(curve, key=lambda point: point.x or 0) for name, curve in curves.items()}
+
+
+def _iops_axis(rates: Sequence[float]) -> Axis:
+    return linear_axis("IOPS", rates, read=lambda rate: f"{format_number(rate)} IOPS")
+
+
+def _mean_axis(title: str, points: Sequence[Point]) -> Axis:
+    return linear_axis(title, (point.mean_us for point in points), short_latency, format_latency)
+
+
+def _counting_axis(title: str, values: Sequence[float]) -> Axis:
+    ticks = [(value, f"{value:g}") for value in sorted(set(values))]
+    return Axis(title, 0.5, max([1, *values]) + 0.5, ticks, read="{:g}".format)

@@ -1,0 +1,72 @@
+"""The form for a study of the user's own. It holds the same as the TOML file."""
+
+import re
+from collections.abc import Callable
+
+import msgspec
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
+
+from nvmetune.gui import dialogs
+from nvmetune.gui.widgets import STRETCH, Notice, button, captioned, label, row
+from nvmetune.measure.matrix import Matrix, listed, load_matrix, matrix_of
+from nvmetune.results.limits import EXAMPLE
+from nvmetune_core.errors import Error
+from nvmetune_core.fio.workload import PATTERNS
+
+_LISTS = {
+    "workloads": ("&Workloads", ", ".join(PATTERNS)),
+    "block_sizes": ("&Block sizes", "4K, 128K"),
+    "depths": ("Queue &depths, over all jobs", "1, 32"),
+    "jobs": ("&Jobs", "As many as there are cores for"),
+    "engines": ("&Engines", "io_uring, libaio"),
+}
+
+
+class MatrixDialog(dialogs.Dialog):
+    def __init__(
+        self, parent: QWidget, matrix: Matrix, on_done: Callable[[Matrix], object]
+    ) -> None:
+        title, limits, problem = QLineEdit(), QPlainTextEdit(placeholderText=EXAMPLE), Notice()
+        entries = {name: QLineEdit(placeholderText=hint) for name, (_, hint) in _LISTS.items()}
+        limits.setTabChangesFocus(True)
+        limits.setFixedHeight(limits.fontMetrics().height() * 5)
+        body = [
+            label("Each combination is one point. Separate the values with commas.", "muted"),
+            captioned("&Title", title),
+            *(captioned(_LISTS[name][0], entry) for name, entry in entries.items()),
+            captioned("&Limits to pass, one on each line", limits),
+        ]
+        below = problem, row(button("&Open a TOML file…", self._ask_for_file), STRETCH)
+        super().__init__(parent, "Your own study", body, "Use it", below)
+        self.title, self.entries, self.limits, self.problem = title, entries, limits, problem
+        self._on_done = on_done
+        self._show(matrix)
+
+    def accept(self) -> None:
+        fields = msgspec.to_builtins(self._matrix) | {"title": self.title.text().strip()}
+        fields |= {name: re.findall(r"[^,;\s]+", e.text()) for name, e in self.entries.items()}
+        fields["limits"] = [line for line in self.limits.toPlainText().splitlines() if line.strip()]
+        try:
+            matrix = matrix_of(fields, "The form")
+        except Error as error:
+            self.problem.say(str(error), "bad")
+            return
+        self._on_done(matrix)
+        super().accept()
+
+    def _show(self, matrix: Matrix) -> None:
+        self._matrix = matrix
+        self.title.setText(matrix.title)
+        for name, entry in self.entries.items():
+            entry.setText(", ".join(map(str, listed(getattr(matrix, name)))))
+        self.limits.setPlainText("\n".join(listed(matrix.limits)))
+
+    def _ask_for_file(self) -> None:
+        def load(path: str) -> None:
+            try:
+                self._show(load_matrix(path))
+                self.problem.say("")
+            except Error as error:
+                self.problem.say(str(error), "bad")
+
+        dialogs.choose_file_to_open(self, "Open a study", "Studies (*.toml)", load)

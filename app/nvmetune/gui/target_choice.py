@@ -1,0 +1,74 @@
+"""The list of what can be measured: folders, whole drives, and several of them together."""
+
+from PySide6.QtWidgets import QComboBox
+
+from nvmetune.gui import dialogs
+from nvmetune.gui.session import Survey, identity_of
+from nvmetune.measure.targets import shown_path
+from nvmetune.topology.machine import PlacedDrive
+
+Choices = dict[tuple[str, ...], str]
+
+
+class TargetChoice(QComboBox):
+    def __init__(self) -> None:
+        super().__init__()
+        self._choices: Choices = {}
+        self._own: Choices = {}
+        self._survey: Survey | None = None
+        self._drive: str | None = None
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setPlaceholderText("Choose a folder")
+
+    @property
+    def chosen(self) -> tuple[str, ...]:
+        return list(self._choices)[self.currentIndex()] if self.currentIndex() >= 0 else ()
+
+    def offer(self, survey: Survey) -> None:
+        """A whole drive is offered, and never preselected over a folder."""
+        drive = identity_of(survey.drive) if survey.drive else ""
+        chosen = self.chosen if drive == self._drive else ()
+        self._survey, self._drive = survey, drive
+        self._fill(chosen)
+
+    def ask_for_folder(self) -> None:
+        dialogs.choose_folder(self, self.use_folder)
+
+    def use_folder(self, folder: str) -> None:
+        self._own |= _folder(folder)
+        self._fill((folder,))
+
+    def ask_for_several(self) -> None:
+        assert self._survey
+        singles: Choices = {
+            names: title for names, title in self._choices.items() if len(names) == 1
+        }
+        for placed in self._survey.machine.drives:
+            singles |= _whole(placed)
+
+        def use(places: list[int]) -> None:
+            names = tuple(list(singles)[place][0] for place in places)
+            self._own[names] = f"{len(names)} targets together"
+            self._fill(names)
+
+        dialogs.tick_list(self, "Measure several targets", list(singles.values()), "Choose", use)
+
+    def _fill(self, chosen: tuple[str, ...]) -> None:
+        survey = self._survey
+        suggested = _folder(survey.folder) if survey and survey.folder else {}
+        whole = _whole(survey.drive) if survey and survey.drive else {}
+        self._choices = suggested | self._own | whole
+        self.blockSignals(True)
+        self.clear()
+        self.addItems(list(self._choices.values()))
+        self.setCurrentIndex(list(self._choices).index(chosen) if chosen in self._choices else 0)
+        self.blockSignals(False)
+        self.currentIndexChanged.emit(self.currentIndex())
+
+
+def _folder(folder: str) -> Choices:
+    return {(folder,): f"A scratch file in {shown_path(folder)}"}
+
+
+def _whole(placed: PlacedDrive) -> Choices:
+    return {(n.wwid or n.name,): f"The whole drive {n.name}" for n in placed.drive.namespaces}

@@ -1,0 +1,151 @@
+"""Measures one run at a time: sets its configuration, reports its progress, and saves it."""
+
+import os
+import random
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from nvmetune.measure import cautions, cores
+from nvmetune.measure.fio_reports import Sample
+from nvmetune.measure.jobs import FioFailed
+from nvmetune.measure.points import PointRecord, Slicer
+from nvmetune.measure.request import Trial
+from nvmetune.measure.rig import Rig, repeatable_job
+from nvmetune.measure.watch import Watch
+from nvmetune.results.metrics import Run
+from nvmetune.results.model import Point, Result, Slice, Verdict
+from nvmetune.results.tally import Timeline
+from nvmetune_core.errors import Failed
+
+_GONE_STATES = ("deleting", "deleting (no IO)", "dead")
+
+
+class Progress(NamedTuple):
+    activity: str
+    #: Of the measuring; or of filling a scratch file, while `seconds_left` is None.
+    share_done: float
+    seconds_left: float | None
+    #: The finished points, and then the running one as it stands.
+    points: Sequence[Point] = ()
+    timeline: Sequence[Slice] = ()
+    verdicts: Sequence[Verdict] = ()
+
+
+class Bench:
+    def __init__(
+        self, rig: Rig, result: Result, report: Callable[[Progress], None], save: Callable[[], None]
+    ) -> None:
+        self.rig, self.result, self.dice = rig, result, random.Random()
+        #: A study that runs to the clock shows that time, whatever its parts expect.
+        self.budget_s: float | None = None
+        self._report, self._save = report, save
+        self._records: dict[str, PointRecord] = {}
+        self._points = {point.label: point for point in result.points}
+        self._timeline, self._own_cpus = Timeline(), os.sched_getaffinity(0)
+        self._began = time.monotonic()
+        self._earlier_s = max((s.at_s for p in result.points for s in p.timeline), default=0)
+        self._planned_s = self._done_s = 0.0
+        self._runs = 0
+
+    @property
+    def elapsed_s(self) -> float:
+        return time.monotonic() - self._began
+
+    @property
+    def overhead_s(self) -> float:
+        return (self.elapsed_s - self._done_s) / self._runs if self._runs else 0
+
+    def expect(self, seconds: float) -> None:
+        self._planned_s = self._done_s + seconds
+
+    def publish(self, verdicts: Sequence[Verdict]) -> None:
+        labels = [verdict.label for verdict in (*self.result.verdicts, *verdicts)]
+        others = [each for each in self.result.verdicts if each.label != verdicts[0].label]
+        self.result.verdicts = sorted([*others, *verdicts], key=lambda v: labels.index(v.label))
+
+    def point(self, trial: Trial) -> Point:
+        return self._points[trial.label]
+
+    def rate_of(self, trial: Trial) -> float:
+        """Requests a second, from a short run that is not kept."""
+        self._tell(f"Finding the rate of {trial.label}", 0, list(self._points.values()))
+        pilot = trial.workload._replace(runtime_ms=1000, ramp_ms=200)
+        last = self._run(trial._replace(workload=pilot), lambda _: None)
+        return min(tally.samples / tally.seconds for tally in last.tallies.values())
+
+    def measure(self, trial: Trial) -> Run:
+        record = self._records.get(trial.label) or self._new_record(trial)
+        self.rig.configure(trial.changes)
+        watch, slicer = Watch(self.rig.host.system, trial.target, trial.workload), Slicer()
+        started, slices, meter = time.monotonic(), Timeline(), self.rig.power_meter()
+
+        def on_sample(sample: Sample) -> None:
+            points = dict(self._points)
+            if piece := slicer.cut(sample, self._earlier_s + self.elapsed_s):
+                self._timeline.add(piece)
+                if sample.tallies:
+                    slices.add(piece)
+            if sample.tallies:
+                watch.under_load()
+                points[trial.label] = record.point(running=sample)
+            doing = "Measuring" if sample.tallies else "Warming up for"
+            running_s = min(time.monotonic() - started, trial.seconds)
+            activity = f"{doing} {trial.label} with {trial.workload.engine}"
+            self._tell(activity, running_s, list(points.values()))
+
+        last = self._run(trial, on_sample)
+        run = record.add(last, watch.finish(last)._replace(watts=meter()), slices.slices)
+        self._done_s += trial.seconds
+        self._runs += 1
+        self._points[trial.label] = record.point()
+        self.result.points = list(self._points.values())
+        self._save()
+        return run
+
+    def _tell(self, activity: str, running_s: float, points: list[Point]) -> None:
+        done_s, planned_s = self._done_s + running_s, self._planned_s
+        if self.budget_s:
+            done_s, planned_s = self.elapsed_s, self.budget_s
+        state = min(1, done_s / (planned_s or 1)), max(0, planned_s - done_s)
+        self._report(
+            Progress(activity, *state, points, self._timeline.slices, self.result.verdicts)
+        )
+
+    def _new_record(self, trial: Trial) -> PointRecord:
+        target, workload, known = trial.target, trial.workload, []
+        for member in target.members:
+            known += [
+                *cautions.about_target(self.rig.machine, member, workload),
+                *cautions.about_findings(self.result.findings, member),
+                *cautions.about_blank_blocks(self.rig.blank_shares.get(member.path, 0), workload),
+            ]
+        record = self._records[trial.label] = PointRecord(
+            trial, repeatable_job(target, workload), known
+        )
+        return record
+
+    def _run(self, trial: Trial, on_sample: Callable[[Sample], None]) -> Sample:
+        def checked(sample: Sample) -> None:
+            self._check_presence(trial)
+            on_sample(sample)
+
+        try:
+            with cores.keeping_off(self.rig.machine, trial.workload.cpus, self._own_cpus):
+                return self.rig.run(trial.target, trial.workload, checked)
+        except FioFailed as error:
+            self._check_presence(trial)
+            raise Failed(
+                f"fio failed at {trial.label} with {trial.workload.engine}: {error.reason}. Try "
+                "another engine; `journalctl -k` may say more."
+            ) from None
+
+    def _check_presence(self, trial: Trial) -> None:
+        system = self.rig.host.system
+        for route in trial.target.routes:
+            state = system.read(f"{route.drive.folder}/state")
+            if not system.exists(route.namespace.path_folder) or state in _GONE_STATES:
+                raise Failed(
+                    f"The drive {route.namespace.name} vanished during {trial.label}. Check its "
+                    "slot, and the kernel's log (`journalctl -k`)."
+                )

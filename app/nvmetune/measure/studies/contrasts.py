@@ -1,0 +1,120 @@
+"""Studies that only compare, and leave the machine as it was."""
+
+from itertools import pairwise
+
+from nvmetune.measure.cores import load_cpus
+from nvmetune.measure.request import Contest
+from nvmetune.measure.studies import candidates
+from nvmetune.measure.studies.study import (
+    GUIDE_IN_BLOCKS_S,
+    Design,
+    Length,
+    Setup,
+    Study,
+    arm,
+    guide_loads,
+    name_of,
+)
+from nvmetune.results import judging, metrics
+from nvmetune.results.model import Result
+from nvmetune_core.errors import Refused
+from nvmetune_core.tunables.catalog import TUNABLES
+from nvmetune_core.tunables.tunable import Change
+
+
+def _steps(setup: Setup) -> Design:
+    target, found = setup.targets[0], candidates.at_run_time(candidates.candidates(setup))
+    if not found:
+        raise Refused(
+            "The checklist finds no setting to add. If nvmetune has set them, undo first."
+        )
+    names, contests = ["original", *(f"+ {each.name}" for each in found)], []
+    for load in guide_loads(setup, target):
+        arms = [
+            arm(name, target, load, candidates.changes_of(found[:added]))
+            for added, name in enumerate(names)
+        ]
+        contests += [Contest(after.label, before, after) for before, after in pairwise(arms)]
+    note = "Each setting is added to those before it, and judged against the step before."
+    return Design.comparing(contests, [note, *candidates.note_what_is_in_force(setup)])
+
+
+def _turbo(setup: Setup) -> Design:
+    controls = TUNABLES["turbo"].controls(setup.host.system, ())
+    if not any(control.read() for control in controls):
+        raise Refused(
+            "Linux has no control for turbo here. Run `spec` with it on and off in the BIOS, and "
+            "compare the two results."
+        )
+    target, contests = setup.targets[0], []
+    for load in (setup.workload(target, depth) for depth in setup.request.depths or (1,)):
+        off, on = (arm(f"turbo {v}", target, load, [Change("turbo", v)]) for v in ("off", "on"))
+        contests.append(Contest(f"{name_of(load)}, turbo on", off, on, "mean_us"))
+    return Design.comparing(contests)
+
+
+def _mean_against_tail(result: Result, _: Setup) -> None:
+    first = [each for each in result.verdicts if each.label == result.verdicts[0].label]
+    if first and result.complete:
+        parts = (
+            f"{metrics.title_of(each.metric)} {judging.describe_change(each)}, "
+            f"{judging.VERDICT_WORDS[each.verdict]}"
+            for each in (first[0], first[-1])
+        )
+        result.conclusion = f"With turbo on: {'; '.join(parts)}."
+
+
+def _locality(setup: Setup) -> Design:
+    target, machine = setup.targets[0], setup.machine
+    homes = {placed.drive.numa_node for placed in target.drives}
+    cpus = {
+        node.number: usable
+        for node in machine.nodes
+        if (usable := [c for c in load_cpus(machine, target, node.number) if c in node.cpus])
+    }
+    if len(cpus) < 2:
+        raise Refused("Locality needs CPUs on two or more NUMA nodes, and only one is in reach.")
+    if len(homes) != 1 or (home := homes.pop()) is None or home not in cpus:
+        raise Refused(
+            f"{target.name} is not known to lie on one node that has CPUs. Choose another target."
+        )
+    contests = []
+    for depth in setup.request.depths or (1, 32):
+        arms = {
+            node: arm(
+                f"node {node}" + " (local)" * (node == home),
+                target,
+                setup.workload(target, depth, jobs=1, cpus=usable),
+            )
+            for node, usable in cpus.items()
+        }
+        contests += [Contest(far.label, arms[home], far) for n, far in arms.items() if n != home]
+    return Design.comparing(contests, [f"Each other node is judged against the drive's, {home}."])
+
+
+STEPS = Study(
+    "steps",
+    "One setting at a time",
+    "Adds the checklist's settings one by one, and shows what each gave for reads and for writes.",
+    ("fio", "the root helper"),
+    Length(1, GUIDE_IN_BLOCKS_S),
+    _steps,
+    takes=("repeats", "workload", "engine", "only"),
+)
+TURBO = Study(
+    "turbo",
+    "Turbo on against off",
+    "Turbo tends to lower the mean latency and raise the rare slow answers. This shows both.",
+    ("fio", "the root helper", "a CPU whose turbo Linux controls"),
+    Length(3, GUIDE_IN_BLOCKS_S),
+    _turbo,
+    annotate=_mean_against_tail,
+)
+LOCALITY = Study(
+    "locality",
+    "Near and far cores",
+    "A core on the drive's own NUMA node against one on each other node.",
+    ("fio", "two or more NUMA nodes"),
+    Length(1, GUIDE_IN_BLOCKS_S),
+    _locality,
+)

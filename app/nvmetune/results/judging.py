@@ -1,0 +1,123 @@
+"""Better, worse, no difference or inconclusive. The unit of evidence is a run, never a request."""
+
+import math
+from collections.abc import Callable, Sequence
+from statistics import fmean, geometric_mean
+
+from nvmetune.results import metrics
+from nvmetune.results.intervals import (
+    Interval,
+    as_percent,
+    falls_off_a_cliff,
+    paired_interval,
+    welch_interval,
+)
+from nvmetune.results.metrics import Run
+from nvmetune.results.model import Verdict
+
+BETTER, WORSE, NO_DIFFERENCE, INCONCLUSIVE = "better", "worse", "no-difference", "inconclusive"
+VERDICT_WORDS = {
+    BETTER: "better",
+    WORSE: "worse",
+    NO_DIFFERENCE: "no difference",
+    INCONCLUSIVE: "inconclusive",
+}
+#: With no true change, the chance of claiming one. Together they make 5%.
+_PRIMARY_ERROR_RATE, _OTHER_ERROR_RATE = 0.04, 0.01
+_NEGLIGIBLE_PERCENT = 2
+CACHE_RAN_OUT = "The write rate collapsed part-way, as when a drive's fast cache runs out."
+
+Estimator = Callable[[list[float], list[float], float], Interval | None]
+
+
+def judge_blocks(
+    label: str, before: Sequence[Run], after: Sequence[Run], figure: str, share: float
+) -> list[Verdict]:
+    """Each block gave two runs of each side. `share` is this look's part of the error rate."""
+
+    def estimate(first: list[float], second: list[float], error_rate: float) -> Interval | None:
+        ratios = [math.log(b / a) for a, b in zip(first, second, strict=True)]
+        return paired_interval(
+            [fmean(ratios[n : n + 2]) for n in range(0, len(ratios), 2)], error_rate
+        )
+
+    verdicts = _judge(label, before, after, figure, share, estimate)
+    for verdict in verdicts:
+        verdict.blocks = len(before) // 2
+    return verdicts
+
+
+def judge_apart(
+    label: str, before: Sequence[Run], after: Sequence[Run], share: float
+) -> list[Verdict]:
+    """For runs that were not interleaved."""
+    return _judge(label, before, after, "iops", share, welch_interval)
+
+
+def withhold(verdicts: Sequence[Verdict], reason: str) -> None:
+    for verdict in verdicts:
+        verdict.verdict, verdict.remark = INCONCLUSIVE, reason
+
+
+def overall(verdicts: Sequence[Verdict]) -> str:
+    """A gain somewhere does not make up for a loss elsewhere."""
+    found = {verdict.verdict for verdict in verdicts if verdict.primary}
+    return next(
+        (v for v in (WORSE, BETTER, INCONCLUSIVE, NO_DIFFERENCE) if v in found), INCONCLUSIVE
+    )
+
+
+def describe_change(verdict: Verdict) -> str:
+    if verdict.change_percent is None:
+        return "unknown"
+    if verdict.interval_percent is None:
+        return signed(verdict.change_percent)
+    low, high = map(signed, verdict.interval_percent)
+    return f"{signed(verdict.change_percent)} ({low} to {high})"
+
+
+def signed(percent: float) -> str:
+    return f"{percent:+,.{1 if abs(percent) < 99.95 else 0}f}%"
+
+
+def _judge(
+    label: str,
+    before: Sequence[Run],
+    after: Sequence[Run],
+    figure: str,
+    share: float,
+    estimate: Estimator,
+) -> list[Verdict]:
+    names, verdicts = metrics.worth_comparing([*before, *after], figure), []
+    for metric in names:
+        verdict = Verdict(label, metric, None, None, INCONCLUSIVE, primary=metric == names[0])
+        verdicts.append(verdict)
+        first, second = ([metrics.value_of(run, metric) or 0 for run in s] for s in (before, after))
+        if not all(first + second):
+            verdict.remark = "A run has too few samples for this figure."
+            continue
+        centres = geometric_mean(first), geometric_mean(second)
+        verdict.before, verdict.after = (round(centre, 3) for centre in centres)
+        verdict.change_percent = round(as_percent(math.log(centres[1]) - math.log(centres[0])), 2)
+        error_rate = (
+            _PRIMARY_ERROR_RATE if verdict.primary else _OTHER_ERROR_RATE / (len(names) - 1)
+        )
+        if interval := estimate(first, second, error_rate * share):
+            low, high = verdict.interval_percent = _outward(*interval.percent)
+            verdict.verdict = _word(low, high, metrics.higher_is_better(metric))
+        else:
+            verdict.remark = "There are too few runs to know the noise."
+    write_rates = ([run["write"].iops for run in s if "write" in run] for s in (before, after))
+    if any(map(falls_off_a_cliff, write_rates)):
+        withhold(verdicts, CACHE_RAN_OUT)
+    return verdicts
+
+
+def _outward(low: float, high: float) -> tuple[float, float]:
+    return math.floor(low * 100) / 100, math.ceil(high * 100) / 100
+
+
+def _word(low: float, high: float, higher_is_better: bool) -> str:
+    if low > 0 or high < 0:
+        return BETTER if (low > 0) == higher_is_better else WORSE
+    return NO_DIFFERENCE if max(-low, high) <= _NEGLIGIBLE_PERCENT else INCONCLUSIVE

@@ -1,0 +1,54 @@
+"""A user's pass/fail limits. A figure that is missing or withheld never passes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from nvmetune.errors import BadInput
+from nvmetune.results import metrics
+from nvmetune.results.model import LimitCheck, Point
+from nvmetune_core.errors import printable
+
+_FORM = re.compile(
+    r"\s*([\w.]+)\s*(>=|<=)\s*([0-9]{1,15}(?:\.[0-9]{1,9})?)([kM]?)\s*(?:at\s+(\S.*?))?\s*",
+    re.ASCII,
+)
+_FACTORS = {"": 1, "k": 1e3, "M": 1e6}
+EXAMPLE = "read.iops >= 50k at QD 32"
+
+
+class Limit(NamedTuple):
+    metric: str
+    at_least: bool
+    bound: float
+    #: Parts of a label that a point must have for the limit to apply.
+    where: tuple[str, ...]
+    text: str
+
+    def covers(self, label: str, directions: Sequence[str]) -> bool:
+        parts = label.lower().split(", ")
+        return self.metric.partition(".")[0] in directions and all(w in parts for w in self.where)
+
+
+def parse_limit(text: str) -> Limit:
+    if not (match := _FORM.fullmatch(text.replace("\N{NO-BREAK SPACE}", " "))):
+        raise BadInput(f"'{printable(text)}' is not a limit. Write one such as '{EXAMPLE}'.")
+    metric, relation, number, factor, where = match.groups()
+    if not metrics.is_metric(metric):
+        raise BadInput(
+            f"There is no figure '{printable(metric)}'. Write read. or write. and then one of: "
+            f"{', '.join(metrics.FIGURES)}."
+        )
+    parts = tuple(" ".join(part.lower().split()) for part in where.split(",")) if where else ()
+    bound = float(number) * _FACTORS[factor]
+    return Limit(metric, relation == ">=", bound, parts, f"{metric} {relation} {number}{factor}")
+
+
+def check_limits(limits: Sequence[Limit], points: Sequence[Point]) -> Iterator[LimitCheck]:
+    for limit in limits:
+        for point in (p for p in points if limit.covers(p.label, list(p.directions))):
+            value = metrics.value_of(point.directions, limit.metric)
+            passed = value is not None and (
+                value >= limit.bound if limit.at_least else value <= limit.bound
+            )
+            yield LimitCheck(point.label, limit.text, value, passed)
