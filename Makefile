@@ -1,7 +1,7 @@
 BIN := .venv/bin
 BOOTSTRAP := python3 packaging/bootstrap.py
 
-.PHONY: run test lint lab lab-full pins
+.PHONY: run test lint lab lab-full simulate pins
 
 run:
 	@$(BOOTSTRAP) run
@@ -24,6 +24,11 @@ lab:
 lab-full:
 	@$(BOOTSTRAP) lab
 	$(BIN)/pytest -v tests/lab --kernels 6.1,6.12
+
+# The figures in docs/method.md.
+simulate:
+	@$(BOOTSTRAP) test
+	$(BIN)/python -m tests.support.simulation
 
 # Needs uv. Run it after a change to the dependencies in pyproject.toml.
 PIN := uv pip compile -q --universal --python-version 3.10 --no-header --no-annotate pyproject.toml

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -50,6 +51,19 @@ def machine(on_disk):
 def folder(on_disk):
     (on_disk / "target").mkdir()
     return on_disk / "target"
+
+
+@pytest.fixture
+def scripted_fio(machine, tmp_path, monkeypatch):
+    """A fio that answers at once, with rates that follow the made-up machine's settings."""
+    (tmp_path / "bin").mkdir()
+    script = CHECKOUT / "tests/support/scripted_fio.py"
+    (tmp_path / "bin/fio").write_text(
+        f"#!/bin/sh\nexec '{sys.executable}' -IS '{script}' '{machine.root}' \"$@\"\n"
+    )
+    (tmp_path / "bin/fio").chmod(0o755)
+    machine.write("effects", "")
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
 
 
 @pytest.fixture

@@ -22,6 +22,7 @@ from nvmetune_helper.root_system import RootSystem
 
 ACCESSES = ("read", "write", "rebind")
 _SAMPLED_BLOCKS, _SAMPLE_BYTES = 128, 4096
+_CLOSE_WAIT_S = 5
 
 
 @dataclass
@@ -93,8 +94,15 @@ class Lease:
             job, claims, self._claims = self._job, self._claims, {}
         if job:
             job.finish(kill=True)
-        for claim in claims.values():
-            os.close(claim.descriptor)
+        # Closing a drive that has vanished can hang, or crash the thread: Linux 6.1 does that.
+        closers = [
+            threading.Thread(target=os.close, args=[claim.descriptor], daemon=True)
+            for claim in claims.values()
+        ]
+        for closer in closers:
+            closer.start()
+        for closer in closers:
+            closer.join(_CLOSE_WAIT_S)
 
     def check_changes(self, changes: Sequence[Change], to_keep: bool) -> None:
         self._refuse_if_ended()

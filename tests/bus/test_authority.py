@@ -156,6 +156,14 @@ def test_a_lease_allows_only_what_it_lists(bus):
                 helper.call(method, *arguments)
 
 
+def test_a_kernel_argument_cannot_be_set_for_the_length_of_a_lease(bus):
+    with bus.client() as helper:
+        lease(helper, "read", tunables=["poll-queues"])
+
+        with pytest.raises(Refused, match="needs a restart"):
+            helper.set_lease_changes([Change("poll-queues", "1")])
+
+
 def test_the_owner_goes_on_stops_and_undoes_without_another_prompt(bus, machine):
     before = machine.state()
     with bus.client() as helper:

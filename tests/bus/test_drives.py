@@ -147,3 +147,17 @@ def test_the_drives_health_log_reaches_the_checklist(tune, machine):
     assert health["status"] == "manual"
     assert health["current"].startswith("7% of its life used")
     assert "Reliability is degraded and it has had 3 media errors" in health["advice"]
+
+
+def test_a_job_on_two_drives_needs_both_confirmed_and_writes_to_both(tune, machine):
+    machine.add_drive(2, "pci0000:16/0000:16:02.0/0000:17:00.1", "16.0")
+    both = ("run", "cores", "--seconds", "0.2", "--depths", "2", *WRITE, "--json")
+    both += ("--target", "nvme0n1", "--target", "nvme2n1", "--erase", "SERIAL0")
+
+    assert tune(*both).status == 3
+    assert is_blank(machine)
+
+    point = tune(*both, "--erase", "SERIAL2").json["points"][0]
+    assert point["link_limit_iops"] == round(14e9 / 4096)
+    assert not is_blank(machine)
+    assert not is_blank(machine, "nvme2n1")

@@ -56,6 +56,11 @@ class MadeUpMachine:
             for name in names
         }
 
+    def scale_rate(self, path, text, factor):
+        """With `scripted_fio`: while the file holds the text, runs go this much faster."""
+        with open(self.root / "effects", "a") as file:
+            file.write(f"{self.root / path}\t{text}\t{factor}\n")
+
     def new_boot_id(self):
         self.write("proc/sys/kernel/random/boot_id", uuid.uuid4())
 

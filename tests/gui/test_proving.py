@@ -1,0 +1,131 @@
+import os
+
+import pypdf
+import pytest
+from PySide6.QtCore import QPointF
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QCheckBox, QPushButton
+
+from nvmetune import folders
+from nvmetune.measure.studies import STUDIES
+from nvmetune.results import store
+from tests.support.machines import CPU
+from tests.support.results import made_up_result
+
+GOVERNOR = f"{CPU}/cpufreq/policy0/scaling_governor"
+
+
+def button_named(widget, text):
+    buttons = widget.findChildren(QPushButton)
+    return next(
+        each for each in buttons if each.text().replace("&", "") == text and each.isVisible()
+    )
+
+
+@pytest.fixture
+def history(machine):
+    os.makedirs(folders.results_folder())
+    for name, release in (("1", "6.1.0"), ("3", "6.12.9")):
+        result = made_up_result(machine)
+        result.machine.kernel.release = release
+        store.save(result, f"{folders.results_folder()}/{name}.json")
+    for name, text in (("2", '{"format": 9}'), ("4", "{")):
+        with open(f"{folders.results_folder()}/{name}.json", "w") as file:
+            file.write(text)
+
+
+@pytest.mark.usefixtures("scripted_fio")
+@pytest.mark.parametrize("applied_before", [False, True])
+def test_tune_and_prove_then_keep_for_good(user, bus, machine, folder, applied_before):
+    machine.scale_rate(GOVERNOR, "performance", 1.1)
+    window = user.open(bus.host(machine))
+    user.set_up_study(folder, 1)
+    user.go_to("checklist")
+    user.click(next(row for row in window.checklist_page.rows if row.finding.id == "aspm").tick)
+    if applied_before:
+        user.apply()
+        user.click(user.dialog().cancel_button)
+
+    user.click(window.checklist_page.prove_button)
+    user.click(user.dialog().confirm_button)
+
+    user.wait_to_read("The tuning is better: IOPS +")
+    assert "no energy counter" in user.reads()
+    user.click(button_named(window, "Keep for good"))
+    user.click(user.dialog().confirm_button)
+    user.settle()
+    assert "until undone" in user.reads(user.dialog())
+    kept = {change.tunable for change in bus.host(machine).status().kept}
+    assert kept & {"governor", "aspm"} == {"governor"}
+
+
+@pytest.mark.usefixtures("scripted_fio")
+def test_a_custom_study_from_the_form(user, machine, folder):
+    window = user.open(machine.host())
+    user.set_up_study(folder, 1)
+    form = window.measure_page.form
+    form.study.setCurrentText("Your own study")
+    user.click(form.matrix_button)
+    dialog = user.dialog()
+    user.type(dialog.entries["depths"], "1, two")
+    user.click(dialog.confirm_button)
+    assert "depths[1]" in dialog.problem.text
+    user.type(dialog.entries["depths"], "1, 4")
+    user.type(dialog.limits, "read.iops >= 20k")
+    user.click(dialog.confirm_button)
+
+    user.click(window.measure_page.start_button)
+
+    user.wait_to_read("Failed: 1 of 2 checks missed the limit.")
+
+
+def test_every_study_says_what_it_will_do_or_why_it_cannot(user, bus, machine, folder):
+    window = user.open(bus.host(machine))
+    user.set_up_study(folder, 1)
+    page, outlines = window.measure_page, set()
+
+    for study in STUDIES.values():
+        page.form.study.setCurrentText(study.title)
+        user.wait(lambda: page.outline_notice.text not in outlines)
+        outlines.add(page.outline_notice.text)
+        assert window.minimumSizeHint().width() <= 1280
+
+    assert not [text for text in outlines if "fault" in text.split() or "takes no" in text]
+
+
+@pytest.mark.usefixtures("history")
+def test_earlier_results_are_compared_and_bad_files_hide_none(user, machine, tmp_path):
+    page = user.open(machine.host()).results_page
+    user.go_to("results")
+    user.wait_to_read("It reached")
+    for place, words in ((0, "is damaged"), (2, "newer nvmetune")):
+        page.history.setCurrentIndex(place)
+        user.wait_to_read(words)
+
+    user.click(page.compare_button)
+    for tick in user.dialog().findChildren(QCheckBox):
+        user.click(tick)
+    user.click(user.dialog().confirm_button)
+
+    user.wait_to_read("Differs. Kernel: 6.1.0")
+    for button, name in ((page.pdf_button, "r.pdf"), (page.png_button, "r.png")):
+        user.click(button)
+        user.choose_file(tmp_path / name)
+        user.wait_to_read(name)
+    assert "B against A" in pypdf.PdfReader(tmp_path / "r.pdf").pages[0].extract_text()
+    assert QImage(str(tmp_path / "r.png")).size() == page.charts.size()
+
+
+@pytest.mark.usefixtures("history")
+def test_the_pointer_reads_a_point_out(user, qtbot, machine):
+    page = user.open(machine.host()).results_page
+    user.go_to("results")
+    user.wait_to_read("It reached")
+    view = page.charts.views[0]
+    qtbot.wait(50)
+    xs, ys = view.chart.positions(view.chart.series[0])
+    place = view.plot.mapFromScene(view.plot.getViewBox().mapViewToScene(QPointF(xs[0], ys[0])))
+
+    qtbot.mouseMove(view.plot.viewport(), place)
+
+    user.wait_to_read("1 · 100,000 IOPS")

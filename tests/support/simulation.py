@@ -1,0 +1,119 @@
+"""The product's own interleaving, judging and search, on a simulated drive. No I/O happens.
+
+Run as a module, it prints the table in docs/method.md.
+"""
+
+import math
+import random
+from typing import NamedTuple
+
+from nvmetune.measure.interleaving import LOOKS, interleave
+from nvmetune.measure.request import Contest, Trial
+from nvmetune.measure.search import search
+from nvmetune.measure.studies.optimize import OPTIMIZE
+from nvmetune.measure.studies.prove import PROVE
+from nvmetune.results.judging import BETTER, WORSE
+from nvmetune.results.model import Stats
+from nvmetune_core.fio.workload import Workload
+
+
+class Noise(NamedTuple):
+    run_to_run: float = 0.01
+    #: A steady slope of up to this much a minute, either way, and a random walk of this much a run.
+    slope: float = 0.03
+    walk: float = 0.002
+    #: This share of the runs is slowed, each by 3% up to the worst.
+    outliers: float = 0.02
+    worst_outlier: float = 0.10
+
+
+HARSH = Noise(0.01, 0.10, 0.005, 0.05, 0.30)
+
+
+class SimulatedDrive:
+    overhead_s = 0
+
+    def __init__(self, seed, noise, gain_of):
+        self.dice, self._nature = random.Random(seed), random.Random(f"nature {seed}")
+        self._noise, self._gain_of = noise, gain_of
+        self._slope = self._nature.uniform(-noise.slope, noise.slope) / 60
+        self.elapsed_s = self._walk = 0
+
+    def measure(self, trial):
+        noise, nature = self._noise, self._nature
+        self.elapsed_s += trial.seconds
+        self._walk += nature.gauss(0, noise.walk)
+        level = self._slope * self.elapsed_s + self._walk + nature.gauss(0, noise.run_to_run)
+        iops = 100_000 * math.exp(level) * self._gain_of(trial)
+        if nature.random() < noise.outliers:
+            iops *= 1 - nature.uniform(0.03, noise.worst_outlier)
+        tails = {
+            p: 1e6 / iops * n * nature.lognormvariate(0, 0.03 * n)
+            for p, n in (("99", 2), ("99.9", 5))
+        }
+        return {"read": Stats(iops, iops / 256, 1e6 / iops, round(iops), tails)}
+
+    def expect(self, seconds):
+        pass
+
+    def publish(self, verdicts):
+        pass
+
+
+def _trial(label, arm, study):
+    quick_ms = round(study.length.quick_s * 1000)
+    return Trial(
+        label, None, Workload("randread", "", 4096, 1, 1, quick_ms, quick_ms // 5, ()), arm
+    )
+
+
+def prove(seed, gain, noise):
+    """Three workloads, of which the first truly gains. Returns all verdicts, and the seconds."""
+    contests = [
+        Contest(name, *(_trial(f"{name} {arm}", arm, PROVE) for arm in "AB")) for name in "123"
+    ]
+    drive = SimulatedDrive(seed, noise, lambda trial: 1 + gain * (trial.label == "1 B"))
+    return interleave(drive, contests, LOOKS), drive.elapsed_s
+
+
+def false_claims(studies, noise):
+    outcomes = (prove(seed, 0, noise)[0] for seed in range(studies))
+    return sum(any(v.verdict in (BETTER, WORSE) for v in found) for found in outcomes) / studies
+
+
+def found_in_two_minutes(studies, gain, noise):
+    outcomes = (prove(seed, gain, noise) for seed in range(studies))
+    return sum(found[0].verdict == BETTER and s <= 120 for found, s in outcomes) / studies
+
+
+def optimize(seed, gains, noise, budget_s=300):
+    def gain_of(trial):
+        return math.prod(1 + gains[name] for name in trial.label.split())
+
+    def trial_with(names):
+        return _trial(" ".join(names), " ".join(names), OPTIMIZE)
+
+    drive = SimulatedDrive(seed, noise, gain_of)
+    return search(drive, list(gains), trial_with, "mean_us", budget_s).kept, drive.elapsed_s
+
+
+def optimize_rates(studies, real_gain, noise):
+    """Of ten settings, one may help. How often a useless one is kept, and how often that one is."""
+    gains = {"real": real_gain} | {f"useless-{n}": 0 for n in range(9)}
+    kept = [optimize(seed, gains, noise)[0] for seed in range(studies)]
+    useless = sum(any(not gains[name] for name in names) for names in kept)
+    return useless / studies, sum("real" in names for names in kept) / studies
+
+
+if __name__ == "__main__":
+    STUDIES = 4000
+    for title, rate in {
+        "No true change: any verdict claims one": lambda noise: false_claims(STUDIES, noise),
+        "A true 3% gain is found in two minutes": lambda n: found_in_two_minutes(STUDIES, 0.03, n),
+        "optimize keeps one of ten useless settings": lambda n: optimize_rates(STUDIES, 0, n)[0],
+        "optimize keeps a useless one beside a real one": lambda n: optimize_rates(
+            STUDIES, 0.05, n
+        )[0],
+        "optimize keeps the real one, of 5%": lambda noise: optimize_rates(STUDIES, 0.05, noise)[1],
+    }.items():
+        print(f"| {title} | {rate(Noise()):.1%} | {rate(HARSH):.1%} |", flush=True)
