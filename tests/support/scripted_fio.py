@@ -1,6 +1,7 @@
 """Usage: scripted_fio.py ROOT [fio's options]. Reports invented figures for the job that it reads.
 
 Real fio cannot tell a made-up machine's settings apart, and studies that judge settings need that.
+There is no noise, so no test depends on the random order of its runs.
 """
 
 import json
@@ -20,7 +21,6 @@ for effect in filter(None, (root / "effects").read_text().splitlines()):
     if text in (job if path.endswith("/job") else Path(path).read_text()):
         rate *= float(factor)
 with open(root / "jobs", "a") as log:
-    rate *= 1 + (log.tell() % 7 - 3) / 2000  # A little noise, the same every time.
     log.write(job + "\f")
 requests, mean_ns = round(rate * seconds), round(depth / rate * 1e9)
 if (counters := root / "proc/interrupts").exists() and "hipri" not in options:

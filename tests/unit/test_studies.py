@@ -127,8 +127,8 @@ def test_an_outline_says_how_far_into_the_tail_it_sees(machine, folder):
 )
 def test_a_custom_study_sets_the_exit_status(run, tmp_path, limit, status):
     (tmp_path / "s.toml").write_text(
-        'title = "<b>Mine</b>"\r\nworkloads = ["randread", "randwrite"]\r\nblock_sizes = ["4K", 8192]\r\n'
-        f'depths = [1, 4]\r\nrepeats = 2\r\nlimits = "{limit}"\r\n',
+        'title = "<b>Mine</b>"\r\nworkloads = ["randread", "randwrite"]\r\n'
+        f'block_sizes = ["4K", 8192]\r\ndepths = [1, 4]\r\nrepeats = 2\r\nlimits = "{limit}"\r\n',
         "utf-8-sig",
     )
 
@@ -151,7 +151,7 @@ def test_a_custom_study_sets_the_exit_status(run, tmp_path, limit, status):
         ("depths = [0]", "depths[0]"),
         ('workloads = ["trim\\nexec_prerun=x"]', "no workload"),
         ('block_sizes = "big"', "not a size"),
-        ("seconds = -1", "seconds must be"),
+        ("seconds = -1", "$.seconds"),
         ("depths = 3\njobs = 2", "not a multiple"),
         ('limits = ["iops > 5"]', "not a limit"),
         ('limits = ["read.speed >= 5"]', "no figure"),

@@ -25,8 +25,8 @@ class Matrix(msgspec.Struct, forbid_unknown_fields=True):
 
     format: int = FORMAT
     title: str = ""
-    seconds: float | None = None
-    repeats: int | None = None
+    seconds: Annotated[float, msgspec.Meta(ge=0.01)] | None = None
+    repeats: Annotated[int, msgspec.Meta(ge=1)] | None = None
     workloads: list[str] | str = []
     block_sizes: list[str | int] | str | int = []
     depths: list[Depth] | Depth = []
