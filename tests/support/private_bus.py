@@ -7,6 +7,7 @@ import platform
 import pwd
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -57,7 +58,7 @@ class PrivateBus:
             <policy context="default"><allow user="*"/><allow own="*"/>
             <allow send_destination="*"/><allow receive_sender="*"/></policy></busconfig>""")
         self.start("dbus-daemon", "--nofork", "--nosyslog", f"--config-file={folder}/bus.conf")
-        wait_until((folder / "socket").exists)
+        wait_until(lambda: _listens(folder / "socket"))
         self._own = open_dbus_connection(self.address)
         can_unshare = HAS_USERS and not subprocess.call(["unshare", "--mount", "true"])
         self.real_polkit = bool(real_polkit and _POLKITD and can_unshare)
@@ -159,6 +160,11 @@ class PrivateBus:
             exec {_POLKITD} --no-debug
         """
         self.start("unshare", "--mount", "sh", "-ec", script)
+
+
+def _listens(path):
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(str(path)) == 0
 
 
 @contextlib.contextmanager
