@@ -99,11 +99,15 @@ def latency_against_iops(points: Sequence[Point]) -> Chart:
 def changes(verdicts: Sequence[Verdict]) -> Chart:
     """Each change as a dot, on a line that spans its interval."""
     known = [(each, each.change_percent) for each in verdicts if each.change_percent is not None]
-    reach = max([2.0, *(abs(change) for _, change in known)]) * 4  # An early interval can be vast.
+    # An early interval can be vast. It then runs off the edge.
+    reach = max([2.0, *(abs(change) for _, change in known)]) * 4
+    ends = [end for each, change in known for end in (change, *(each.interval_percent or ()))]
+    shown = [-2, 2, *(min(max(end, -reach), reach) for end in ends)]
+    percents = linear_axis("Change, with its interval", shown, "{:+g}%".format, judging.signed)
     series, named = [], set()
     for place, (each, change) in enumerate(known):
         colour = _VERDICT_COLOURS.get(each.verdict, _GREY)
-        span = [min(max(end, -reach), reach) for end in each.interval_percent or ()]
+        span = [min(max(end, percents.low), percents.high) for end in each.interval_percent or ()]
         name = judging.VERDICT_WORDS.get(each.verdict, "") * (each.verdict not in named)
         named.add(each.verdict)
         series += [Series("", span, [-place] * 2, colour)] * bool(span)
@@ -111,10 +115,9 @@ def changes(verdicts: Sequence[Verdict]) -> Chart:
     figures = {metrics.title_of(each.metric) for each, _ in known}
     mixed = len(figures) > 1
     names = names_axis([metrics.title_of(v.metric) if mixed else v.label for v, _ in known])
-    ends = [-2, 2, *(x for each in series for x in each.xs)]
     return Chart(
         f"Change in {figures.pop()}" if len(figures) == 1 else "Change",
-        linear_axis("Change, with its interval", ends, "{:+g}%".format, judging.signed),
+        percents,
         names,
         [Series("", [0, 0], [names.low, names.high], _GREY, dashed=True), *series],
     )

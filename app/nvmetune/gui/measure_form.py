@@ -148,6 +148,6 @@ class MeasureForm(QWidget):
 
     def _text(self) -> QLineEdit:
         entry = QLineEdit(placeholderText=_DEFAULT)
-        entry.setFixedWidth(self.fontMetrics().height() * 5)
+        entry.setFixedWidth(self.fontMetrics().height() * 6)
         entry.textChanged.connect(self._on_change)
         return entry

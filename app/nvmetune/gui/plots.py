@@ -9,11 +9,11 @@ from PySide6.QtCore import QEvent, QObject, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QWidget
 
-from nvmetune.charts.model import Axis, Chart, Series
+from nvmetune.charts.model import Axis, Chart, Series, shortened
 from nvmetune.gui.theme import Theme, current_theme
 from nvmetune.gui.widgets import column, label, row
 
-_MOST_LEGEND_NAMES, _LONGEST_NAME = 6, 24
+_MOST_LEGEND_NAMES, _LONGEST_NAME = 6, 27
 
 
 class _Axis(pyqtgraph.AxisItem):  # type: ignore[misc]
@@ -199,7 +199,7 @@ def _colour(series: Series, theme: Theme) -> QColor:
 
 def _legend(all_series: Sequence[Series], theme: Theme) -> str:
     def entry(series: Series) -> str:
-        name = series.name[:_LONGEST_NAME] + "…" * (len(series.name) > _LONGEST_NAME)
+        name = shortened(series.name, _LONGEST_NAME)
         mark = {"rings": "○", "markers": "■" if series.dashed else "●"}.get(series.style, "●")
         shown = html.escape(name).replace(" ", "&nbsp;")
         return f'<span style="color: {_colour(series, theme).name()}">{mark}</span>&nbsp;{shown}'

@@ -34,7 +34,12 @@ class Progress(NamedTuple):
 
 class Bench:
     def __init__(
-        self, rig: Rig, result: Result, report: Callable[[Progress], None], save: Callable[[], None]
+        self,
+        rig: Rig,
+        result: Result,
+        trials: Sequence[Trial],
+        report: Callable[[Progress], None],
+        save: Callable[[], None],
     ) -> None:
         self.rig, self.result, self.dice = rig, result, random.Random()
         #: A study that runs to the clock shows that time, whatever its parts expect.
@@ -42,6 +47,8 @@ class Bench:
         self._report, self._save = report, save
         self._records: dict[str, PointRecord] = {}
         self._points = {point.label: point for point in result.points}
+        planned = [*self._points, *(trial.label for trial in trials)]
+        self._places = {label: place for place, label in enumerate(planned)}
         self._timeline, self._own_cpus = Timeline(), os.sched_getaffinity(0)
         self._began = time.monotonic()
         self._earlier_s = max((s.at_s for p in result.points for s in p.timeline), default=0)
@@ -99,12 +106,18 @@ class Bench:
         self._done_s += trial.seconds
         self._runs += 1
         self._points[trial.label] = record.point()
+        self._points = dict(sorted(self._points.items(), key=lambda p: self._place(p[0])))
         self.result.points = list(self._points.values())
         self._save()
         return run
 
+    def _place(self, label: str) -> int:
+        """Runs come in a random order. Points are listed as they were planned, the rest after."""
+        return self._places.get(label, len(self._places))
+
     def _tell(self, activity: str, running_s: float, points: list[Point]) -> None:
-        done_s, planned_s = self._done_s + running_s, self._planned_s
+        stretch = 1 + self.overhead_s * self._runs / (self._done_s or 1)
+        done_s, planned_s = (self._done_s + running_s) * stretch, self._planned_s * stretch
         if self.budget_s:
             done_s, planned_s = self.elapsed_s, self.budget_s
         state = min(1, done_s / (planned_s or 1)), max(0, planned_s - done_s)

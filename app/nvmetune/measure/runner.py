@@ -58,7 +58,9 @@ class Runner:
                 changes = outline.design.changes
                 rig.lease(outline.drives, outline.erased, patterns, changes, self._ask_serial)
                 setup, design = self._prepare(rig, result)
-                bench = Bench(rig, result, self._report, lambda: self._save(result, setup))
+                bench = Bench(
+                    rig, result, design.trials, self._report, lambda: self._save(result, setup)
+                )
                 outline.study.conduct(bench, setup, design)
             result.complete = True
         except (Stopped, KeyboardInterrupt):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 #: A drive that writes this much slower from some run on has used up its fast cache.
 _CLIFF = 0.7
 _LARGEST_LOG = 30
+_MOST_DEVIATIONS, _DEVIATION_PER_MAD = 3, 1.4826
 
 
 class Interval(NamedTuple):
@@ -31,6 +32,13 @@ def paired_interval(log_ratios: Sequence[float], error_rate: float) -> Interval 
         return None
     spread = math.sqrt(_variance_of_mean(log_ratios))
     return Interval(fmean(log_ratios), t_bound(len(log_ratios) - 1, error_rate) * spread)
+
+
+def reined_in(values: Sequence[float]) -> list[float]:
+    """Pulls an outlier in to the edge of the others' spread. It still counts, with its sign."""
+    centre = median(values)
+    reach = _MOST_DEVIATIONS * _DEVIATION_PER_MAD * median(abs(value - centre) for value in values)
+    return [min(max(value, centre - reach), centre + reach) for value in values]
 
 
 def welch_interval(

@@ -10,6 +10,7 @@ from nvmetune.results.intervals import (
     as_percent,
     falls_off_a_cliff,
     paired_interval,
+    reined_in,
     welch_interval,
 )
 from nvmetune.results.metrics import Run
@@ -24,7 +25,7 @@ VERDICT_WORDS = {
 }
 #: With no true change, the chance of claiming one. Together they make 5%.
 _PRIMARY_ERROR_RATE, _OTHER_ERROR_RATE = 0.04, 0.01
-_NEGLIGIBLE_PERCENT = 2
+_NEGLIGIBLE_PERCENT, _BOUNDLESS_PERCENT = 2, 1000
 CACHE_RAN_OUT = "The write rate collapsed part-way, as when a drive's fast cache runs out."
 
 Estimator = Callable[[list[float], list[float], float], Interval | None]
@@ -36,7 +37,7 @@ def judge_blocks(
     """Each block gave two runs of each side. `share` is this look's part of the error rate."""
 
     def estimate(first: list[float], second: list[float], error_rate: float) -> Interval | None:
-        ratios = [math.log(b / a) for a, b in zip(first, second, strict=True)]
+        ratios = reined_in([math.log(b / a) for a, b in zip(first, second, strict=True)])
         return paired_interval(
             [fmean(ratios[n : n + 2]) for n in range(0, len(ratios), 2)], error_rate
         )
@@ -72,6 +73,8 @@ def describe_change(verdict: Verdict) -> str:
         return "unknown"
     if verdict.interval_percent is None:
         return signed(verdict.change_percent)
+    if verdict.verdict == INCONCLUSIVE and verdict.interval_percent[1] > _BOUNDLESS_PERCENT:
+        return f"{signed(verdict.change_percent)} (too few runs to bound)"
     low, high = map(signed, verdict.interval_percent)
     return f"{signed(verdict.change_percent)} ({low} to {high})"
 
@@ -104,6 +107,7 @@ def _judge(
         )
         if interval := estimate(first, second, error_rate * share):
             low, high = verdict.interval_percent = _outward(*interval.percent)
+            verdict.change_percent = round(as_percent(interval.centre), 2)
             verdict.verdict = _word(low, high, metrics.higher_is_better(metric))
         else:
             verdict.remark = "There are too few runs to know the noise."

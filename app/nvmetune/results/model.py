@@ -104,6 +104,11 @@ class Point(Struct):
         return sum(stats.mb_s for stats in self.parts)
 
     @property
+    def fills_its_link(self) -> bool:
+        """Much more than the link could carry is a cache's doing."""
+        return 0.9 <= self.iops / (self.link_limit_iops or 1e18) <= 1.1
+
+    @property
     def mean_us(self) -> float:
         return sum(stats.mean_us * stats.iops for stats in self.parts) / (self.iops or 1)
 

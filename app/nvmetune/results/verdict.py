@@ -170,8 +170,8 @@ def _peak_verdict(points: list[Point]) -> str:
         words += " It was still rising at the deepest queue."
     elif knee:
         words += f" The knee is at {knee.label}: deeper queues add little but waiting."
-    if peak.link_limit_iops and 0.9 <= (share := peak.iops / peak.link_limit_iops) <= 1.1:
-        words += f" That is {share:.0%} of what the PCIe path can carry."
+    if peak.fills_its_link:
+        words += " That is all that its PCIe path can carry."
     return words
 
 

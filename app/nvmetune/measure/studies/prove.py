@@ -20,12 +20,11 @@ from nvmetune.results import judging
 from nvmetune.results.judging import BETTER, NO_DIFFERENCE, WORSE
 from nvmetune.results.model import Result, Verdict
 from nvmetune.results.verdict import describe_verdicts, polling_seen
-from nvmetune.units import format_number, join_words
+from nvmetune.units import format_number
 from nvmetune_core.errors import Refused
 from nvmetune_core.tunables.tunable import Change
 
 POLLING_LINE = "Polling, for programs that ask"
-_AT_THE_LIMIT = 0.9
 _NOTHING_TO_TUNE = "The checklist finds nothing to change, so both arms are the same."
 
 
@@ -148,14 +147,9 @@ def _conclusion(result: Result, verdicts: Sequence[Verdict], tuned: bool) -> str
 
 
 def _limit_sentence(result: Result) -> str:
-    full = [
-        f"{format_number(point.mb_s)} MB/s"
-        for point in result.points
-        if point.series == "original"
-        and point.iops >= _AT_THE_LIMIT * (point.link_limit_iops or 1e18)
-    ]
-    if full:
-        return f"The drive is already at its limit: {join_words(full[-1:])} fills its PCIe link."
+    for point in (p for p in result.points if p.series == "original" and p.fills_its_link):
+        rate = f"{format_number(point.mb_s)} MB/s"
+        return f"For large reads the drive is already at its limit: {rate} fills its PCIe link."
     if result.verdict == NO_DIFFERENCE:
         return "As far as these settings go, the drive is already at its limit: within 2%."
     return "The runs varied too much to rule out a small change. Longer ones would see more."
