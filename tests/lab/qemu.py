@@ -33,6 +33,7 @@ def command(image, kernel, folder, app_disk):
         -chardev socket,id=agent,path=agent.sock,server=on,wait=off
         -device virtio-serial-pci,bus=pcie.0
         -device virtserialport,chardev=agent,name=org.qemu.guest_agent.0
+        -qmp unix:monitor.sock,server=on,wait=off
         -device nvme-subsys,id=subsystem,nqn=lab
         -device pcie-root-port,id=port2,bus=pcie.0,chassis=3
         -device x3130-upstream,id=switch,bus=port2
@@ -56,7 +57,11 @@ def command(image, kernel, folder, app_disk):
         """
     (folder / "app.img").symlink_to(app_disk)
     _write_power_table(folder)
-    return [*words.split(), "-kernel", str(image / f"grub-{kernel}.img")]
+    # QEMU before 8.1 drops memory barriers in that mode, so its drive can miss a doorbell and
+    # stall for a minute. On one host CPU nothing is reordered.
+    cpus = sorted(os.sched_getaffinity(0))
+    pinned = ["taskset", "-c", str(cpus[len(kernel) % len(cpus)])] * ("single" in accelerator)
+    return [*pinned, *words.split(), "-kernel", str(image / f"grub-{kernel}.img")]
 
 
 def _write_power_table(folder):

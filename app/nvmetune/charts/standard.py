@@ -40,7 +40,7 @@ def result_charts(result: Result, most_curves: int) -> list[Chart]:
     charts += [rates.iops_over_time([("", timeline)])] * bool(timeline)
     return [
         *charts,
-        *_spreads(result.points, most_curves),
+        *(chart for chart in _spreads(result.points, most_curves) if chart.series),
         *filter(None, [latency.heat_map(timeline)]),
     ]
 

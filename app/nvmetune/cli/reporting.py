@@ -1,12 +1,14 @@
-"""`report` and `compare`, which only read results."""
+"""`import`, `compare` and `report`, which measure nothing."""
 
 import os
 from argparse import Namespace
 
+from nvmetune import folders
 from nvmetune.cli import exits, views
 from nvmetune.cli.streams import print_json, tell
 from nvmetune.errors import BadInput
 from nvmetune.host import Host
+from nvmetune.importing.files import import_files
 from nvmetune.report.export import format_of, write_report
 from nvmetune.results import comparing, store
 
@@ -19,6 +21,23 @@ def report(options: Namespace, _: Host) -> int:
         [store.load(path) for path in options.results], options.output, kind, options.identify
     )
     tell(f"The report is in {options.output}")
+    return exits.DONE
+
+
+def import_results(options: Namespace, _: Host) -> int:
+    if options.output is not None:
+        folders.check_output(options.output)
+        if os.path.realpath(options.output) in map(os.path.realpath, options.files):
+            raise BadInput("The result would replace one of its sources. Choose another name.")
+    result, keeper = import_files(options.files), store.ResultKeeper(options.output)
+    keeper.save(result)
+    if options.json:
+        print_json(result)
+    else:
+        views.show_result(result)
+    if keeper.error and options.output:
+        raise keeper.error
+    tell(f"The result is in {keeper.paths[0]}" if keeper.paths else str(keeper.error))
     return exits.DONE
 
 

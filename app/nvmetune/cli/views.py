@@ -101,6 +101,8 @@ def show_result(result: Result) -> None:
     say(f"\n{headline.subject}: {headline.verdict}", "bold")
     for line in verdict.offer_lines(result.offer) if result.offer else ():
         say(line)
+    if not result.complete:
+        say(headline.caveats[0], "yellow")
     for note in [
         *dict.fromkeys(v.remark for v in result.verdicts if v.remark),
         *verdict.remarks(result),

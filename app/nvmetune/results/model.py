@@ -22,7 +22,8 @@ Count = Annotated[int, Meta(ge=0, le=2**62)]
 class Stats(Struct):
     iops: Amount
     mib_s: Amount
-    mean_us: Amount
+    #: None in an imported run that kept no latency.
+    mean_us: Amount | None
     samples: Count
     percentiles_us: dict[str, Amount | None]
     #: The percentiles with only 10 to 99 samples beyond them.
@@ -33,6 +34,8 @@ class Stats(Struct):
     histogram_ns: dict[Count, Count] = {}
     #: The part of the mean that went into submitting, where the engine can tell.
     submission_us: Amount | None = None
+    #: In an imported run, they and the histogram may leave out submission.
+    percentiles_of_completion: bool = False
 
     @property
     def mb_s(self) -> float:
@@ -110,7 +113,7 @@ class Point(Struct):
 
     @property
     def mean_us(self) -> float:
-        return sum(stats.mean_us * stats.iops for stats in self.parts) / (self.iops or 1)
+        return sum((stats.mean_us or 0) * stats.iops for stats in self.parts) / (self.iops or 1)
 
 
 class TargetSummary(Struct):

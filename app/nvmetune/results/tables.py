@@ -70,7 +70,7 @@ def cost_table(result: Result) -> Table:
     rows = []
     for label, point, stats in _rows(result) if result.study in _ABOUT_COST else ():
         split = stats.submission_us
-        completion_us = None if split is None else max(0, stats.mean_us - split)
+        completion_us = None if split is None else max(0, (stats.mean_us or 0) - split)
         cores = point.jobs * (2 if "sqthread_poll" in point.job else 1)
         figures = (
             split,
@@ -114,7 +114,7 @@ def figures_table(result: Result) -> Table:
         ["Point", "Jobs × depth", "IOPS", "MB/s", "Mean µs", "p99 µs", "CPU %"],
         [
             [
-                *(label, f"{point.jobs} × {point.iodepth}"),
+                *(label, f"{point.jobs} × {point.iodepth or '?'}"),
                 *map(_number, (stats.iops, stats.mb_s, stats.mean_us)),
                 *(_percentile(stats, "99"), _number(point.cpu_percent)),
             ]

@@ -60,6 +60,37 @@ def stats_of(tallies: Sequence[Tally], with_histogram: bool = True) -> Stats:
     )
 
 
+def tally_of(stats: Stats, seconds: float) -> Tally:
+    """Takes figures back to what they were made from, so that more runs can join them."""
+    spread_us = stats.mean_us, stats.stddev_us, stats.min_us, stats.max_us
+    mean_ns, stddev_ns, min_ns, max_ns = ((value or 0) * 1e3 for value in spread_us)
+    amounts = stats.iops * seconds, stats.mib_s * MIB * seconds, seconds, stats.samples
+    submission_ns = stats.submission_us and stats.submission_us * 1e3
+    return Tally(*amounts, mean_ns, stddev_ns, min_ns, max_ns, stats.histogram_ns, submission_ns)
+
+
+def merged(runs: Sequence[tuple[Stats, float]]) -> Stats:
+    """Of runs that each have their figures and their seconds. What one lacks, the whole lacks."""
+    parts = [stats for stats, _ in runs]
+    if len(runs) == 1:
+        return parts[0]
+    kinds = {stats.percentiles_of_completion for stats in parts}
+    mergeable = len(kinds) == 1 and all(stats.histogram_ns for stats in parts)
+    tallies = [tally_of(stats, seconds or 1) for stats, seconds in runs]
+    whole = stats_of(
+        [
+            tally._replace(
+                samples=max(1, tally.samples), latencies=tally.latencies if mergeable else {}
+            )
+            for tally in tallies
+        ]
+    )
+    whole.percentiles_of_completion = mergeable and kinds.pop()
+    if any(stats.mean_us is None for stats in parts):
+        whole.mean_us = whole.min_us = whole.max_us = whole.stddev_us = None
+    return whole
+
+
 class Timeline:
     """However long a run lasts, it keeps a bounded number of equally long slices."""
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from nvmetune.checklist.finding import FIX, MANUAL
 from nvmetune.results import judging, metrics
+from nvmetune.results.histogram import PERCENTILES
 from nvmetune.results.model import Offer, Point, Result, Verdict
 from nvmetune.units import count, format_latency, format_number, format_size
 from nvmetune_core.fio.workload import ENGINES, PATTERNS
@@ -142,10 +143,14 @@ def _figures(points: list[Point]) -> list[Figure]:
     figures = [
         (format_number(peak.iops), f"IOPS at most ({peak.label})", peak),
         (f"{format_number(fastest.mb_s)} MB/s", f"at most ({fastest.label})", fastest),
-        (format_latency(lightest.mean_us), f"mean latency ({lightest.label})", lightest),
     ]
+    if lightest.mean_us:
+        figures.append(
+            (format_latency(lightest.mean_us), f"mean latency ({lightest.label})", lightest)
+        )
     stats = lightest.parts[0]
-    solid = [(p, us) for p, us in stats.percentiles_us.items() if us and p not in stats.thin]
+    listed = ((name, stats.percentiles_us.get(name)) for name in PERCENTILES)
+    solid = [(name, us) for name, us in listed if us and name not in stats.thin]
     for name, latency_us in solid[-1:]:
         figures.append(
             (format_latency(latency_us), f"for {name}% of requests ({lightest.label})", lightest)
@@ -158,13 +163,10 @@ def _peak_verdict(points: list[Point]) -> str:
     rate = f"{format_number(peak.iops)} requests a second"
     if peak.engine == "null":
         return f"With no drive involved, this CPU can issue up to {rate} ({peak.label})."
-    load = (
-        "" if "random" in peak.label or "sequential" in peak.label else f" of {describe_load(peak)}"
-    )
-    words = (
-        f"It reached {rate}{load} at {peak.label}, and answered in "
-        f"{format_latency(lightest.mean_us)} on average at {lightest.label}."
-    )
+    says_its_load = "random" in peak.label or "sequential" in peak.label or not peak.block_size
+    load = "" if says_its_load else f" of {describe_load(peak)}"
+    answer = f", and answered in {format_latency(lightest.mean_us)} on average at {lightest.label}"
+    words = f"It reached {rate}{load} at {peak.label}{answer * bool(lightest.mean_us)}."
     knee = next((point for point in points if point.knee and point.series == peak.series), None)
     if knee and knee.x == max(point.x or 0 for point in points):
         words += " It was still rising at the deepest queue."

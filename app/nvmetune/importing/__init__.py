@@ -1,0 +1,1 @@
+"""Results that other programs made. Formats are told by content, never by name."""

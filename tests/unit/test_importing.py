@@ -1,0 +1,166 @@
+import json
+import random
+import subprocess
+
+import pytest
+
+from nvmetune.errors import BadInput
+from nvmetune.importing.files import import_files
+from nvmetune.results import store
+from tests.support.private_bus import CHECKOUT
+
+SAMPLES = CHECKOUT.parent / "shared/fio-results"
+EXPECTED = json.loads((SAMPLES / "expected.json").read_text()) if SAMPLES.exists() else {}
+JOB = "--ioengine=null --size=8m --time_based --runtime=300ms --rate_iops=20000 --iodepth=2"
+TWO_JOBS = "--name=a;b --rw=randrw --name=second --rw=read --bs=8k --stonewall"
+
+
+def fio(path, options):
+    subprocess.run(["fio", f"--output={path}", *f"{JOB} {options}".split()], check=True)
+    return str(path)
+
+
+@pytest.fixture(scope="module")
+def one_run(tmp_path_factory):
+    """The same run in every format, each in a file of its own."""
+    folder, texts = tmp_path_factory.mktemp("fio"), {}
+    fio(folder / "all", f"--output-format=json+,normal,terse {TWO_JOBS}")
+    lines = (folder / "all").read_text().splitlines(keepends=True)
+    first, last = lines.index("{\n"), lines.index("}\n") + 1
+    texts["json"] = "".join(lines[first:last])
+    texts["terse"] = "".join(line for line in lines if line.startswith("3;"))
+    texts["normal"] = "".join(x for x in lines[:first] + lines[last:] if not x.startswith("3;"))
+    for name, text in texts.items():
+        (folder / name).write_text(text)
+    return folder
+
+
+def figures(path):
+    return [
+        (point.label, name, stats.iops, stats.mib_s, stats.mean_us)
+        for point in import_files([str(path)]).points
+        for name, stats in point.directions.items()
+    ]
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_sample_gives_its_expected_values(nvmetune, tmp_path, name):
+    imported = nvmetune("import", SAMPLES / name, "--json", "-o", tmp_path / "r.json")
+
+    if "error" in EXPECTED[name]:
+        assert imported.status == 2
+        assert name in imported.err
+        return
+    assert imported.json["complete"] == ("interrupted" not in name)
+    for point, expected in zip(imported.json["points"], EXPECTED[name]["points"], strict=True):
+        assert point["label"] == expected["job"]
+        for key in expected.keys() - {"job"}:
+            direction, _, figure = key.partition("_")
+            value = (point[direction] or {"iops": 0, "mean_us": None})[figure]
+            assert value == pytest.approx(expected[key], rel=1e-5)
+    assert nvmetune("report", tmp_path / "r.json", "-o", tmp_path / "r.pdf").status == 0
+
+
+@pytest.mark.parametrize("kind", ["normal", "terse", "all"])
+def test_every_format_of_one_run_says_the_same(one_run, kind):
+    exact = figures(one_run / "json")
+
+    assert [row[:2] for row in exact] == [("a;b", "read"), ("a;b", "write"), ("second", "read")]
+    for row, expected in zip(figures(one_run / kind), exact, strict=True):
+        assert row[:2] == expected[:2]
+        assert row[2:] == pytest.approx(expected[2:], rel=0.02)
+
+
+@pytest.mark.parametrize("kind", ["json", "normal", "terse"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+def test_a_trip_through_windows_changes_nothing(one_run, tmp_path, kind, encoding):
+    (tmp_path / kind).write_bytes(
+        (one_run / kind).read_text().replace("\n", "\r\n").encode(encoding)
+    )
+
+    assert import_files([str(tmp_path / kind)]) == import_files([str(one_run / kind)])
+
+
+@pytest.mark.parametrize(
+    "options", ["json", "normal", *(f"terse --terse-version={v}" for v in "2345")]
+)
+def test_of_status_reports_only_the_last_counts(tmp_path, options):
+    jobs = "--name=one --rw=read --name=two --rw=write --unified_rw_reporting=1"
+    path = fio(
+        tmp_path / "log",
+        f"--output-format={options} --runtime=900ms --status-interval=200ms {jobs}",
+    )
+
+    points = import_files([path]).points
+
+    assert [(p.label, list(p.directions)) for p in points] == [
+        ("one", ["read"]),
+        ("two", ["mixed"]),
+    ]
+    assert all(point.seconds >= 0.85 for point in points)
+
+
+def test_the_same_job_in_several_files_is_one_point_with_several_runs(one_run, tmp_path):
+    other = fio(tmp_path / "other", f"--output-format=json+ {TWO_JOBS}")
+    singles = [import_files([path]).points[1].read for path in (str(one_run / "json"), other)]
+
+    merged = import_files([str(one_run / "json"), other]).points[1]
+    unmergeable = import_files([str(one_run / "normal"), other]).points[1]
+
+    assert (merged.runs, len(merged.each_run)) == (2, 2)
+    assert sum(merged.read.histogram_ns.values()) == sum(stats.samples for stats in singles)
+    assert merged.read.percentiles_us["50"]
+    assert not any(unmergeable.read.percentiles_us.values())
+    with pytest.raises(BadInput, match="must not count twice"):
+        import_files([other, other])
+
+
+@pytest.mark.parametrize("kind", ["json", "normal", "terse"])
+def test_a_file_that_is_cut_off_is_refused_with_its_name(one_run, tmp_path, kind):
+    content = (one_run / kind).read_bytes()
+    end = content.index(b"Run status") if kind == "normal" else len(content) - 3
+    for length in range(100, end, 97):
+        if kind == "terse" and b"\n" in content[length - 1 : length + 1]:
+            continue  # Whole lines are all that the format has.
+        (tmp_path / "cut").write_bytes(content[:length])
+        with pytest.raises(BadInput, match="cut is cut off"):
+            import_files([str(tmp_path / "cut")])
+
+
+@pytest.mark.parametrize("kind", ["json", "normal", "terse"])
+def test_a_garbled_file_is_refused_or_gives_a_result_that_opens(one_run, tmp_path, kind):
+    dice, content = random.Random(5), (one_run / kind).read_bytes()
+    for _ in range(400):
+        place, junk = (
+            dice.randrange(len(content)),
+            dice.choice([b"", b"-", b".", b";", b"9" * 30, b"\xff", b"\n"]),
+        )
+        (tmp_path / "bad").write_bytes(
+            content[:place] + junk + content[place + dice.randrange(9) :]
+        )
+        try:
+            result = import_files([str(tmp_path / "bad")])
+        except BadInput:
+            continue
+        store.save(result, str(tmp_path / "r.json"))
+        assert store.load(str(tmp_path / "r.json")).points
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("", "is empty"),
+        ('{"a": 1}', "not fio's output"),
+        ('{"fio version": "3", "jobs": []}', "no job"),
+    ],
+)
+def test_a_foreign_file_is_refused_and_nothing_is_written(
+    nvmetune, one_run, tmp_path, content, words
+):
+    (tmp_path / "foreign").write_text(content)
+
+    refused = nvmetune("import", one_run / "json", tmp_path / "foreign", "-o", tmp_path / "r.json")
+
+    assert refused.status == 2
+    assert words in refused.err
+    assert not (tmp_path / "r.json").exists()
