@@ -16,6 +16,14 @@ def results_folder() -> str:
     return os.path.join(_base("XDG_DATA_HOME", "~/.local/share"), "results")
 
 
+def conditioning_file() -> str:
+    return os.path.join(_base("XDG_DATA_HOME", "~/.local/share"), "preconditioning.json")
+
+
+def runs_folder() -> str:
+    return os.path.join(_base("XDG_STATE_HOME", "~/.local/state"), "runs")
+
+
 def settings_file() -> str:
     return os.path.join(_base("XDG_CONFIG_HOME", "~/.config"), "settings.json")
 

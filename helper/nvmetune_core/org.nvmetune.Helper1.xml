@@ -45,8 +45,8 @@
     </method>
 
     <!--
-      polkit: read. Each reply is: drive, the SMART / Health log page and the Identify Namespace
-      page. A page that the drive would not give is empty.
+      polkit: read, unless the caller's lease lists the drives. Each reply is: drive, the SMART /
+      Health log page and the Identify Namespace page. A page that the drive would not give is empty.
     -->
     <method name="ReadDriveLogs">
       <arg name="drives" type="as" direction="in"/>
@@ -103,6 +103,25 @@
       <arg name="share" type="d" direction="out"/>
     </method>
 
+    <!-- Discards a range of a confirmed drive, at most 64 GiB. Its data is lost. -->
+    <method name="Discard">
+      <arg name="drive" type="s" direction="in"/>
+      <arg name="offset" type="t" direction="in"/>
+      <arg name="length" type="t" direction="in"/>
+    </method>
+
+    <!--
+      Opens one window of blocks, read-only, in a device (by its kernel name) and in each below it
+      down to the drive. StartFio then takes "WWID#name" as a drive. The reply is the share of the
+      window that was never written.
+    -->
+    <method name="OpenLayers">
+      <arg name="drive" type="s" direction="in"/>
+      <arg name="top" type="s" direction="in"/>
+      <arg name="window_bytes" type="t" direction="in"/>
+      <arg name="blank_share" type="d" direction="out"/>
+    </method>
+
     <!-- Gives a confirmed drive poll queues at once, until undo or reboot. Its name may change. -->
     <method name="RebindForPolling">
       <arg name="drive" type="s" direction="in"/>
@@ -111,12 +130,12 @@
 
     <!--
       The workload is: pattern, engine, block bytes, jobs, depth, run and warm-up milliseconds,
-      CPUs. Each job uses all the drives in turn. The pipe carries fio's cumulative JSON reports; a
-      slow reader misses some, but never the last.
+      CPUs, and the bytes after which it ends, or 0. Each job uses all the drives in turn. The pipe
+      carries fio's cumulative JSON reports; a slow reader misses some, but never the last.
     -->
     <method name="StartFio">
       <arg name="drives" type="as" direction="in"/>
-      <arg name="workload" type="(ssuuuuuau)" direction="in"/>
+      <arg name="workload" type="(ssuuuuuaut)" direction="in"/>
       <arg name="reports" type="h" direction="out"/>
     </method>
 

@@ -30,7 +30,7 @@ _MEMBERSHIPS = {
 _RETRY_PAUSES_S = (0.2, 0.5, 1.0, 0)
 
 
-def claim_unused(system: RootSystem, namespace: Namespace) -> int:
+def claim_unused(system: RootSystem, namespace: Namespace, flags: int = 0) -> int:
     """Opens the disk exclusively, which keeps out mounts, swap and volume managers from now on."""
     _refuse(namespace, _lasting_uses(system, namespace))
     for pause_s in _RETRY_PAUSES_S:
@@ -39,7 +39,7 @@ def claim_unused(system: RootSystem, namespace: Namespace) -> int:
         time.sleep(pause_s)
     _refuse(namespace, handles)
     try:
-        return system.open_disk(namespace, os.O_EXCL)
+        return system.open_disk(namespace, os.O_EXCL | flags)
     except OSError as error:
         if error.errno == errno.EBUSY:
             _refuse(namespace, ["the kernel or another program holds it exclusively"])

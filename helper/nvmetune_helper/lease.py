@@ -1,8 +1,7 @@
 """What one study may do, agreed once with polkit and checked on every later call."""
 
-import mmap
+import functools
 import os
-import random
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,18 +9,21 @@ from dataclasses import dataclass, field
 from nvmetune_core.errors import Busy, InvalidRequest, Refused, cause, printable
 from nvmetune_core.fio.job import job_text, open_files
 from nvmetune_core.fio.workload import PATTERNS, Workload
-from nvmetune_core.machine.drives import Route, read_drives, routes_to
+from nvmetune_core.machine.drives import Namespace, Route, read_drives, routes_to
 from nvmetune_core.records import DrivePart, DriveRequest, FioExit
 from nvmetune_core.system import trusted_program
 from nvmetune_core.tunables.catalog import tunable_named
 from nvmetune_core.tunables.tunable import Change
 from nvmetune_helper import guard
+from nvmetune_helper.blanks import blank_share
+from nvmetune_helper.layers import place_window
 from nvmetune_helper.main_thread import on_main_thread
 from nvmetune_helper.relay import FioRelay
 from nvmetune_helper.root_system import RootSystem
 
 ACCESSES = ("read", "write", "rebind")
-_SAMPLED_BLOCKS, _SAMPLE_BYTES = 128, 4096
+_SAMPLED_BLOCKS = 128
+_MOST_DISCARDED_BYTES = 64 << 30
 _CLOSE_WAIT_S = 5
 
 
@@ -32,6 +34,8 @@ class Claim:
     descriptor: int
     parts: list[DrivePart] = field(default_factory=list)
     confirmed: bool = False
+    #: The offset and the length that jobs keep to, in a layer of a drive.
+    window: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -76,14 +80,11 @@ class Lease:
             if request.access == "read":
                 claim = Claim("read", route, self._system.open_disk(route.namespace))
             else:
-                claim = Claim(
-                    request.access, route, guard.claim_unused(self._system, route.namespace)
-                )
-            with self._lock:
-                if self._ended:
-                    os.close(claim.descriptor)
-                self._refuse_if_ended()
-                self._claims[request.wwid] = claim
+                # Only the descriptor that holds a drive exclusively can discard its blocks.
+                flags = os.O_RDWR if request.access == "write" else 0
+                descriptor = guard.claim_unused(self._system, route.namespace, flags)
+                claim = Claim(request.access, route, descriptor)
+            self._add(request.wwid, claim)
             if request.access != "read":
                 claim.parts = guard.describe(self._system, route.namespace)
                 guard.refuse_members(route.namespace, claim.parts)
@@ -136,21 +137,41 @@ class Lease:
                 os.close(claim.descriptor)
         return claim.route
 
+    def covers(self, wwids: Sequence[str]) -> bool:
+        return all(wwid in self._claims for wwid in wwids)
+
     def blank_share(self, wwid: str) -> float:
-        namespace = self._locate(wwid, self._claim(wwid).route.namespace.name).namespace
-        size = max(_SAMPLE_BYTES, namespace.block_bytes or 0)
-        blanks, block, count = (bytes(size), b"\xff" * size), mmap.mmap(-1, size), 0
-        descriptor = self._system.open_disk(namespace, os.O_DIRECT)
+        namespace = self._namespace(self._claim(wwid))
+        return blank_share(self._system, namespace, 0, namespace.size_bytes or 0, _SAMPLED_BLOCKS)
+
+    def open_layers(self, wwid: str, top: str, span_bytes: int) -> float:
+        claim = self._claim(wwid, "read")
+        if any(key.startswith(f"{wwid}#") for key in self._claims):
+            raise Refused("The layers of this drive are open already.")
+        namespace = self._namespace(claim)
+        sample = functools.partial(blank_share, self._system, namespace, length=span_bytes)
+        layers = place_window(
+            self._system, namespace, top, span_bytes, functools.partial(sample, samples=16)
+        )
+        for block, offset in layers:
+            descriptor = self._system.open_block(block.name, block.folder)
+            window = offset, span_bytes
+            self._add(f"{wwid}#{block.name}", Claim("read", claim.route, descriptor, window=window))
+        return sample(layers[-1][1], samples=_SAMPLED_BLOCKS)
+
+    def discard(self, wwid: str, offset: int, length: int) -> None:
+        namespace = self._namespace(self._confirmed(wwid, "write"))
+        if not 0 < length <= _MOST_DISCARDED_BYTES or offset + length > (namespace.size_bytes or 0):
+            raise InvalidRequest("The range must lie within the drive, and be 64 GiB at most.")
+        with self._lock:
+            self._refuse_if_busy()
+            descriptor = os.dup(self._confirmed(wwid, "write").descriptor)
         try:
-            for _ in range(_SAMPLED_BLOCKS):
-                offset = random.randrange(max(1, (namespace.size_bytes or 0) // size)) * size
-                os.preadv(descriptor, [block], offset)
-                count += block[:] in blanks
+            self._system.discard(descriptor, offset, length)
         except OSError as error:
-            raise Refused(f"{namespace.name} cannot be read: {cause(error)}.") from None
+            raise Refused(f"{namespace.name} cannot be purged: {cause(error)}.") from None
         finally:
             os.close(descriptor)
-        return count / _SAMPLED_BLOCKS
 
     def start_fio(self, wwids: Sequence[str], workload: Workload) -> int:
         """Returns the client's end of the report pipe, for the caller to close."""
@@ -159,12 +180,13 @@ class Lease:
             raise Refused(f"The lease does not cover the workload {workload.pattern}.")
         if not wwids or len(set(wwids)) < len(wwids):
             raise InvalidRequest("A job needs one or more drives, each listed once.")
-        descriptors, sizes = [], []
-        for wwid in wwids:
-            claim = self._confirmed(wwid, "write") if workload.writes else self._claim(wwid)
-            descriptors.append(claim.descriptor)
-            sizes.append(self._locate(wwid, claim.route.namespace.name).namespace.size_bytes or 0)
-        job = job_text(workload, open_files(descriptors), min(sizes), len(wwids))
+        claims = [self._confirmed(w, "write") if workload.writes else self._claim(w) for w in wwids]
+        descriptors = [claim.descriptor for claim in claims]
+        spans = [claim.window or (0, self._namespace(claim).size_bytes or 0) for claim in claims]
+        if len(claims) > 1 and any(claim.window for claim in claims):
+            raise InvalidRequest("A layer is read by itself.")
+        files = (*open_files(descriptors), f"offset={spans[0][0]}")
+        job = job_text(workload, files, min(length for _, length in spans), len(wwids))
         program = trusted_program("fio")
         with self._lock:
             self._refuse_if_busy()
@@ -179,6 +201,17 @@ class Lease:
         if self._job is None:
             raise Refused("No job has been started under this lease.")
         return self._job.finish(kill)
+
+    def _add(self, key: str, claim: Claim) -> None:
+        with self._lock:
+            if self._ended:
+                os.close(claim.descriptor)
+            self._refuse_if_ended()
+            self._claims[key] = claim
+
+    def _namespace(self, claim: Claim) -> Namespace:
+        """As it is now, provided that it is still the drive that was claimed."""
+        return self._locate(claim.route.namespace.wwid or "", claim.route.namespace.name).namespace
 
     def _claim(self, wwid: str, *accesses: str) -> Claim:
         claim = self._claims.get(wwid)

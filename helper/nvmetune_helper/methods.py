@@ -59,6 +59,8 @@ class Helper:
             "DescribeDrive": self._describe_drive,
             "ConfirmDrive": lambda caller, *given: self._lease_of(caller).confirm(*given),
             "SampleBlankShare": lambda caller, drive: self._lease_of(caller).blank_share(drive),
+            "Discard": lambda caller, *given: self._lease_of(caller).discard(*given),
+            "OpenLayers": lambda caller, *given: self._lease_of(caller).open_layers(*given),
             "RebindForPolling": self._rebind_for_polling,
             "StartFio": self._start_fio,
             "FinishFio": self._finish_fio,
@@ -137,7 +139,9 @@ class Helper:
     def _read_drive_logs(
         self, caller: Caller, wwids: Sequence[str]
     ) -> list[tuple[str, bytes, bytes]]:
-        self._authorise(caller, ["read"])
+        lease = self._lease
+        if not (lease and lease.owner == caller.bus_name and lease.covers(wwids)):
+            self._authorise(caller, ["read"])
         drives, logs = read_drives(self._system), []
         for wwid in dict.fromkeys(wwids):
             if not (routes := routes_to(drives, wwid)):

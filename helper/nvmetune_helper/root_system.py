@@ -12,6 +12,7 @@ from nvmetune_core.machine.drives import Namespace
 from nvmetune_core.system import BOOT_TOOL_TIMEOUT_S, System, trusted_program
 
 _TOOL_UNIT = "nvmetune-boot-tool.service"
+_IOCTL_DISCARD = 0x1277
 _IOCTL_NAMESPACE_ID = 0x4E40
 _IOCTL_ADMIN_COMMAND = 0xC0484E41
 _ADMIN_COMMAND = struct.Struct("=BBHIIIQQII6III")  # struct nvme_admin_cmd
@@ -47,19 +48,24 @@ class RootSystem(System):
         return super().run_boot_tool([*launcher, trusted_program(command[0]), *command[1:]])
 
     def open_disk(self, namespace: Namespace, flags: int = 0) -> int:
-        """Opens read-only, and makes sure that the node is the disk that sysfs described."""
-        node = f"/dev/{namespace.name}"
-        descriptor = os.open(self.path(node), os.O_RDONLY | os.O_NOFOLLOW | flags)
+        descriptor = self.open_block(namespace.name, namespace.folder, flags)
+        if namespace.wwid != self.read(f"{namespace.folder}/wwid"):
+            os.close(descriptor)
+            raise Refused(f"{namespace.name} is no longer the drive that was chosen. Choose again.")
+        return descriptor
+
+    def open_block(self, name: str, folder: str, flags: int = 0) -> int:
+        """Read-only unless the flags say more. The node must be the device that sysfs described."""
+        descriptor = os.open(self.path(f"/dev/{name}"), os.O_RDONLY | os.O_NOFOLLOW | flags)
         status = os.fstat(descriptor)
         number = f"{os.major(status.st_rdev)}:{os.minor(status.st_rdev)}"
-        if (
-            not stat.S_ISBLK(status.st_mode)
-            or number != self.read(f"{namespace.folder}/dev")
-            or namespace.wwid != self.read(f"{namespace.folder}/wwid")
-        ):
+        if not stat.S_ISBLK(status.st_mode) or number != self.read(f"{folder}/dev"):
             os.close(descriptor)
-            raise Refused(f"{node} is no longer the drive that was chosen. Choose it again.")
+            raise Refused(f"/dev/{name} is no longer the device that was chosen. Choose it again.")
         return descriptor
+
+    def discard(self, descriptor: int, offset: int, length: int) -> None:
+        fcntl.ioctl(descriptor, _IOCTL_DISCARD, struct.pack("=QQ", offset, length))
 
     def drive_logs(self, namespace: Namespace) -> tuple[bytes, bytes]:
         """The SMART / Health page and the Identify Namespace page; empty where refused."""

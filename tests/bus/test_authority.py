@@ -21,7 +21,7 @@ from tests.support.private_bus import HAS_USERS
 from tests.support.processes import holders_of
 
 GOVERNOR = Change("governor", "performance")
-READ = ("randread", "psync", 4096, 1, 1, 50, 0, [])
+READ = ("randread", "psync", 4096, 1, 1, 50, 0, [], 0)
 WRITE = ("randwrite", *READ[1:])
 OPEN_TO_ALL = {"GetVersion": (), "GetStatus": ()}
 NEED_POLKIT = {
@@ -36,6 +36,8 @@ NEED_THE_LEASE = {
     "ReadEnergy": (),
     "DescribeDrive": (SPARE,),
     "ConfirmDrive": (SPARE, "SERIAL0"),
+    "Discard": (SPARE, 0, 4096),
+    "OpenLayers": (SPARE, "nvme0n1", 1 << 20),
     "SampleBlankShare": (SPARE,),
     "RebindForPolling": (SPARE, 1),
     "StartFio": ([SPARE], READ),
@@ -146,6 +148,7 @@ def test_a_lease_allows_only_what_it_lists(bus):
             ("StartFio", ([SPARE], ("read", *READ[1:]))),
             ("StartFio", ([SPARE], WRITE)),
             ("ConfirmDrive", (SPARE, "SERIAL0")),
+            ("Discard", (SPARE, 0, 4096)),
             ("RebindForPolling", (SPARE, 1)),
             ("SetLeaseChanges", ([Change("smt", "off")],)),
             ("KeepLeaseChanges", ([Change("smt", "off")],)),

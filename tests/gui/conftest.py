@@ -67,9 +67,10 @@ class User:
         self.click(self.dialog().confirm_button)
         self.settle()
 
-    def set_up_study(self, folder, seconds):
+    def set_up_study(self, folder, seconds, study="Queue-depth sweep"):
         self.go_to("measure")
         form = self.window.measure_page.form
+        form.study.setCurrentText(study)
         self.click(form.folder_button)
         self.choose_file(folder)
         self.type(form.seconds, str(seconds))

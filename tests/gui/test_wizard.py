@@ -103,6 +103,7 @@ def test_a_drive_is_erased_only_after_its_serial_number_is_typed(user, bus, mach
     user.settle()
     user.go_to("measure")
     form = window.measure_page.form
+    form.study.setCurrentText("Queue-depth sweep")
     form.target.setCurrentText("The whole drive nvme0n1")
     form.workload.setCurrentText("Random write")
     user.type(form.seconds, "0.1")

@@ -80,8 +80,10 @@ class Guest:
             f"cat {files}.out; cat {files}.err >&2; exit $(cat {files}.status)", status=None
         )
 
-    def wait_for(self, condition):
-        self.run(f"timeout 240 bash -c {shlex.quote(f'until {condition}; do sleep 0.5; done')}")
+    def wait_for(self, condition, patience_s=240):
+        self.run(
+            f"timeout {patience_s} bash -c {shlex.quote(f'until {condition}; do sleep 0.5; done')}"
+        )
 
     def allow(self, **actions_by_user):
         """Lets users through polkit without a password. Everybody else meets the real policy."""
@@ -106,6 +108,17 @@ class Guest:
                 if self.run(_BOOT_ID).out != before:
                     return
         raise AssertionError("The guest did not restart.")
+
+    def monitor(self, command, **arguments):
+        """Asks QEMU itself."""
+        with self._connect("monitor.sock", 60) as monitor, monitor.makefile("rb") as replies:
+            for request in (
+                {"execute": "qmp_capabilities"},
+                {"execute": command, "arguments": arguments},
+            ):
+                monitor.sendall(json.dumps(request).encode() + b"\n")
+                answer = next(a for a in map(json.loads, replies) if {"return", "error"} & set(a))
+                assert "return" in answer, answer
 
     def disk(self, serial):
         """Names move between boots."""
@@ -149,18 +162,24 @@ class Guest:
                 time.sleep(0.5)
         self.run("systemctl is-system-running --wait", status=None)
 
-    def _call(self, name, arguments, patience_s=180):
-        tag, folder = next(self._tags), os.open(self.folder, os.O_PATH)
+    def _connect(self, name, patience_s):
+        folder, connection = os.open(self.folder, os.O_PATH), socket.socket(socket.AF_UNIX)
         try:
-            with socket.socket(socket.AF_UNIX) as agent:
-                agent.settimeout(patience_s)
-                agent.connect(f"/proc/self/fd/{folder}/agent.sock")  # Socket paths must be short.
-                request = {"execute": name, "arguments": arguments, "id": tag}
-                agent.sendall(json.dumps(request).encode() + b"\n")
-                with agent.makefile("rb") as replies:
-                    reply = next((r for r in replies if f'"id": {tag}'.encode() in r), None)
+            connection.settimeout(patience_s)
+            connection.connect(f"/proc/self/fd/{folder}/{name}")  # Socket paths must be short.
+        except OSError:
+            connection.close()
+            raise
         finally:
             os.close(folder)
+        return connection
+
+    def _call(self, name, arguments, patience_s=180):
+        tag = next(self._tags)
+        with self._connect("agent.sock", patience_s) as agent, agent.makefile("rb") as replies:
+            request = {"execute": name, "arguments": arguments, "id": tag}
+            agent.sendall(json.dumps(request).encode() + b"\n")
+            reply = next((r for r in replies if f'"id": {tag}'.encode() in r), None)
         if reply is None:
             raise ConnectionError("The guest is gone.")
         answer = json.loads(reply)

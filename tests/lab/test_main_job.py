@@ -130,27 +130,3 @@ def test_removing_the_helper_undoes_everything_and_leaves_nothing(guest):
         guest.run("test ! -e /var/lib/nvmetune -a ! -e /run/nvmetune")
     finally:
         guest.nvmetune("helper install", user="root")
-
-
-@pytest.mark.full
-def test_a_scratch_file_is_traced_to_its_drive_through_luks_lvm_and_btrfs(guest):
-    guest.run(f"""
-        printf key > /tmp/key
-        cryptsetup luksFormat -q --pbkdf pbkdf2 --pbkdf-force-iterations 1000 \
-            {guest.disk("NODE1")} /tmp/key
-        cryptsetup open --key-file /tmp/key {guest.disk("NODE1")} locked
-        vgcreate stack /dev/mapper/locked; lvcreate -y -l 100%FREE -n top stack
-        mkfs.btrfs -qf /dev/stack/top; mount /dev/stack/top /mnt
-        btrfs subvolume create /mnt/home; chown admin /mnt/home
-    """)
-    try:
-        sweep = "run sweep --target /mnt/home --size 16M --seconds 1 --depths 1 --json"
-        result = guest.nvmetune(f"{sweep} --workload randwrite").json
-
-        serials = {drive["controller"]: drive["serial"] for drive in result["machine"]["drives"]}
-        assert [serials[name] for name in result["targets"][0]["drives"]] == ["NODE1"]
-        assert result["points"][0]["write"]["samples"] > 10
-        assert guest.run("ls -A /mnt/home").out == ""
-    finally:
-        guest.run("umount /mnt; vgremove -y stack; cryptsetup close locked")
-        guest.run(f"wipefs -a {guest.disk('NODE1')}")

@@ -37,14 +37,20 @@ class MadeUpKernel(RootSystem):
                 folder, name = os.path.split(path)
                 getattr(self, f"_set_{name}", self._store)(folder, name, value)
 
-    def open_disk(self, namespace, flags=0):
-        return os.open(self.path(f"/dev/{namespace.name}"), os.O_RDONLY | flags & ~os.O_EXCL)
+    def open_block(self, name, folder, flags=0):
+        return os.open(self.path(f"/dev/{name}"), flags & ~os.O_EXCL)
+
+    def discard(self, descriptor, offset, length):
+        os.pwrite(descriptor, bytes(length), offset)
+        self._store("/", "discarded", f"{offset} {length}")
 
     def drive_logs(self, namespace):
         health = Path(self.path("/health-log"))
         return health.read_bytes() if health.exists() else b"", b""
 
     def run(self, command, timeout_s=60, check=True):
+        if command[0] == "dmsetup":
+            return self.read(f"/tables/{command[-1]}")
         if command[0] != "systemctl":
             return super().run(command, timeout_s, check)
         with faults.as_one_step(str(command)):

@@ -57,7 +57,7 @@ def test_a_sample_gives_its_expected_values(nvmetune, tmp_path, name):
         for key in expected.keys() - {"job"}:
             direction, _, figure = key.partition("_")
             value = (point[direction] or {"iops": 0, "mean_us": None})[figure]
-            assert value == pytest.approx(expected[key], rel=1e-5)
+            assert value == (expected[key] and pytest.approx(expected[key], rel=1e-5))
     assert nvmetune("report", tmp_path / "r.json", "-o", tmp_path / "r.pdf").status == 0
 
 

@@ -98,12 +98,18 @@ class HelperClient:
     def blank_share(self, wwid: str) -> float:
         return float(self.call("SampleBlankShare", wwid)[0])
 
+    def discard(self, wwid: str, offset: int, length: int) -> None:
+        self.call("Discard", wwid, offset, length)
+
+    def open_layers(self, wwid: str, top: str, window_bytes: int) -> float:
+        return float(self.call("OpenLayers", wwid, top, window_bytes)[0])
+
     def rebind_for_polling(self, wwid: str, queues: int) -> None:
         self.call("RebindForPolling", wwid, queues)
 
     def start_fio(self, wwids: Sequence[str], workload: Workload) -> int:
         """The read end of the report pipe, for the caller to close."""
-        row = (*workload[:-1], list(workload.cpus))
+        row = (*workload[:-2], list(workload.cpus), workload.most_bytes)
         return int(self.call("StartFio", list(wwids), row)[0].to_raw_fd())
 
     def finish_fio(self, kill: bool) -> FioExit:

@@ -14,7 +14,7 @@ from nvmetune.charts.model import (
     short_number,
 )
 from nvmetune.results import judging, metrics
-from nvmetune.results.model import Point, Slice, Verdict
+from nvmetune.results.model import Drop, Point, Slice, Verdict
 from nvmetune.units import format_latency, format_number
 
 _COUNTED_AXES = ("Drives", "Cores")
@@ -42,13 +42,68 @@ def iops_over_time(timelines: Sequence[tuple[str, Sequence[Slice]]], planned_s: 
     return Chart("IOPS over time", times, _iops_axis([piece.iops for piece in every]), series)
 
 
+def writing_over_time(slices: Sequence[Slice], block_bytes: int, drop: Drop | None) -> Chart:
+    times, unit_s = time_axis(max((piece.at_s for piece in slices), default=0))
+
+    def series(name: str, some: Sequence[Slice], colour: int, style: str = "line") -> Series:
+        speeds = [piece.iops * block_bytes / 1e6 for piece in some]
+        return Series(name, [piece.at_s / unit_s for piece in some], speeds, colour, style)
+
+    drawn = [series("MB/s", slices, 0)]
+    speeds, warm = _speed_axis(drawn[0].ys), [s for s in slices if s.celsius is not None]
+    if drop:
+        drawn.append(Series("Drop", [drop.at_s / unit_s] * 2, [0, speeds.high], 7, dashed=True))
+    if hot := [piece for piece in slices if piece.hot]:
+        drawn.append(series("At its temperature limit", hot[:: -(-len(hot) // 40)], 7, "rings"))
+    degrees = [piece.celsius or 0 for piece in warm]
+    if warm:
+        drawn.append(Series("°C", [s.at_s / unit_s for s in warm], degrees, 1, "line", True, True))
+    heat = linear_axis("°C (dashed)", degrees, read="{:.0f} °C".format) if warm else None
+    return Chart("Writing over time", times, speeds, drawn, heat)
+
+
+def convergence(points: Sequence[Point]) -> Chart:
+    series = []
+    for colour, point in enumerate(points):
+        rates = [sum(stats.iops for stats in run.values()) for run in point.each_run]
+        name = f"{point.series} {'steady' if point.steady else 'not reached'}".strip()
+        series.append(Series(name, range(1, len(rates) + 1), rates, colour, "markers"))
+    rounds = linear_axis("Round", [len(each.xs) for each in series], read="round {:g}".format)
+    return Chart(
+        "Towards steady state", rounds, _iops_axis([y for s in series for y in s.ys]), series
+    )
+
+
+def speed_by_block_size(points: Sequence[Point], axis: str) -> Chart:
+    series = [
+        Series(name, [p.x or 0 for p in curve], [p.mb_s for p in curve], colour, "markers")
+        for colour, (name, curve) in enumerate(_curves(points).items())
+    ]
+    sizes = doubling_axis(axis, [point.x or 0 for point in points])
+    return Chart("MB/s against block size", sizes, _speed_axis([p.mb_s for p in points]), series)
+
+
+def speeds_as_bars(points: Sequence[Point]) -> Chart:
+    bars = [
+        Series(name, [points[n].mb_s for n in own], [-n for n in own], colour, "bars")
+        for colour, name in enumerate(("read", "write"))
+        if (own := [n for n, point in enumerate(points) if name in point.directions])
+    ]
+    names = names_axis([point.label for point in points])
+    return Chart("MB/s", _speed_axis([point.mb_s for point in points]), names, bars)
+
+
 def as_bars(points: Sequence[Point]) -> Chart:
+    if len({point.block_size for point in points}) > 1:  # Their IOPS have nothing in common.
+        return speeds_as_bars(points)
     rates = [point.iops for point in points]
     bars = Series("", rates, [-place for place in range(len(points))], 0, "bars")
     return Chart("IOPS", _iops_axis(rates), names_axis([point.label for point in points]), [bars])
 
 
 def along_axis(points: Sequence[Point], axis: str, planned_xs: Sequence[float] = ()) -> Chart:
+    if axis.startswith("Block size"):
+        return speed_by_block_size(points, axis)
     curves, series = _curves(points), []
     for colour, (name, curve) in enumerate(curves.items()):
         xs, single = [point.x or 0 for point in curve], len(curves) == 1
@@ -132,6 +187,10 @@ def _curves(points: Sequence[Point]) -> dict[str, list[Point]]:
 
 def _iops_axis(rates: Sequence[float]) -> Axis:
     return linear_axis("IOPS", rates, read=lambda rate: f"{format_number(rate)} IOPS")
+
+
+def _speed_axis(speeds: Sequence[float]) -> Axis:
+    return linear_axis("MB/s", speeds, read=lambda speed: f"{format_number(speed)} MB/s")
 
 
 def _mean_axis(title: str, points: Sequence[Point]) -> Axis:

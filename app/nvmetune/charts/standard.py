@@ -22,7 +22,7 @@ def live_charts(
     planned_s: float = 0,
     planned_xs: Sequence[float] = (),
 ) -> list[Chart]:
-    name, group = [(axis, []), *_by_axis(points, axis).items()][-1]
+    (name, _), group = [((axis, ""), []), *_by_axis(points, axis).items()][-1]
     if verdicts:
         main = rates.changes(_worth_drawing(verdicts)[-_MOST_LIVE_ROWS:])
     elif name:
@@ -37,7 +37,10 @@ def result_charts(result: Result, most_curves: int) -> list[Chart]:
     """The one that says most comes first."""
     timeline = _timeline(result)
     charts = _main_charts(result.points, result.axis, result.verdicts)
-    charts += [rates.iops_over_time([("", timeline)])] * bool(timeline)
+    if result.study == "sustained":
+        charts = [rates.writing_over_time(timeline, result.points[0].block_size, result.drop)]
+    elif timeline:
+        charts.append(rates.iops_over_time([("", timeline)]))
     return [
         *charts,
         *(chart for chart in _spreads(result.points, most_curves) if chart.series),
@@ -80,11 +83,23 @@ def overlay_charts(results: Sequence[Result], most_curves: int) -> list[Chart]:
 
 def _main_charts(points: Sequence[Point], axis: str, verdicts: Sequence[Verdict]) -> list[Chart]:
     charts = [rates.changes(_worth_drawing(verdicts)[:_MOST_ROWS])] if verdicts else []
-    for name, group in _by_axis(points, axis).items():
-        charts.append(rates.along_axis(group, name) if name else rates.as_bars(group[:_MOST_ROWS]))
-        if "depth" in name.lower() and len(group) > 1:
-            charts.append(rates.latency_against_iops(group))
+    for (name, title), group in _by_axis(points, axis).items():
+        if name:
+            drawn = [rates.along_axis(group, name)]
+            if "depth" in name.lower() and len(group) > 1 and not title:
+                drawn.append(rates.latency_against_iops(group))
+        elif title:
+            drawn = [rates.iops_over_time([(p.series, _from_zero(p.timeline)) for p in group])]
+        elif rounds := [point for point in group if point.steady is not None]:
+            drawn = [rates.convergence(rounds)]
+        else:
+            drawn = [rates.as_bars(group[:_MOST_ROWS])]
+        charts += [c._replace(title=f"{title}: {c.title}") if title else c for c in drawn]
     return charts
+
+
+def _from_zero(slices: Sequence[Slice]) -> list[Slice]:
+    return [replace(s, at_s=s.at_s - slices[0].at_s + slices[0].seconds) for s in slices]
 
 
 def _worth_drawing(verdicts: Sequence[Verdict]) -> list[Verdict]:
@@ -93,10 +108,10 @@ def _worth_drawing(verdicts: Sequence[Verdict]) -> list[Verdict]:
     return deciding if len(deciding) > 1 else list(verdicts)
 
 
-def _by_axis(points: Sequence[Point], axis: str) -> dict[str, list[Point]]:
+def _by_axis(points: Sequence[Point], axis: str) -> dict[tuple[str, str], list[Point]]:
     groups = defaultdict(list)
     for point in (point for point in points if point.iops):
-        groups[point.axis or axis].append(point)
+        groups[point.axis or axis, point.chart].append(point)
     return groups
 
 

@@ -1,32 +1,33 @@
-"""`studies`, `run` and `report`."""
+"""`studies`, `run` and `stop`."""
 
 import contextlib
 import os
 import shlex
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
-
-import rich.progress
-from rich.console import Console
+from collections.abc import Sequence
 
 from nvmetune import folders
 from nvmetune.bus.agent import terminal_agent
 from nvmetune.cli import exits, tuning, views
 from nvmetune.cli.confirmation import serial_asker
-from nvmetune.cli.streams import agrees, can_ask, harmless, print_json, tell
+from nvmetune.cli.detaching import LetGo, fork_off
+from nvmetune.cli.progress import progress_bar
+from nvmetune.cli.running import RUNNING, Registration, list_runs, stop_run
+from nvmetune.cli.streams import agrees, can_ask, print_json, tell
 from nvmetune.errors import BadInput
 from nvmetune.host import Host
 from nvmetune.measure.bench import Progress
 from nvmetune.measure.matrix import Matrix, listed, load_matrix
 from nvmetune.measure.outline import Outline, make_outline
 from nvmetune.measure.request import Request
+from nvmetune.measure.resuming import request_to_resume, why_not_resumable
 from nvmetune.measure.runner import Outcome, Runner
 from nvmetune.measure.studies import STUDIES
-from nvmetune.measure.studies.prove import request_to_resume
 from nvmetune.report.export import write_report
 from nvmetune.results import store
+from nvmetune.results.ceilings import parse_rated
 from nvmetune.results.model import Result
-from nvmetune.units import format_duration, format_number
+from nvmetune.results.verdict import headline
 from nvmetune_core.errors import Refused
 
 
@@ -49,11 +50,14 @@ def run(options: Namespace, host: Host) -> int:
         raise BadInput("The result and the PDF need a file each. Give two names.")
     outline = make_outline(host, _request(options))
     output = options.output or options.resume
-    outcome = run_outline(outline, options.erase, options.yes, output)
+    let_go = fork_off(host, options.json) if options.detach else None
+    if isinstance(let_go, int):
+        return let_go
+    outcome = run_outline(outline, options.erase, options.yes, output, let_go)
     result = outcome.result
-    if result.points and options.json:
+    if (result.points or result.complete) and options.json:
         print_json(result)
-    elif result.points:
+    elif result.points or result.complete:
         views.show_result(result)
     status = conclude(outcome, options.pdf, options.identify)
     if status == exits.DONE:
@@ -64,7 +68,7 @@ def run(options: Namespace, host: Host) -> int:
 
 def _request(options: Namespace) -> Request:
     if options.resume:
-        if options.target or options.study not in (None, "prove"):
+        if options.target or options.study:
             raise BadInput(
                 "--resume takes the study and its target from the result. Leave them out."
             )
@@ -95,6 +99,9 @@ def _request(options: Namespace) -> Request:
         keep=options.keep and options.keep != "no",
         with_reboot=options.with_reboot,
         matrix=matrix,
+        purge=options.purge,
+        may_erase=bool(options.erase),
+        rated=options.rated and parse_rated(",".join(options.rated)),
     )
 
 
@@ -113,7 +120,13 @@ def _offer(options: Namespace, host: Host, result: Result, path: str) -> None:
         tell(f"Poll queues are set up. Restart, then judge them: nvmetune run --resume {quoted}")
 
 
-def run_outline(outline: Outline, erase: Sequence[str], yes: bool, output: str | None) -> Outcome:
+def run_outline(
+    outline: Outline,
+    erase: Sequence[str],
+    yes: bool,
+    output: str | None,
+    let_go: LetGo | None = None,
+) -> Outcome:
     if outline.erased and not erase and not can_ask():
         raise Refused(
             f"This workload destroys the data on {outline.erased[0].name}. If that is meant, add "
@@ -126,9 +139,39 @@ def run_outline(outline: Outline, erase: Sequence[str], yes: bool, output: str |
         if not agrees("That much writing wears the drive. Go on?"):
             raise Refused("Nothing was written.")
         yes = True
-    asks = outline.needs_helper or outline.request.resumes
-    with terminal_agent() if asks else contextlib.nullcontext(), _progress_bar() as show:
-        return Runner(outline, serial_asker(erase), show, output, yes).run()
+    with contextlib.ExitStack() as prompts, progress_bar() as show:
+
+        def on_progress(progress: Progress) -> None:
+            show(progress)
+            registration.update(*progress[:3])
+
+        def detach() -> None:
+            prompts.close()
+            assert let_go
+            let_go(registration)
+
+        if outline.needs_helper or outline.request.resumes:
+            prompts.enter_context(terminal_agent())
+        runner = Runner(outline, serial_asker(erase), on_progress, output, yes)
+        registration = Registration(outline.study.name, runner.result_path)
+        if let_go:
+            runner.on_cleared = detach
+        outcome = runner.run()
+    state = "stopped" if outcome.stopped else "failed" if outcome.error else "finished"
+    registration.end(state, str(outcome.error or headline(outcome.result).verdict))
+    return outcome
+
+
+def stop(options: Namespace, _: Host) -> int:
+    runs = [run for run in list_runs() if run.state == RUNNING and options.id in (None, run.id)]
+    if options.id is not None and not runs:
+        raise BadInput("No running study has that id. `nvmetune status` lists them.")
+    for each in runs:
+        stop_run(each)
+        tell(f"The {each.study} study has stopped. What it had finished is in {each.result}")
+    if not runs:
+        tell("No study of yours is running.")
+    return exits.DONE
 
 
 def conclude(outcome: Outcome, pdf: str | None, identify: bool) -> int:
@@ -138,44 +181,10 @@ def conclude(outcome: Outcome, pdf: str | None, identify: bool) -> int:
     if pdf and outcome.result.points:
         write_report([outcome.result], pdf, "pdf", identify)
         tell(f"The report is in {pdf}")
+    if outcome.paths and not outcome.result.complete and not why_not_resumable(outcome.result):
+        tell(f"To go on: nvmetune run --resume {shlex.quote(outcome.paths[0])}")
     if outcome.error:
         raise outcome.error
     if outcome.stopped:
         tell("Stopped." + " The finished points are kept." * bool(outcome.paths))
     return exits.INTERRUPTED if outcome.stopped else exits.DONE
-
-
-@contextlib.contextmanager
-def _progress_bar() -> Iterator[Callable[[Progress], None]]:
-    console = Console(stderr=True)
-    bar = rich.progress.Progress(
-        rich.progress.BarColumn(20),
-        rich.progress.TextColumn("{task.description}", markup=False),
-        console=console,
-        transient=True,
-        auto_refresh=False,
-        redirect_stdout=False,
-    )
-    task, told = bar.add_task("", total=1), ""
-
-    def show(progress: Progress) -> None:
-        nonlocal told
-        if not console.is_terminal:  # A log gets a line for each step.
-            if progress.activity != told and not progress.activity.startswith("Warming"):
-                tell(told := progress.activity)
-        elif progress.share_done:  # Before that, prompts need the terminal.
-            words = [harmless(progress.activity)]
-            words += [f"{format_number(piece.iops)} IOPS" for piece in progress.timeline[-1:]]
-            if progress.seconds_left is not None:
-                words.append(f"{format_duration(progress.seconds_left)} left")
-            bar.update(task, completed=progress.share_done, description=", ".join(words))
-            with contextlib.suppress(OSError):
-                bar.start()
-                bar.refresh()
-
-    try:
-        yield show
-    finally:
-        if bar.live.is_started:
-            with contextlib.suppress(OSError):
-                bar.stop()

@@ -100,6 +100,11 @@ def build_parser() -> argparse.ArgumentParser:
     report = command("report", "reporting.report", "make a PDF or CSV of results", json=False)
     report.add_argument("results", metavar="RESULT.json", nargs="+")
     report.add_argument("-o", "--output", metavar="FILE", required=True, help="a .pdf or .csv")
+    report.add_argument(
+        "--vendor", action="store_true", help="add serial numbers, spreads and a zip of raw output"
+    )
+    stop = command("stop", "measuring.stop", "end your running studies", json=False)
+    stop.add_argument("id", metavar="ID", nargs="?", help="only this one, as `status` names it")
     imports = command("import", "reporting.import_results", "read fio results made elsewhere")
     imports.add_argument("files", metavar="FILE", nargs="+", help="JSON, JSON+, normal or terse")
     imports.add_argument("-o", "--output", metavar="RESULT.json", help="save the result here too")
@@ -159,6 +164,8 @@ def _add_run_options(run: argparse.ArgumentParser) -> None:
     add("--yes", action="store_true", help="allow writing over 50 GB to a scratch file")
     add("-o", "--output", metavar="RESULT.json", help="save the result here too")
     add("--pdf", metavar="FILE", help="write the report")
+    add("--rated", action="append", help="the box's figures: read=7000,randread=1M (MB/s, IOPS)")
+    add("--detach", action="store_true", help="go on in the background, after any questions")
     add("--full", action="store_true", help="as long as in the document that the study is from")
     _add_profile(run)
     add = run.add_argument_group("options of single studies").add_argument
@@ -173,6 +180,7 @@ def _add_run_options(run: argparse.ArgumentParser) -> None:
         help="how long settings that prove better stay; default: prove restart, optimize no",
     )
     add("--with-reboot", action="store_true", default=None, help="prove: set up poll queues too")
-    add("--resume", metavar="RESULT.json", help="finish a study that waited for a restart")
+    add("--resume", metavar="RESULT.json", help="go on after a stop, a crash or a restart")
+    add("--purge", action="store_true", default=None, help="precondition, qualify: discard first")
     add("--file", metavar="STUDY.toml", help="custom: the matrix and its limits")
     add("--limit", action="append", default=[], help="custom: such as 'read.iops >= 50k at QD 32'")

@@ -17,10 +17,17 @@ def report(options: Namespace, _: Host) -> int:
     kind = format_of(options.output)
     if os.path.realpath(options.output) in map(os.path.realpath, options.results):
         raise BadInput("The report would replace one of its results. Choose another name.")
-    write_report(
-        [store.load(path) for path in options.results], options.output, kind, options.identify
+    archive = write_report(
+        [store.load(path) for path in options.results],
+        options.output,
+        kind,
+        options.identify,
+        options.vendor,
     )
-    tell(f"The report is in {options.output}")
+    tell(
+        f"The report is in {options.output}"
+        + (f", and the raw output in {archive}" if archive else "")
+    )
     return exits.DONE
 
 
@@ -29,7 +36,7 @@ def import_results(options: Namespace, _: Host) -> int:
         folders.check_output(options.output)
         if os.path.realpath(options.output) in map(os.path.realpath, options.files):
             raise BadInput("The result would replace one of its sources. Choose another name.")
-    result, keeper = import_files(options.files), store.ResultKeeper(options.output)
+    result, keeper = import_files(options.files), store.ResultKeeper("import", options.output)
     keeper.save(result)
     if options.json:
         print_json(result)

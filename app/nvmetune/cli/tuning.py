@@ -23,6 +23,7 @@ from nvmetune.checklist.plan import (
 from nvmetune.checklist.rule import RULES
 from nvmetune.cli import exits, views
 from nvmetune.cli.confirmation import serial_asker
+from nvmetune.cli.running import list_runs
 from nvmetune.cli.streams import agrees, can_ask, print_json, tell
 from nvmetune.errors import BadInput
 from nvmetune.host import Host
@@ -215,6 +216,7 @@ def status(options: Namespace, host: Host) -> int:
                 "drifted": bool(problems)
                 or any(setting.state == "drifted" for setting in settings),
                 "notices": notices,
+                "runs": list_runs(),
             }
         )
         return exits.DONE
@@ -233,6 +235,7 @@ def status(options: Namespace, host: Host) -> int:
         )
     for line in kept_problems(Status(settings, kept, notices)) + notices:
         views.say(line, "yellow")
+    views.show_runs(list_runs())
     return exits.DONE
 
 

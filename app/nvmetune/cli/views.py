@@ -10,12 +10,14 @@ from rich.text import Text
 from nvmetune.checklist.changes import ChangeLine
 from nvmetune.checklist.finding import FIX, MANUAL, OK, UNKNOWN, Finding, worst_first
 from nvmetune.checklist.plan import Plan
+from nvmetune.cli.running import RUNNING, RunState
 from nvmetune.cli.streams import harmless
 from nvmetune.results import tables, verdict
 from nvmetune.results.comparing import Comparison
 from nvmetune.results.model import Result
+from nvmetune.results.table import Table as Figures
 from nvmetune.topology.summary import MachineSummary
-from nvmetune.units import count
+from nvmetune.units import count, format_duration
 
 _STATUS_STYLES = {FIX: "bold yellow", MANUAL: "bold magenta", OK: "green"}
 
@@ -85,7 +87,7 @@ def show_changes(lines: Sequence[ChangeLine]) -> None:
     show_table(("Setting", "Change", "Lasts", "State"), rows)
 
 
-def show_figures(content: tables.Table) -> None:
+def show_figures(content: Figures) -> None:
     say(f"\n{content.title}", "bold")
     show_table(content.header, content.rows, content.wordy)
 
@@ -99,6 +101,8 @@ def show_result(result: Result) -> None:
     if any(deep or "99" in stats.thin for point in result.points for stats in point.parts):
         say(tables.PERCENTILE_KEY, "dim")
     say(f"\n{headline.subject}: {headline.verdict}", "bold")
+    for line in filter(None, (result.explanation, *verdict.preconditioning(result))):
+        say(line)
     for line in verdict.offer_lines(result.offer) if result.offer else ():
         say(line)
     if not result.complete:
@@ -110,6 +114,15 @@ def show_result(result: Result) -> None:
         say(note)
     for warning, points in verdict.warnings_by_text(result):
         say(f"Warning ({points}): {warning}", "yellow")
+
+
+def show_runs(runs: Sequence[RunState]) -> None:
+    for run in runs:
+        left = "" if run.seconds_left is None else f", {format_duration(run.seconds_left)} left"
+        progress = f" ({run.share_done:.0%}{left})" * (run.state == RUNNING)
+        say(f"\n{run.study} study {run.id}: {run.state}{progress}", "bold")
+        say(run.activity)
+        say(f"Its result: {run.result}")
 
 
 def show_comparison(comparison: Comparison) -> None:

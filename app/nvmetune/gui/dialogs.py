@@ -140,6 +140,15 @@ def choose_file_to_open(
     dialog.open()
 
 
+def choose_files_to_open(
+    parent: QWidget, title: str, on_chosen: Callable[[list[str]], object]
+) -> None:
+    dialog = _file_dialog(parent, title, lambda _: None)
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
+    dialog.filesSelected.connect(on_chosen)
+    dialog.open()
+
+
 def choose_folder(parent: QWidget, on_chosen: Callable[[str], object]) -> None:
     dialog = _file_dialog(parent, "A folder for the scratch file", on_chosen)
     dialog.setFileMode(QFileDialog.FileMode.Directory)

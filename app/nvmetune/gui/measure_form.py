@@ -16,6 +16,7 @@ from nvmetune.measure.request import OPTIONS, Request
 from nvmetune.measure.studies import STUDIES
 from nvmetune.measure.studies.optimize import GOALS
 from nvmetune.measure.studies.study import Study
+from nvmetune.results.ceilings import RATED_EXAMPLE, parse_rated
 from nvmetune.results.histogram import PERCENTILES
 from nvmetune.units import parse_depths, parse_size
 from nvmetune_core.fio.workload import ENGINES, PATTERNS
@@ -49,6 +50,11 @@ class MeasureForm(QWidget):
         self.seconds, self.budget = self._number(3600, 1, " s"), self._number(86400, 0, " s")
         self.repeats = self._number(1000, 0, "")
         self.block_size, self.depths, self.scratch_size = (self._text() for _ in range(3))
+        self.purge = self._choice({"No purge": None, "Purge the drive": True})
+        self.rated = self._text()
+        self.rated.setPlaceholderText("read=7000")
+        self.rated.setToolTip(f"MB/s for sequential figures, IOPS for random ones: {RATED_EXAMPLE}")
+        self.rated.setFixedWidth(self.fontMetrics().height() * 9)
         self.matrix_button = button("&Edit…", self._edit_matrix)
         self._fields = {
             "matrix": captioned("Matrix and limits", self.matrix_button),
@@ -62,10 +68,16 @@ class MeasureForm(QWidget):
             "engine": captioned("Engine", self.engine),
             "repeats": captioned("&Repeats", self.repeats),
             "seconds": captioned("Each run", self.seconds),
+            "purge": captioned("First", self.purge),
             "size_bytes": captioned("File si&ze", self.scratch_size),
         }
         target = captioned("&Target", self.target, self.folder_button, self.several_button)
-        top = captioned("Stud&y", self.study), target, captioned("&Length", self.length)
+        top = (
+            captioned("Stud&y", self.study),
+            target,
+            captioned("&Length", self.length),
+            captioned("On the box", self.rated),
+        )
         options = row(*self._fields.values(), STRETCH, gap=6)
         self.setLayout(column(row(*top, grow=target), options, gap=4))
         self._show_fields()
@@ -104,12 +116,16 @@ class MeasureForm(QWidget):
             only=tuple(name for name in rules if name not in unticked) if unticked else None,
             with_reboot=self._session.reboot_ticked or None,
             matrix=self._matrix,
+            purge=self.purge.currentData(),
+            rated=parse_rated(self.rated.text()),
         )
         return replace(everything, **{field: None for field in OPTIONS if not self._shows(field)})  # type: ignore[arg-type]
 
     def _shows(self, field: str) -> bool:
         if field == "size_bytes":
-            return any(name.startswith("/") for name in self.target.chosen or "/")
+            return not self._study.fills or any(
+                name.startswith("/") for name in self.target.chosen or "/"
+            )
         takes = self._study.takes
         in_matrix = "matrix" in takes and field in _IN_THE_MATRIX
         return (field in takes or field not in OPTIONS) and not in_matrix

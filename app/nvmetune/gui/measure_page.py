@@ -20,7 +20,7 @@ from nvmetune.measure.outline import Outline, make_outline
 from nvmetune.measure.request import Request
 from nvmetune.measure.runner import Outcome, Runner
 from nvmetune.measure.studies import STUDIES
-from nvmetune.units import count, format_duration, format_latency, format_number
+from nvmetune.units import count, format_duration, format_latency, format_number, join_words
 from nvmetune_core.errors import Error
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class MeasurePage(QWidget):
 
             self.charts = ChartGrid()
             self._chart_place.addWidget(self.charts)
-            self.charts.draw(live_charts([], [], [], STUDIES["sweep"].axis, MOST_CURVES))
+            self.charts.draw(live_charts([], [], [], "", MOST_CURVES))
         self._plan()
 
     def start_study(self, name: str) -> None:
@@ -82,7 +82,7 @@ class MeasurePage(QWidget):
         self.form.study.setCurrentIndex(self.form.study.findData(request.study))
         self._session.worker.start(
             lambda: make_outline(self._session.host, request),
-            lambda outline: self._run(outline, path),
+            lambda outline: self._confirm_writing(outline, path),
             self._session.complain,
         )
 
@@ -113,7 +113,9 @@ class MeasurePage(QWidget):
             )
         else:
             if outline.erased:
-                words.insert(0, f"This destroys all data on {outline.erased[0].name}.")
+                words.insert(
+                    0, f"This destroys all data on {join_words(t.name for t in outline.erased)}."
+                )
                 tone = "bad"
             self._outline = outline
             self.outline_notice.say(shortened(" ".join(words), _LONGEST_OUTLINE), tone)
@@ -142,15 +144,19 @@ class MeasurePage(QWidget):
             self.start_button.click()
 
     def _on_start(self) -> None:
-        outline = self._outline
-        assert outline
+        assert self._outline
+        self._confirm_writing(self._outline, None)
+
+    def _confirm_writing(self, outline: Outline, output: str | None) -> None:
         if outline.needs_write_consent:
             body = [label(f"{outline.describe()} That much writing wears the drive.")]
-            dialogs.confirm(self, "Write this much?", body, "Start", lambda: self._run(outline))
+            dialogs.confirm(
+                self, "Write this much?", body, "Start", lambda: self._run(outline, output)
+            )
         else:
-            self._run(outline)
+            self._run(outline, output)
 
-    def _run(self, outline: Outline, output: str | None = None) -> None:
+    def _run(self, outline: Outline, output: str | None) -> None:
         def on_progress(progress: Progress) -> None:
             self._newest = progress, _charts_of(outline, progress)
             self._session.worker.post(self._show_progress)
@@ -185,7 +191,7 @@ class MeasurePage(QWidget):
             self._session.complain(type(outcome.error)(f"{outcome.error}{kept}"))
         elif outcome.stopped:
             self._session.told.emit(f"Stopped.{kept}", "note")
-        if points:
+        if points or outcome.result.complete:
             self.measured.emit(outcome)
 
     def _stop(self) -> None:

@@ -38,6 +38,7 @@ class ChartView(QFrame):
         self.plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.plot.setMouseEnabled(False, False)
         self.plot.hideButtons()
+        self.plot.setAcceptDrops(False)  # They are the window's.
         self.plot.setRange(xRange=(0, 1), yRange=(0, 1), padding=0)
         self.plot.getPlotItem().setContentsMargins(0, 10, 22, 0)
         self.plot.wheelEvent = lambda event: event.ignore()  # The page scrolls instead.

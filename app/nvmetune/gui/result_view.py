@@ -8,13 +8,15 @@ from nvmetune.gui.widgets import Notice, Part, column, facts, frame, label, row,
 from nvmetune.results import tables, verdict
 from nvmetune.results.comparing import Comparison, letter
 from nvmetune.results.model import Result
+from nvmetune.results.table import Table
 
 _MOST_ROWS = 200
 
 
 def parts_of(result: Result, charts: QWidget, next_steps: Sequence[Part]) -> Iterator[Part]:
     subject, sentence, figures, caveats = verdict.headline(result)
-    yield column(label(subject, "heading"), label(sentence, "lead"), gap=3)
+    explanation = [label(result.explanation)] if result.explanation else []
+    yield column(label(subject, "heading"), label(sentence, "lead"), *explanation, gap=3)
     yield row(*map(_figure, figures), gap=8)
     if caveats:
         voided = any(figure.voided for figure in figures)
@@ -22,14 +24,16 @@ def parts_of(result: Result, charts: QWidget, next_steps: Sequence[Part]) -> Ite
         yield Notice("\n".join(lead + caveats), "warning")
     yield from next_steps
     found = tables.tables_of(result)
-    yield from map(_table, found[: bool(result.limits)])
+    first = int(bool(result.limits) or result.study == "quick")
+    yield from map(_table, found[:first])
     yield charts
-    yield from map(_table, found[bool(result.limits) :])
+    yield from map(_table, found[first:])
     if warnings := verdict.warnings_by_text(result):
         yield frame(column(label("Warnings", "heading"), table(("Warning", "Points"), warnings)))
     about = [("Measured on", target.description) for target in result.targets]
     about += [("Checklist", line) for line in [verdict.checklist_sentence(result)] if line]
     about += [("Tuning", f"{c.title}: {c.after}, {c.remark}") for c in result.changes or ()]
+    about += [("Preconditioning", line) for line in verdict.preconditioning(result)]
     about += [("Note", note) for note in verdict.remarks(result)]
     if about:
         yield frame(column(label("Circumstances", "heading"), facts(about)))
@@ -54,7 +58,7 @@ def _figure(figure: verdict.Figure) -> QWidget:
     return frame(column(value, label(figure.meaning, "small"), gap=0), margins=(14, 8))
 
 
-def _table(content: tables.Table) -> QWidget:
+def _table(content: Table) -> QWidget:
     notes = [content.note] * bool(content.note)
     if len(content.rows) > _MOST_ROWS:
         notes.append(f"These are the first {_MOST_ROWS} rows. The PDF holds them all.")

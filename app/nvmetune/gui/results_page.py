@@ -8,7 +8,7 @@ from functools import partial
 
 from PySide6.QtCore import QBuffer, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
+from PySide6.QtWidgets import QApplication, QCheckBox, QComboBox, QWidget
 
 from nvmetune import folders
 from nvmetune.charts.model import Chart
@@ -19,13 +19,17 @@ from nvmetune.gui.session import Session
 from nvmetune.gui.tuning import Tuning
 from nvmetune.gui.widgets import STRETCH, Notice, Part, Sheet, button, column, label, row
 from nvmetune.gui.work import Latest
-from nvmetune.measure.studies.prove import request_to_resume
+from nvmetune.importing.files import import_files
+from nvmetune.measure.resuming import request_to_resume, why_not_resumable
 from nvmetune.measure.targets import shown_path
 from nvmetune.report.export import write_report
+from nvmetune.report.privacy import anonymous
 from nvmetune.results import store
 from nvmetune.results.comparing import Comparison, compare_with_first
 from nvmetune.results.model import Result
+from nvmetune.results.tables import as_text
 from nvmetune.results.verdict import offer_lines
+from nvmetune_core.errors import Error
 
 _Worked = tuple[list[Chart], list[tuple[str, Comparison]]]
 
@@ -51,15 +55,30 @@ class ResultsPage(QWidget):
         self.history.currentIndexChanged.connect(self._show_chosen)
         self.compare_button = button("Co&mpare…", self._ask_what_to_compare)
         self.open_button = button("&Open…", self._ask_for_file)
-        self.identify = QCheckBox("&Include serial numbers and the host name")
-        self.png_button = button("Export &PNG", partial(self._export, "png"))
-        self.csv_button = button("Export &CSV", partial(self._export, "csv"))
+        self.identify = QCheckBox("&Include serial numbers")
+        self.vendor = QCheckBox("For a &vendor, with raw output")
+        self.copy_button = button("Copy as &text", self._copy)
+        self.png_button = button("&PNG", partial(self._export, "png"))
+        self.csv_button = button("&CSV", partial(self._export, "csv"))
         self.pdf_button = button("&Export PDF", partial(self._export, "pdf"), "primary")
-        self._exports = self.identify, self.png_button, self.csv_button, self.pdf_button
+        self._exports: tuple[QWidget, ...] = (
+            self.identify,
+            self.vendor,
+            self.copy_button,
+            self.png_button,
+            self.csv_button,
+            self.pdf_button,
+        )
         title = label("Results", "title", wrap=False)
         top = row(title, self.history, self.compare_button, self.open_button, grow=self.history)
         self.setLayout(column(top, self._sheet, row(STRETCH, *self._exports), grow=self._sheet))
-        self._sheet.fill(label("Nothing has been measured yet. Step 3 does that.", "lead"))
+        self._sheet.fill(
+            label(
+                "Nothing has been measured yet. Step 3 does that. "
+                "To read fio's own output, drop it here.",
+                "lead",
+            )
+        )
         session.activity_changed.connect(self._update_controls)
         self._update_controls()
 
@@ -91,12 +110,25 @@ class ResultsPage(QWidget):
         self._update_controls()
 
     def _ask_for_file(self) -> None:
-        def load(path: str) -> None:
-            self._session.worker.start(
-                partial(store.load, path), partial(self.add, path=path), self._session.complain
-            )
+        dialogs.choose_files_to_open(self, "Open results, of nvmetune or of fio", self.open_files)
 
-        dialogs.choose_file_to_open(self, "Open a result", "Results (*.json)", load)
+    def open_files(self, paths: Sequence[str]) -> None:
+        """nvmetune's own results are listed as they are. The others are imported together."""
+
+        def read() -> list[tuple[Result, str]]:
+            own = [path for path in paths if store.looks_like_a_result(path)]
+            found = [(store.load(path), path) for path in own]
+            if foreign := [path for path in paths if path not in own]:
+                result, keeper = import_files(foreign), store.ResultKeeper("import", None)
+                keeper.save(result)
+                found.append((result, next(iter(keeper.paths), "")))
+            return found
+
+        def list_them(found: list[tuple[Result, str]]) -> None:
+            for result, path in found:
+                self.add(result, path)
+
+        self._session.worker.start(read, list_them, self._session.complain)
 
     def _ask_what_to_compare(self) -> None:
         results = [stored.result for stored in self._listed if stored.result]
@@ -154,10 +186,23 @@ class ResultsPage(QWidget):
                 action("Keep until &restart", partial(self._tuning.keep, offer, False)),
                 action("Keep for &good", partial(self._tuning.keep, offer, True), "primary"),
             )
-        if result.awaits_end_of_boot and result.study == "prove" and result.targets:
-            resume = partial(self.resume_wanted.emit, request_to_resume(result), path)
-            words = "Poll queues can be judged once the machine has been restarted."
-            yield Notice(words, "note", action("&Finish the proof", resume))
+        if not why_not_resumable(result):
+            words, name = "It can go on from its last finished run.", "&Resume"
+            if result.awaits_end_of_boot:
+                words = "Poll queues can be judged once the machine has been restarted."
+                name = "&Finish the proof"
+            yield Notice(words, "note", action(name, partial(self._resume, result, path)))
+
+    def _resume(self, result: Result, path: str) -> None:
+        try:
+            self.resume_wanted.emit(request_to_resume(result), path)
+        except Error as error:
+            self._session.complain(error)
+
+    def _copy(self) -> None:
+        shown = [each if self.identify.isChecked() else anonymous(each) for each in self.shown]
+        QApplication.clipboard().setText("\n".join(map(as_text, shown)))
+        self._session.told.emit("The figures are on the clipboard.", "good")
 
     def _update_controls(self) -> None:
         self.history.setEnabled(bool(self._listed))
@@ -168,15 +213,21 @@ class ResultsPage(QWidget):
             step.setEnabled(self._session.idle and self._session.survey is not None)
 
     def _export(self, kind: str) -> None:
-        results, identify = self.shown, self.identify.isChecked()
+        results, identify, vendor = self.shown, self.identify.isChecked(), self.vendor.isChecked()
 
         def write(path: str) -> None:
-            work = partial(write_report, results, path, kind, identify)
+            work: Callable[[], str | None] = partial(
+                write_report, results, path, kind, identify, vendor
+            )
             if kind == "png":
                 work = partial(folders.write_output, path, self._picture())
             self._session.worker.start(
                 work,
-                lambda _: self._session.told.emit(f"The report is in {shown_path(path)}", "good"),
+                lambda archive: self._session.told.emit(
+                    f"The report is in {shown_path(path)}"
+                    + ", and the raw output in a zip beside it." * bool(archive),
+                    "good",
+                ),
                 self._session.complain,
             )
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QEvent, QSize, Qt
-from PySide6.QtGui import QCloseEvent, QKeySequence, QShortcut
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QButtonGroup, QDialog, QStackedWidget, QWidget
 
 from nvmetune.checklist.changes import restart_report, status_sentence
@@ -27,6 +27,7 @@ class Window(QWidget):
     def __init__(self, host: Host) -> None:
         super().__init__()
         self.setWindowTitle("nvmetune")
+        self.setAcceptDrops(True)
         self._restyle()
         self.session = session = Session(host, self)
         self._tuning = Tuning(session, self)
@@ -151,6 +152,15 @@ class Window(QWidget):
         if event.type() in (kinds.ApplicationPaletteChange, kinds.ApplicationFontChange):
             self._restyle()
         return super().event(event)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.go_to("results")
+        urls = event.mimeData().urls()
+        self.results_page.open_files([url.toLocalFile() for url in urls if url.isLocalFile()])
 
     def closeEvent(self, event: QCloseEvent) -> None:
         for dialog in self.findChildren(QDialog):

@@ -7,11 +7,13 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from nvmetune.measure import cautions, cores
+from nvmetune.measure.conditioning import kind_of
 from nvmetune.measure.fio_reports import Sample
-from nvmetune.measure.jobs import FioFailed
+from nvmetune.measure.jobs import Enough, FioFailed
 from nvmetune.measure.points import PointRecord, Slicer
 from nvmetune.measure.request import Trial
 from nvmetune.measure.rig import Rig, repeatable_job
+from nvmetune.measure.targets import Target, shown_path
 from nvmetune.measure.watch import Watch
 from nvmetune.results.metrics import Run
 from nvmetune.results.model import Point, Result, Slice, Verdict
@@ -44,10 +46,13 @@ class Bench:
         self.rig, self.result, self.dice = rig, result, random.Random()
         #: A study that runs to the clock shows that time, whatever its parts expect.
         self.budget_s: float | None = None
+        #: Whether its writes go beyond a drive's fast cache.
+        self.writes_at_length = False
         self._report, self._save = report, save
         self._records: dict[str, PointRecord] = {}
         self._points = {point.label: point for point in result.points}
-        planned = [*self._points, *(trial.label for trial in trials)]
+        self._kept_runs = {point.label: list(point.each_run) for point in result.points}
+        planned = list(dict.fromkeys([*self._points, *(trial.label for trial in trials)]))
         self._places = {label: place for place, label in enumerate(planned)}
         self._timeline, self._own_cpus = Timeline(), os.sched_getaffinity(0)
         self._began = time.monotonic()
@@ -81,7 +86,18 @@ class Bench:
         last = self._run(trial._replace(workload=pilot), lambda _: None)
         return min(tally.samples / tally.seconds for tally in last.tallies.values())
 
-    def measure(self, trial: Trial) -> Run:
+    def runs_kept(self, trial: Trial) -> int:
+        """Of a study that was resumed: those that `measure` will give without measuring."""
+        return len(self._kept_runs.get(trial.label, ()))
+
+    def purge(self, target: Target) -> None:
+        points = list(self._points.values())
+        self.rig.purge(target, lambda: self._tell(f"Purging {target.name}", 0, points))
+
+    def measure(self, trial: Trial, until: Callable[[Sequence[Slice]], bool] | None = None) -> Run:
+        if self.runs_kept(trial):
+            self._planned_s -= trial.seconds
+            return self._kept_runs[trial.label].pop(0)
         record = self._records.get(trial.label) or self._new_record(trial)
         self.rig.configure(trial.changes)
         watch, slicer = Watch(self.rig.host.system, trial.target, trial.workload), Slicer()
@@ -90,6 +106,7 @@ class Bench:
         def on_sample(sample: Sample) -> None:
             points = dict(self._points)
             if piece := slicer.cut(sample, self._earlier_s + self.elapsed_s):
+                piece.celsius, piece.hot = watch.temperature()
                 self._timeline.add(piece)
                 if sample.tallies:
                     slices.add(piece)
@@ -100,6 +117,8 @@ class Bench:
             running_s = min(time.monotonic() - started, trial.seconds)
             activity = f"{doing} {trial.label} with {trial.workload.engine}"
             self._tell(activity, running_s, list(points.values()))
+            if until and sample.tallies and until(slices.slices):
+                raise Enough
 
         last = self._run(trial, on_sample)
         run = record.add(last, watch.finish(last)._replace(watts=meter()), slices.slices)
@@ -127,15 +146,33 @@ class Bench:
 
     def _new_record(self, trial: Trial) -> PointRecord:
         target, workload, known = trial.target, trial.workload, []
+        conditioning = self.rig.conditioning
+        is_burst = not (self.writes_at_length or conditioning.holds(target, kind_of(workload)))
         for member in target.members:
             known += [
-                *cautions.about_target(self.rig.machine, member, workload),
+                *cautions.about_target(self.rig.machine, member, workload, is_burst),
                 *cautions.about_findings(self.result.findings, member),
                 *cautions.about_blank_blocks(self.rig.blank_shares.get(member.path, 0), workload),
             ]
         record = self._records[trial.label] = PointRecord(
             trial, repeatable_job(target, workload), known
         )
+        if workload.writes and workload.engine != "null":
+            conditioning.note_write(target, kind_of(workload))
+        record.preconditioning = conditioning.describe(target)
+        identity = target.wwid if target.is_drive and not target.layer else None
+        places = (
+            place
+            for place, each in enumerate(self.result.targets)
+            if (
+                each.wwid == identity
+                if identity
+                else target.layer or each.path == shown_path(target.path)
+            )
+        )
+        record.place = None if target.joined else next(places, None)
+        if trial.label in self._points:
+            record.take_up(self._points[trial.label])
         return record
 
     def _run(self, trial: Trial, on_sample: Callable[[Sample], None]) -> Sample:

@@ -20,7 +20,9 @@ class Caution(NamedTuple):
     voids: bool = False
 
 
-def about_target(machine: Machine, target: Target, workload: Workload) -> Iterator[Caution]:
+def about_target(
+    machine: Machine, target: Target, workload: Workload, is_burst: bool
+) -> Iterator[Caution]:
     mount = target.mount
     if workload.engine == "null":
         yield Caution("The null engine touches no drive: these figures show only the CPU.", True)
@@ -43,7 +45,11 @@ def about_target(machine: Machine, target: Target, workload: Workload) -> Iterat
         )
     if not target.drives:
         yield Caution("The folder is not on an NVMe drive, as far as this system shows.")
-    if workload.writes and not any(is_optane(placed.drive) for placed in target.drives):
+    if (
+        workload.writes
+        and is_burst
+        and not any(is_optane(placed.drive) for placed in target.drives)
+    ):
         yield Caution("Short write runs measure a drive's fast cache, not its sustained speed.")
     if target.is_drive and machine.blocks.uses(target.name):
         yield Caution("The drive is in use, so other programs' requests may be mixed in.")

@@ -18,6 +18,7 @@ class Sample(NamedTuple):
     user_percent: float
     system_percent: float
     error: str | None
+    raw: bytes = b""
 
 
 class _Latency(msgspec.Struct):
@@ -70,7 +71,7 @@ def parse_report(text: bytes) -> tuple[Sample | None, str]:
     error = os.strerror(job.error) if job.error else None
     ios = job.read.total_ios + job.write.total_ios
     return Sample(
-        report.timestamp_ms / 1e3, ios, tallies, job.usr_cpu, job.sys_cpu, error
+        report.timestamp_ms / 1e3, ios, tallies, job.usr_cpu, job.sys_cpu, error, text[start:]
     ), messages
 
 

@@ -25,6 +25,10 @@ class Stopped(Exception):
     """The user asked to stop."""
 
 
+class Enough(Exception):
+    """A study has seen what it came for. The run ends here, and counts."""
+
+
 class FioFailed(Failed):
     def __init__(self, reason: str) -> None:
         super().__init__(f"fio failed: {reason}.")

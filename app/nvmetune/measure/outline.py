@@ -1,5 +1,6 @@
 """What a study will do, worked out and checked before anything starts."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -25,6 +26,7 @@ DEFAULT_ENGINES = ("io_uring", "libaio", "psync")
 _FASTEST_LINK_MB_S = 14_000  # PCIe 5.0 x4, for a drive whose link is not known.
 #: About what a flash drive and an Optane drive do with one request at a time.
 _TYPICAL_RATES = (10_000, 100_000)
+_LONG_S = 900
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class Outline:
     @property
     def seconds(self) -> float:
         """At most."""
-        return self.design.seconds or sum(trial.seconds for trial in self.trials) * self.runs[1]
+        return self.design.seconds or sum(t.seconds * (t.runs or self.runs[1]) for t in self.trials)
 
     @property
     def uses_drives(self) -> bool:
@@ -73,7 +75,9 @@ class Outline:
 
     @property
     def drives(self) -> list[Target]:
-        return [target for target in self.targets if target.is_drive and self.uses_drives]
+        used = {member for trial in self.trials for member in trial.target.members}
+        whole = [target for target in self.targets if target.is_drive and target in used]
+        return (whole + self.design.also_reads) * self.uses_drives
 
     @property
     def needs_helper(self) -> bool:
@@ -85,23 +89,35 @@ class Outline:
 
     @property
     def fill_bytes(self) -> int:
-        return sum(t.span_bytes for t in self.targets if not t.is_drive and self.uses_drives)
+        return (
+            sum(t.span_bytes for t in self.targets if not t.is_drive and self.uses_drives)
+            * self.study.fills
+        )
 
     @property
     def most_written_bytes(self) -> float:
         """The fill, and what the links could carry in the time: a drive is seldom that fast."""
-        stretch = self.seconds / sum(trial.seconds for trial in self.trials)
-        return self.fill_bytes + stretch * 1e6 * sum(
-            t.seconds * (t.target.limit_mb_s or _FASTEST_LINK_MB_S * len(t.target.members))
-            for t in self._writing
-        )
+        total = float(self.fill_bytes)
+        for trial in self._writing:
+            link_mb_s = trial.target.limit_mb_s or _FASTEST_LINK_MB_S * len(trial.target.members)
+            by_time = (trial.workload.runtime_ms + trial.workload.ramp_ms) * link_mb_s * 1e3
+            total += min(by_time, trial.workload.most_bytes or by_time) * (
+                trial.runs or self.runs[1]
+            )
+        if self.design.seconds:  # Its trials do not tell how often they will run.
+            total *= max(1, self.design.seconds / sum(trial.seconds for trial in self.trials))
+        return total
 
     @property
     def needs_write_consent(self) -> bool:
         return not self.erased and self.most_written_bytes > WRITE_BUDGET_BYTES
 
     def describe(self) -> str:
-        return " ".join([self._length(), self._writing_sentence(), self._reach()]).strip()
+        if not self.trials:
+            return "There is nothing to do."
+        return " ".join(
+            [self._length(), self._finish(), self._writing_sentence(), self._reach()]
+        ).replace("  ", " ")
 
     @property
     def remarks(self) -> list[str]:
@@ -125,6 +141,12 @@ class Outline:
             span = f"{format_duration(self.seconds * least / most)} to " * (least < most)
             return f"{count(len(self.design.contests), 'comparison')} in {span}{longest}."
         return f"{count(len(self.trials), 'point')} in about {longest}."
+
+    def _finish(self) -> str:
+        if self.seconds < _LONG_S:
+            return ""
+        end = time.localtime(time.time() + min(self.seconds, 1e9))
+        return f"It should end by {time.strftime('%Y-%m-%d %H:%M', end)}."
 
     def _writing_sentence(self) -> str:
         if self.most_written_bytes > self.fill_bytes:
@@ -168,14 +190,29 @@ def make_outline(host: Host, request: Request) -> Outline:
     request.check()
     if len(request.targets) > 1 and not study.several_targets:
         raise BadInput(f"The {study.name} study takes one target. Run it once for each.")
-    targets = [
-        find_target(host.system, machine, name, request.size_bytes) for name in request.targets
-    ]
+    targets, absent = [], []
+    for number, name in enumerate(request.targets, 1):
+        try:
+            targets.append(
+                find_target(host.system, machine, name, request.size_bytes, study.scratch_bytes)
+            )
+        except BadInput:
+            if not request.resumes:
+                raise
+            absent.append(f"Drive {number} of the study is not there any more.")
+    if absent and not (study.spares_the_rest and targets):
+        raise BadInput(f"{absent[0]} Put it back, or run the study again.")
     if len({target.path for target in targets}) < len(targets):
         raise BadInput("A target is given twice. Use --repeats to measure it several times.")
     host.fio()
     setup = Setup(
-        host, machine, request, targets, request.engine or DEFAULT_ENGINES[0], study.length
+        host,
+        machine,
+        request,
+        targets,
+        request.engine or DEFAULT_ENGINES[0],
+        study.length,
+        tuple(absent),
     )
     design = runnable_design(study, setup)
     for target in targets:
@@ -195,7 +232,7 @@ def runnable_design(
             design.skipped.append(Skipped(trial.label, sentence(reason, capital=False)))
         else:
             trials.append(trial)
-    if not trials:
+    if not trials and not design.may_be_empty:
         raise Refused(f"Nothing can be measured: {design.skipped[0].reason}")
     contests = [c for c in design.contests if c.before in trials and c.after in trials]
     return replace(design, trials=trials, contests=contests)

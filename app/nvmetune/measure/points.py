@@ -1,5 +1,6 @@
 """Collects the runs of one trial into a result's point."""
 
+import zlib
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from nvmetune.measure.watch import Observations
 from nvmetune.results import histogram
 from nvmetune.results.metrics import Run
 from nvmetune.results.model import Point, Slice
-from nvmetune.results.tally import Timeline, stats_of
+from nvmetune.results.tally import Timeline, stats_of, tally_of
 from nvmetune_core.machine.cpus import format_cpu_list
 
 _SHORTEST_SLICE_S = 0.1
@@ -26,9 +27,21 @@ class PointRecord:
     observations: list[Observations] = field(default_factory=list)
     timeline: Timeline = field(default_factory=Timeline)
     runs: list[Run] = field(default_factory=list)
+    raw: list[bytes] = field(default_factory=list)
+    #: What a study that was resumed had measured of it already.
+    earlier: Point | None = None
+    place: int | None = None
+    preconditioning: str = ""
+
+    def take_up(self, earlier: Point) -> None:
+        self.earlier, self.runs, self.raw = earlier, list(earlier.each_run), list(earlier.raw)
+        self.cautions += [Caution(text, text in earlier.voided_by) for text in earlier.warnings]
+        for piece in earlier.timeline:
+            self.timeline.add(piece)
 
     def add(self, last: Sample, observations: Observations, slices: Iterable[Slice]) -> Run:
-        self.samples.append(last)
+        self.samples.append(last._replace(raw=b""))
+        self.raw.append(zlib.compress(last.raw))
         self.observations.append(observations)
         self.runs.append(
             {name: stats_of([tally], with_histogram=False) for name, tally in last.tallies.items()}
@@ -46,6 +59,7 @@ class PointRecord:
         rates = [o.interrupts_per_io for o in self.observations if o.interrupts_per_io is not None]
         workload = self.trial.workload
         limit_mb_s = self.trial.target.limit_mb_s if workload.engine != "null" else None
+        own_mb_s = limit_mb_s and self.trial.target.own_links_mb_s
         watts = [o.watts for o in self.observations if o.watts]
         busy_percent = sum(s.user_percent + s.system_percent for s in samples) / len(samples)
         point = Point(
@@ -54,7 +68,7 @@ class PointRecord:
             workload.jobs,
             workload.iodepth,
             workload.block_bytes,
-            len(samples),
+            len(self.runs) + bool(running),
             warnings=[caution.text for caution in cautions],
             job=self.job,
             voided_by=[caution.text for caution in cautions if caution.voids],
@@ -65,16 +79,24 @@ class PointRecord:
             cpu_percent=round(busy_percent * workload.jobs, 1),
             interrupts_per_io=max(rates, default=None),
             axis=self.trial.axis,
-            seconds=workload.runtime_ms / 1000,
+            seconds=None if self.trial.expected_s else workload.runtime_ms / 1000,
             link_limit_iops=limit_mb_s and round(limit_mb_s * 1e6 / workload.block_bytes),
+            target=self.place,
+            step=self.trial.step,
+            chart=self.trial.chart,
+            own_link_iops=own_mb_s and round(own_mb_s * 1e6 / workload.block_bytes),
+            preconditioning=self.preconditioning,
             watts=round(sum(watts) / len(watts), 2) if watts else None,
             celsius=max((o.celsius for o in self.observations if o.celsius), default=None),
         )
         for direction in ("read", "write"):
-            if tallies := [s.tallies[direction] for s in samples if direction in s.tallies]:
+            tallies = [s.tallies[direction] for s in samples if direction in s.tallies]
+            if self.earlier and (stats := self.earlier.directions.get(direction)) and stats.iops:
+                tallies.append(tally_of(stats, stats.samples / stats.iops))
+            if tallies:
                 setattr(point, direction, stats_of(tallies))
         if not running:
-            point.timeline = self.timeline.slices
+            point.timeline, point.raw = self.timeline.slices, list(self.raw)
             point.each_run = list(map(dict, self.runs))
         return point
 

@@ -30,7 +30,7 @@ OPTIONS = {
     "keep": "--keep",
     "with_reboot": "--with-reboot",
     "matrix": "--file or --limit",
-    "resumes": "--resume",
+    "purge": "--purge",
 }
 
 
@@ -60,6 +60,10 @@ class Request:
     keep: bool | None = None
     with_reboot: bool | None = None
     matrix: Matrix | None = None
+    purge: bool | None = None
+    #: Whether a study that can do without it may overwrite a whole drive.
+    may_erase: bool = False
+    rated: dict[str, float] | None = None
     resumes: Result | None = None
 
     def check(self) -> None:
@@ -104,10 +108,17 @@ class Trial(NamedTuple):
     axis: str = ""
     #: Settings for the length of its runs.
     changes: tuple[Change, ...] = ()
+    #: Its label without its target, and the chart that it belongs in.
+    step: str = ""
+    chart: str = ""
+    #: At most, where that is not the study's number of repeats.
+    runs: int = 0
+    #: For a run that ends by its bytes, long before its time.
+    expected_s: float = 0
 
     @property
     def seconds(self) -> float:
-        return (self.workload.runtime_ms + self.workload.ramp_ms) / 1000
+        return self.expected_s or (self.workload.runtime_ms + self.workload.ramp_ms) / 1000
 
 
 class Contest(NamedTuple):

@@ -9,9 +9,11 @@ from collections.abc import Callable, Collection, Sequence
 from nvmetune.bus.client import HelperClient
 from nvmetune.host import Host
 from nvmetune.measure import scratch
+from nvmetune.measure.conditioning import Conditioning
 from nvmetune.measure.consent import AskSerial, confirm_drive
+from nvmetune.measure.counters import read_counters
 from nvmetune.measure.fio_reports import Sample
-from nvmetune.measure.jobs import FioFailed, HelpersJob, Job, OwnJob, Stopped, follow
+from nvmetune.measure.jobs import Enough, FioFailed, HelpersJob, Job, OwnJob, Stopped, follow
 from nvmetune.measure.targets import Target
 from nvmetune.topology.machine import Machine
 from nvmetune.units import MIB, format_size
@@ -23,6 +25,7 @@ from nvmetune_core.records import DriveRequest
 from nvmetune_core.tunables.tunable import Change
 
 _PROBE_MS = 50
+_PURGE_BYTES = 16 << 30
 _SETTLE_S, _IDLE_S = 0.5, 2
 
 
@@ -36,8 +39,10 @@ class Rig(contextlib.ExitStack):
         self._write_budget, self._written_bytes = write_budget, 0.0
         self._helper: HelperClient | None = None
         self._files: dict[str, int] = {}
+        self._leased: set[str] = set()
         self._changes: tuple[Change, ...] = ()
         self.blank_shares: dict[str, float] = {}
+        self.conditioning = Conditioning()
 
     def lease(
         self,
@@ -60,6 +65,7 @@ class Rig(contextlib.ExitStack):
             sorted({change.tunable for change in changes}),
         )
         self.callback(self._release, helper)
+        self._leased = set(accesses)
         for target in erased:
             confirm_drive(helper, target, "write", ask)
         self.blank_shares = {target.path: helper.blank_share(target.wwid) for target in drives}
@@ -98,13 +104,44 @@ class Rig(contextlib.ExitStack):
             raise Stopped
         return meter()
 
-    def fill(self, target: Target, on_share: Callable[[float], None]) -> None:
-        self._written_bytes += target.span_bytes
+    def open_layers(self, layers: Sequence[Target], top: str) -> None:
+        assert self._helper
+        share = self._helper.open_layers(layers[0].wwid, top, layers[0].span_bytes)
+        self.blank_shares |= {layer.path: share for layer in layers}
+
+    def purge(self, target: Target, on_progress: Callable[[], None]) -> None:
+        assert self._helper
+        self.conditioning.note_write(target, "purging")
+        for offset in range(0, target.span_bytes, _PURGE_BYTES):
+            if self._stop.is_set():
+                raise Stopped
+            on_progress()
+            self._helper.discard(target.wwid, offset, min(_PURGE_BYTES, target.span_bytes - offset))
+
+    def counters(self, target: Target) -> dict[str, dict[str, int]]:
+        """By controller. The drives' own logs come only where they cost no further password."""
+        found = {}
+        for drive, namespace in {route.drive.name: route for route in target.routes}.values():
+            page, wwid = b"", namespace.wwid or ""
+            if self._helper and wwid in self._leased:
+                with contextlib.suppress(Error):
+                    page = self._helper.drive_logs([wwid])[wwid][0]
+            found[drive.name] = read_counters(self.host.system, drive, page)
+            if written_bytes := found[drive.name].get("bytes_written"):
+                self.conditioning.note_count(target, written_bytes)
+        return found
+
+    def fill(self, target: Target, on_share: Callable[[float], None] | None) -> None:
+        """With nothing to tell its progress to, it only reserves the room."""
+        self._written_bytes += target.span_bytes * bool(on_share)
         self._check_write_budget(0)
         descriptor = self._files[target.path] = scratch.create(target.path, target.mount)
         self.callback(os.close, descriptor)
         try:
             scratch.reserve(descriptor, target.span_bytes)
+            if not on_share:
+                return
+            self.conditioning.note_write(target, "sequential")
             text = fill_text(descriptor, target.span_bytes)
             job = OwnJob(self._program, text, [descriptor], read_only=False)
             follow(job, self._stop, lambda sample: on_share(sample.ios * MIB / target.span_bytes))
@@ -127,11 +164,16 @@ class Rig(contextlib.ExitStack):
     def run(
         self, target: Target, workload: Workload, on_sample: Callable[[Sample], None]
     ) -> Sample:
+        last: Sample | None = None
+
         def checked(sample: Sample) -> None:
             self._check_write_budget(_bytes_written(sample, workload))
-            on_sample(sample)
+            nonlocal last
+            on_sample(last := sample)
 
-        last = follow(self._start(target, workload), self._stop, checked)
+        with contextlib.suppress(Enough):
+            last = follow(self._start(target, workload), self._stop, checked)
+        assert last
         # A drive that is gone reads as empty. fio counts that as success, at a fantastic rate.
         # Only the last report can tell: in the others, the two counts are of different moments.
         for tally in last.tallies.values():
@@ -144,7 +186,7 @@ class Rig(contextlib.ExitStack):
         if workload.engine == "null":
             return OwnJob(self._program, repeatable_job(target, workload), [], False)
         if target.is_drive and self._helper:
-            return HelpersJob(self._helper, [member.wwid for member in target.members], workload)
+            return HelpersJob(self._helper, [member.key for member in target.members], workload)
         descriptors = [self._files[member.path] for member in target.members]
         text = job_text(workload, open_files(descriptors), target.span_bytes, len(descriptors))
         return OwnJob(self._program, text, descriptors, read_only=not workload.writes)

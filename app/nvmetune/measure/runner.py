@@ -3,7 +3,7 @@
 import copy
 import socket
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
@@ -14,10 +14,12 @@ from nvmetune.measure.bench import Bench, Progress
 from nvmetune.measure.consent import AskSerial
 from nvmetune.measure.jobs import Stopped
 from nvmetune.measure.outline import DEFAULT_ENGINES, WRITE_BUDGET_BYTES, Outline, runnable_design
+from nvmetune.measure.resuming import stored_form
 from nvmetune.measure.rig import Rig
 from nvmetune.measure.studies.study import Design, Setup
 from nvmetune.measure.targets import Target
-from nvmetune.results.model import FORMAT, Result
+from nvmetune.results.ceilings import explain
+from nvmetune.results.model import FORMAT, Counters, Result
 from nvmetune.results.store import ResultKeeper
 from nvmetune_core import __version__
 from nvmetune_core.errors import Error, Failed
@@ -44,7 +46,10 @@ class Runner:
     ) -> None:
         self.stop = threading.Event()
         self._outline, self._ask_serial, self._report = outline, ask_serial, on_progress
-        self._keeper = ResultKeeper(output)
+        self._keeper = ResultKeeper(outline.study.name, output)
+        self.result_path = self._keeper.planned_path
+        #: Called once the password and the confirmations are in.
+        self.on_cleared: Callable[[], None] = lambda: None
         self._write_budget = None if may_write_much or outline.erased else WRITE_BUDGET_BYTES
 
     def run(self) -> Outcome:
@@ -57,6 +62,8 @@ class Runner:
                 patterns = {trial.workload.pattern for trial in outline.trials}
                 changes = outline.design.changes
                 rig.lease(outline.drives, outline.erased, patterns, changes, self._ask_serial)
+                self.on_cleared()
+                self._record_the_drives(rig, result)
                 setup, design = self._prepare(rig, result)
                 bench = Bench(
                     rig, result, design.trials, self._report, lambda: self._save(result, setup)
@@ -70,8 +77,27 @@ class Runner:
         self._save(result, outline.setup)
         return Outcome(result, stopped, error or self._keeper.error, self._keeper.paths)
 
+    def _record_the_drives(self, rig: Rig, result: Result) -> None:
+        """Now, and again just before the lease ends, however the study ends."""
+        setup = self._outline.setup
+
+        def read() -> dict[str, dict[str, int]]:
+            return {name: each for t in setup.targets for name, each in rig.counters(t).items()}
+
+        def note_after(counters: list[Counters]) -> None:
+            after = read()
+            for each in counters:
+                each.after = after.get(each.drive, {})
+
+        counters = [Counters(name, before) for name, before in read().items() if before]
+        result.counters += counters
+        rig.callback(note_after, counters)
+        for target, summary in zip(setup.targets, result.targets, strict=False):
+            summary.preconditioning = summary.preconditioning or rig.conditioning.describe(target)
+
     def _save(self, result: Result, setup: Setup) -> None:
         self._outline.study.annotate(result, setup)
+        result.explanation = None if result.verdicts else explain(result)
         self._keeper.save(result)
 
     def _new_result(self) -> Result:
@@ -94,16 +120,21 @@ class Runner:
             targets=[target.summary() for target in outline.targets],
             axis=outline.study.axis,
             profile=profile,
+            rated=outline.request.rated or {},
+            request=stored_form(outline.request),
             findings=profiles.check(host, machine, profile, outline.setup.drives),
             changes=change_lines(machine, status.settings) if status else None,
         )
 
     def _prepare(self, rig: Rig, result: Result) -> tuple[Setup, Design]:
         outline = self._outline
+        if not outline.trials:
+            result.skipped = outline.design.skipped
+            return outline.setup, outline.design
         for target in outline.targets if outline.uses_drives else ():
             if not target.is_drive:
                 self._fill(rig, target)
-            elif outline.request.size_bytes:
+            elif outline.request.size_bytes and outline.study.fills:
                 result.notes.append(f"The size is a scratch file's. All of {target.name} was used.")
         setup = replace(
             outline.setup, engine=outline.request.engine or self._best_engine(rig, result)
@@ -123,6 +154,9 @@ class Runner:
         return setup, design
 
     def _fill(self, rig: Rig, target: Target) -> None:
+        if not self._outline.study.fills:
+            rig.fill(target, None)
+            return
         activity = f"Writing the scratch file in {target.name}"
         self._report(Progress(activity, 0, None))
         rig.fill(target, lambda share: self._report(Progress(activity, share, None)))
@@ -130,10 +164,16 @@ class Runner:
     def _best_engine(self, rig: Rig, result: Result) -> str:
         """The first that works on every target, and measures each depth as it was asked for."""
         outline, refusals = self._outline, []
+        targets = [
+            t for t in outline.targets if not t.is_drive or t in outline.drives
+        ] or outline.targets
         loads = [t.workload for t in outline.trials if t.workload.engine == outline.setup.engine]
         for engine in DEFAULT_ENGINES:
             distortions = (outline.host.fio().distortion(w._replace(engine=engine)) for w in loads)
-            failures = (rig.refusal(target, engine) for target in outline.targets)
+            # Where one drive's failure spares the rest, an engine need work on only one.
+            failures: Iterable[str | None] = (rig.refusal(target, engine) for target in targets)
+            if outline.study.spares_the_rest:
+                failures = [] if None in (found := list(failures)) else found
             if reason := next(filter(None, distortions), None) or next(
                 filter(None, failures), None
             ):

@@ -14,7 +14,6 @@ from nvmetune.units import GIB, MIB, format_size
 from nvmetune_core.errors import Refused, cause
 from nvmetune_core.machine.blocks import Mount
 
-DEFAULT_BYTES = GIB
 _SMALLEST_DEFAULT_BYTES = 16 * MIB
 _IN_MEMORY = ("tmpfs", "ramfs", "devtmpfs", "hugetlbfs")
 _GET_FLAGS, _SET_FLAGS, _NO_COPY_ON_WRITE = 0x80086601, 0x40086602, 0x00800000
@@ -35,10 +34,10 @@ def room_in(folder: str) -> int:
     return max(0, (space.f_bavail - space.f_blocks // 10) * space.f_frsize) // MIB * MIB
 
 
-def settle_size(folder: str, wanted_bytes: int | None) -> int:
+def settle_size(folder: str, wanted_bytes: int | None, usual_bytes: int = GIB) -> int:
     if wanted_bytes:
         return wanted_bytes // MIB * MIB
-    return max(_SMALLEST_DEFAULT_BYTES, min(DEFAULT_BYTES, room_in(folder)))
+    return max(_SMALLEST_DEFAULT_BYTES, min(usual_bytes, room_in(folder)))
 
 
 def check_folder(folder: str, mount: Mount | None, size_bytes: int) -> None:

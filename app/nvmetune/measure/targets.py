@@ -10,7 +10,7 @@ from nvmetune.measure import scratch
 from nvmetune.results.model import TargetSummary
 from nvmetune.topology.links import joint_limit_mb_s
 from nvmetune.topology.machine import Machine, PlacedDrive
-from nvmetune.units import MIB
+from nvmetune.units import GIB, MIB
 from nvmetune_core.errors import Refused, cause, printable
 from nvmetune_core.machine.blocks import Block, Mount
 from nvmetune_core.machine.drives import Route, routes_to
@@ -31,6 +31,8 @@ class Target:
     mount: Mount | None = None
     #: The targets that this one joins, for a job that uses them all.
     joined: tuple["Target", ...] = ()
+    #: The kernel's name for a device on the drive, of which only a window is read.
+    layer: str = ""
 
     @property
     def members(self) -> tuple["Target", ...]:
@@ -42,6 +44,15 @@ class Target:
         if not self.drives or not all(member.drives for member in self.members):
             return None
         return joint_limit_mb_s([(placed.link, placed.uplinks) for placed in self.drives])
+
+    @property
+    def own_links_mb_s(self) -> int | None:
+        return self.limit_mb_s and joint_limit_mb_s([(placed.link, []) for placed in self.drives])
+
+    @property
+    def key(self) -> str:
+        """What the helper calls it."""
+        return f"{self.wwid}#{self.layer}" if self.layer else self.wwid
 
     @property
     def wwid(self) -> str:
@@ -89,10 +100,15 @@ def shown_path(path: str) -> str:
     return os.fsencode(path).decode(errors="replace")
 
 
-def find_target(system: System, machine: Machine, name: str, size_bytes: int | None) -> Target:
+def find_target(
+    system: System, machine: Machine, name: str, size_bytes: int | None, usual_bytes: int = GIB
+) -> Target:
     """The name is a folder, or a namespace by its device, its name or its WWID."""
     if os.path.isdir(name):
-        return _folder(system, machine, os.path.realpath(name), size_bytes)
+        folder = os.path.realpath(name)
+        return _folder(
+            system, machine, folder, scratch.settle_size(folder, size_bytes, usual_bytes)
+        )
     bare = (os.path.realpath(name) if os.path.lexists(name) else name).removeprefix("/dev/")
     for route in (route for placed in machine.drives for route in placed.routes):
         only_one = len(route.drive.namespaces) == 1
@@ -144,14 +160,13 @@ def _drive(machine: Machine, route: Route) -> Target:
     return Target(f"/dev/{namespace.name}", size, block, drives, routes, stack, is_drive=True)
 
 
-def _folder(system: System, machine: Machine, folder: str, size_bytes: int | None) -> Target:
+def _folder(system: System, machine: Machine, folder: str, span_bytes: int) -> Target:
     mount = _mount_of(machine, folder)
     stack = _stack(machine, mount)
     names = {block.name for block in stack}
     drives = tuple(d for d in machine.drives if any(r.namespace.name in names for r in d.routes))
     routes = tuple(route for d in drives for route in d.routes if route.namespace.name in names)
     blocks = (system.read_int(f"{block.folder}/queue/logical_block_size") or 0 for block in stack)
-    span_bytes = scratch.settle_size(folder, size_bytes)
     return Target(folder, span_bytes, max([512, *blocks]), drives, routes, stack, mount=mount)
 
 

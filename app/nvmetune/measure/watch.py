@@ -1,5 +1,6 @@
 """What the machine did during a run: interrupts, other load, heat, and settings that moved."""
 
+import math
 import os
 import re
 import time
@@ -22,6 +23,7 @@ _CPU_BOUND_PERCENT = 90
 _OTHER_LOAD_CORES = 0.5
 _HOT_MARGIN_CELSIUS = 2
 _SECTOR_BYTES = 512
+_SECONDS_BETWEEN_READINGS = 5
 
 
 class Observations(NamedTuple):
@@ -48,6 +50,28 @@ class Watch:
         self._system, self._target, self._workload = system, target, workload
         self._link_cautions: list[Caution] | None = None
         self._before = self._count()
+        self._heat: tuple[float | None, bool] = None, False
+        self._worst_heat: tuple[float | None, bool] = None, False
+        self._read_heat()
+
+    def temperature(self) -> tuple[float | None, bool]:
+        """The hottest drive's, and whether any is at its limit. Asking often would warm it."""
+        if time.monotonic() - self._read_heat_at >= _SECONDS_BETWEEN_READINGS:
+            self._read_heat()
+        return self._heat
+
+    def _read_heat(self) -> None:
+        readings = [
+            t for d in self._target.drives if (t := read_temperature(self._system, d.drive))
+        ]
+        hot = any(
+            t.celsius >= (t.limit_celsius or math.inf) - _HOT_MARGIN_CELSIUS for t in readings
+        )
+        self._heat = max((t.celsius for t in readings), default=None), hot
+        self._read_heat_at = time.monotonic()
+        self._worst_heat = max(
+            self._worst_heat, self._heat, key=lambda h: (h[1], h[0] or -math.inf)
+        )
 
     def under_load(self) -> None:
         if self._link_cautions is None:
@@ -67,16 +91,10 @@ class Watch:
         cautions += self._about_polling(per_io, ios)
         cautions += self._about_caches(after, last)
         cautions += self._link_cautions or ()
-        readings = [
-            t for d in self._target.drives if (t := read_temperature(self._system, d.drive))
-        ]
-        if any(
-            t.limit_celsius and t.celsius >= t.limit_celsius - _HOT_MARGIN_CELSIUS for t in readings
-        ):
-            cautions.append(
-                Caution("The drive reached its temperature limit, and may have slowed.")
-            )
-        return Observations(cautions, per_io, max((t.celsius for t in readings), default=None))
+        self._read_heat()
+        celsius, hot = self._worst_heat
+        cautions += [Caution("The drive reached its temperature limit, and may have slowed.")] * hot
+        return Observations(cautions, per_io, celsius)
 
     def _about_machine(self, after: _Counters, last: Sample) -> Iterator[Caution]:
         before, workload = self._before, self._workload

@@ -1,10 +1,13 @@
 """Writes a report in the format that its file name asks for."""
 
+import os
 from collections.abc import Sequence
 
 from nvmetune import folders
 from nvmetune.errors import BadInput
+from nvmetune.report import spreadsheet
 from nvmetune.report.privacy import anonymous
+from nvmetune.report.vendor import render as render_archive
 from nvmetune.results.model import Result
 
 
@@ -15,13 +18,24 @@ def format_of(path: str) -> str:
     return kind
 
 
-def write_report(results: Sequence[Result], path: str, kind: str, identify: bool = False) -> None:
-    """Unless `identify` is set, serial numbers and the host name are left out."""
-    folders.check_output(path)
-    shown = [result if identify else anonymous(result) for result in results]
+def write_report(
+    results: Sequence[Result], path: str, kind: str, identify: bool = False, vendor: bool = False
+) -> str | None:
+    """Unless it is for a vendor or `identify` is set, serial numbers and host name are left out.
+
+    A vendor also gets an archive, whose path is returned.
+    """
+    archive = f"{os.path.splitext(path)[0]}.zip" if vendor else None
+    for each in filter(None, (path, archive)):
+        folders.check_output(each)
+    shown = [result if identify or vendor else anonymous(result) for result in results]
     # Each format's library loads only when it is needed.
     if kind == "pdf":
-        from nvmetune.report.pdf import render
+        from nvmetune.report import pdf
+
+        folders.write_output(path, pdf.render(shown, vendor))
     else:
-        from nvmetune.report.spreadsheet import render
-    folders.write_output(path, render(shown))
+        folders.write_output(path, spreadsheet.render(shown))
+    if archive:
+        folders.write_output(archive, render_archive(shown))
+    return archive

@@ -13,23 +13,25 @@ from nvmetune.checklist.finding import FIX, MANUAL, STATUS_WORDS, UNKNOWN, worst
 from nvmetune.report import blocks, fonts
 from nvmetune.report.blocks import heading, panel, table, text
 from nvmetune.report.drawings import ChartDrawing, MachineDrawing
-from nvmetune.results import tables, verdict
+from nvmetune.results import drive_tables, tables, verdict
 from nvmetune.results.comparing import compare_with_first, letter
 from nvmetune.results.model import Result
+from nvmetune.results.table import Table
 from nvmetune.topology.picture import draw_machine
 from nvmetune.units import count
 
-_MOST_CURVES = 8
+_MOST_CURVES, _MOST_JOB_ROWS = 8, 100
 
 
-def render(results: Sequence[Result]) -> bytes:
+def render(results: Sequence[Result], vendor: bool = False) -> bytes:
     story: list[Flowable] = []
-    if len(results) > 1:
+    if len(results) > 1 and not vendor:
         story += _comparison(results)
     for result in results:
         charts = result_charts(result, _MOST_CURVES) if result.points else []
         story += [PageBreak()] if story else []
         story += [*_first_page(result, charts[:1]), PageBreak()]
+        story += _for_a_vendor(result, results if result is results[0] else ()) if vendor else ()
         story += [*_machine(result), *_checklist(result), *_changes(result), *_charts(charts[1:])]
         story += [part for each in tables.tables_of(result) for part in _table(each)]
         story += [*_warnings(result), *_job(result)]
@@ -76,6 +78,8 @@ def _first_page(result: Result, charts: Sequence[Chart]) -> Iterator[Flowable]:
     yield text(subject[:160] or result.study, "title")
     yield text(" · ".join(filter(None, (result.title, when, result.host_name))), "muted")
     yield text(sentence, "verdict")
+    if result.explanation:
+        yield text(result.explanation)
     if figures:
         yield panel(
             [
@@ -110,6 +114,7 @@ def _first_page(result: Result, charts: Sequence[Chart]) -> Iterator[Flowable]:
     if result.changes is not None:
         in_force = sum(change.state == "in-force" for change in result.changes)
         rows.append(("Tuning", f"{count(in_force, 'change')} by nvmetune in force."))
+    rows += [("Preconditioning", line) for line in verdict.preconditioning(result)]
     if result.offer:
         rows.append(("Offer", " ".join(verdict.offer_lines(result.offer))))
     rows += [("Note", note) for note in verdict.remarks(result)]
@@ -122,20 +127,40 @@ def _first_page(result: Result, charts: Sequence[Chart]) -> Iterator[Flowable]:
     yield table((), [[text(name, "cell-strong"), value] for name, value in rows], (1, 5))
 
 
+def _for_a_vendor(result: Result, together: Sequence[Result]) -> Iterator[Flowable]:
+    drives = {drive.name: drive for drive in (result.machine.drives if result.machine else ())}
+    for place, target in enumerate(result.targets):
+        yield from heading(f"Drive {place + 1}: {target.title}")
+        facts = [
+            fact for name in target.drives if name in drives for fact in drives[name].identity()
+        ]
+        facts += [("Measured on", target.description), ("At the start", target.preconditioning)]
+        yield table((), [[text(name, "cell-strong"), value] for name, value in facts], (1, 5))
+    counters = drive_tables.counters_table(result, only_risen=False)
+    for each in (*drive_tables.side_by_side(together), counters, drive_tables.spread_table(result)):
+        yield from _table(each) if each.rows else ()
+
+
 def _machine(result: Result) -> Iterator[Flowable]:
     if not (machine := result.machine):
         return
     yield from heading("Machine")
-    yield table((), [[text(name, "cell-strong"), value] for name, value in machine.facts()], (1, 6))
+    yield table(
+        (),
+        [
+            [text(name, "cell-strong"), value]
+            for name, value in machine.facts() + machine.firmware_facts()
+        ],
+        (1, 6),
+    )
     if not machine.drives:
         yield text("No NVMe drive was found.", "muted")
         return
     measured = [name for target in result.targets for name in target.drives]
     yield MachineDrawing(draw_machine(machine, blocks.WIDTH / MachineDrawing.LINE), measured)
     for drive in (drive for drive in machine.drives if drive.name in measured):
-        yield text(
-            f"{drive.name}, firmware {drive.firmware or 'unknown'}. {drive.evidence}", "muted"
-        )
+        facts = "; ".join(f"{name}: {value}" for name, value in drive.identity()[2:])
+        yield text(f"{drive.name}. {facts}. {drive.evidence}", "muted")
 
 
 def _checklist(result: Result) -> Iterator[Flowable]:
@@ -175,7 +200,7 @@ def _charts(charts: Sequence[Chart]) -> Iterator[Flowable]:
         yield from drawings[1:]
 
 
-def _table(content: tables.Table) -> Iterator[Flowable]:
+def _table(content: Table) -> Iterator[Flowable]:
     columns = zip(content.header, *content.rows, strict=True)
     shares = [min(max(map(len, column)), 34) + 2 for column in columns]
     yield from heading(content.title)
@@ -203,7 +228,7 @@ def _job(result: Result) -> Iterator[Flowable]:
     job = panel([[text(line or "\N{NO-BREAK SPACE}", "code") for line in lines]])
     yield KeepTogether([text("The fio job", "heading"), text(intro), job])
     rows = []
-    for point in others:
+    for point in others[:_MOST_JOB_ROWS]:
         own = point.job.splitlines()
         differing = [line for line in own if line not in lines and not line.startswith("[")]
         names = {line.partition("=")[0] for line in own}

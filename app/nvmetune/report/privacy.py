@@ -21,6 +21,7 @@ _CAN_QUOTE = (
     "voided_by",
     "reason",
     "conclusion",
+    "explanation",
 )
 _SHORTEST_SECRET = 3
 

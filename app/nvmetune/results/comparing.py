@@ -96,10 +96,11 @@ def _conditions(result: Result) -> dict[str, object]:
     found: dict[str, object] = {"Study": result.study}
     found["Target"] = "; ".join(target.description for target in result.targets)
     found["Drive"] = ", ".join(target.model or "unknown" for target in result.targets)
+    found["Preconditioning"] = " ".join(target.preconditioning for target in result.targets)
     found["Measured by"] = result.nvmetune_version and f"nvmetune {result.nvmetune_version}"
     if result.machine:
         measured = {name for target in result.targets for name in target.drives}
-        found |= dict(result.machine.facts())
+        found |= dict(result.machine.facts() + result.machine.firmware_facts())
         found["Firmware"] = ", ".join(
             drive.firmware or "unknown" for drive in result.machine.drives if drive.name in measured
         )

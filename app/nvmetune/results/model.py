@@ -1,7 +1,7 @@
 """A result file. `docs/formats.md` explains the fields; add to them, never change them."""
 
 from collections.abc import Collection
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
@@ -14,6 +14,7 @@ from nvmetune_core.tunables.tunable import Change
 
 FORMAT = 1
 DIRECTIONS = ("read", "write", "trim", "mixed")
+_BAD_COUNTERS = ("error", "warning", "too_hot", "throttling", "unsafe")
 Amount = Annotated[float, Meta(ge=0, le=1e18)]
 Percent = Annotated[float, Meta(ge=-100, le=1e18)]
 Count = Annotated[int, Meta(ge=0, le=2**62)]
@@ -51,6 +52,9 @@ class Slice(Struct, array_like=True):
     mean_us: Amount
     #: Requests by latency. Bucket n starts at 2^(n/2) nanoseconds.
     buckets: dict[Annotated[int, Meta(ge=0, le=128)], Count] = {}
+    celsius: float | None = None
+    #: Whether the drive was at its temperature limit.
+    hot: bool = False
 
 
 class Point(Struct):
@@ -88,6 +92,18 @@ class Point(Struct):
     knee: bool = False
     #: Of the processor packages.
     watts: Amount | None = None
+    #: Its place among the result's targets, unless it used several; and its label without that.
+    target: Count | None = None
+    step: str = ""
+    #: The chart that it belongs in, where a study has several on one axis.
+    chart: str = ""
+    #: What its drives' own links could carry, with no uplink in the way.
+    own_link_iops: Amount | None = None
+    preconditioning: str = ""
+    #: Of preconditioning rounds: whether they met SNIA's rule.
+    steady: bool | None = None
+    #: fio's last report of each run, compressed with zlib.
+    raw: list[bytes] = []
 
     @property
     def directions(self) -> dict[str, Stats]:
@@ -125,6 +141,8 @@ class TargetSummary(Struct):
     model: str | None = None
     file_system: str | None = None
     wwid: str | None = None
+    #: At the start of the study.
+    preconditioning: str = ""
 
     @property
     def title(self) -> str:
@@ -190,6 +208,27 @@ class LimitCheck(Struct):
     passed: bool
 
 
+class Drop(Struct):
+    """Where a long write slowed down for good."""
+
+    at_s: Amount
+    after_bytes: Count
+    burst_mb_s: Amount
+    sustained_mb_s: Amount
+    hot: bool
+
+
+class Counters(Struct):
+    drive: str
+    before: dict[str, Count]
+    after: dict[str, Count] = {}
+
+    @property
+    def worsened(self) -> list[str]:
+        bad = (name for name in self.before if any(word in name for word in _BAD_COUNTERS))
+        return [name for name in bad if self.after.get(name, 0) > self.before[name]]
+
+
 class Skipped(Struct):
     label: str
     reason: str
@@ -224,6 +263,14 @@ class Result(Struct):
     limits: list[LimitCheck] = []
     #: The boot after which `run --resume` can finish the study.
     awaits_end_of_boot: str | None = None
+    #: The box's figures by workload: MB/s for sequential ones, IOPS for random ones.
+    rated: dict[str, Amount] = {}
+    #: What limits the drive, and the evidence.
+    explanation: str | None = None
+    drop: Drop | None = None
+    counters: list[Counters] = []
+    #: The options that it was run with.
+    request: dict[str, Any] = {}
 
     @property
     def caption(self) -> str:

@@ -55,20 +55,32 @@ def load(path: str) -> Result:
         ) from None
 
 
+def looks_like_a_result(path: str) -> bool:
+    """Whole or not. Anything else may be another program's output."""
+    try:
+        if not os.path.isfile(path):
+            return False
+        with open(path, "rb") as file:
+            head = file.read(4096).replace(b"\0", b"")
+    except OSError:
+        return False
+    return b'"format"' in head and b'"fio version"' not in head
+
+
 class ResultKeeper:
     """Saves to the history, and to the user's file. One place's failure spares the other."""
 
-    def __init__(self, output: str | None) -> None:
-        self._output, self._history_name = output, ""
+    def __init__(self, study: str, output: str | None) -> None:
+        stamp = f"{time.strftime('%Y-%m-%d-%H%M%S')}-{study}-{os.urandom(2).hex()}"
+        self._output, self._history_name = output, f"{folders.results_folder()}/{stamp}.json"
+        self.planned_path = output or self._history_name
         #: Where the result now is, and why it is not where it was wanted.
         self.paths: list[str] = []
         self.error: Error | None = None
 
     def save(self, result: Result) -> None:
-        if not result.points:
+        if not result.points and not result.complete:
             return
-        stamp = f"{time.strftime('%Y-%m-%d-%H%M%S')}-{result.study}-{os.urandom(2).hex()}"
-        self._history_name = self._history_name or f"{folders.results_folder()}/{stamp}.json"
         with contextlib.suppress(OSError):  # Saving then says what is wrong with the folder.
             os.makedirs(folders.results_folder(), exist_ok=True)
         in_history = os.path.dirname(self._output or "") == folders.results_folder()

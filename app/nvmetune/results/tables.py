@@ -1,35 +1,39 @@
 """A result's figures as rows of text, the same on the screen, in the terminal and in the PDF."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
-from nvmetune.results import judging, metrics
+from nvmetune.results import drive_tables, judging, metrics
 from nvmetune.results.histogram import PERCENTILES
 from nvmetune.results.model import Point, Result, Stats, Verdict
+from nvmetune.results.table import Table
+from nvmetune.results.verdict import headline
 from nvmetune.units import format_number
 
 PERCENTILE_KEY = "* thin: only 10 to 99 samples lie beyond it.  – withheld: fewer than 10 do."
 _ABOUT_COST = ("modes", "polling", "drives", "cores")
 
 
-class Table(NamedTuple):
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-    note: str = ""
-    #: How many columns, from the left, hold words. The others hold our own formatted numbers.
-    wordy: int = 1
-
-
 def tables_of(result: Result) -> list[Table]:
     found = (
         limits_table(result),
+        drive_tables.grid_table(result),
+        drive_tables.counters_table(result),
         verdicts_table(result.verdicts),
         figures_table(result),
+        drive_tables.ceilings_table(result),
+        drive_tables.published_table(result),
         cost_table(result),
         percentile_table(result),
     )
     return [table for table in found if table.rows]
+
+
+def as_text(result: Result) -> str:
+    """For a forum or a mail: the verdict, and the table that says most."""
+    subject, sentence, _, caveats = headline(result)
+    first = [table.as_text() for table in tables_of(result)[:1]]
+    lines = [f"{subject}: {result.title}", *first, sentence, result.explanation or "", *caveats]
+    return "\n\n".join(filter(None, lines)) + "\n"
 
 
 def verdicts_table(verdicts: Sequence[Verdict], title: str = "Verdicts") -> Table:

@@ -124,4 +124,6 @@ def _joined(first: Slice, second: Slice) -> Slice:
         round(ios / seconds, 1),
         round(mean_us, 3),
         histogram.merge([first.buckets, second.buckets]),
+        second.celsius,
+        first.hot or second.hot,
     )

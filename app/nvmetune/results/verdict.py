@@ -8,7 +8,7 @@ from nvmetune.checklist.finding import FIX, MANUAL
 from nvmetune.results import judging, metrics
 from nvmetune.results.histogram import PERCENTILES
 from nvmetune.results.model import Offer, Point, Result, Verdict
-from nvmetune.units import count, format_latency, format_number, format_size
+from nvmetune.units import count, format_latency, format_number, format_size, join_words
 from nvmetune_core.fio.workload import ENGINES, PATTERNS
 
 #: Polling counts once a drive raises fewer interrupts than this for each request.
@@ -36,8 +36,15 @@ def headline(result: Result) -> Headline:
     caveats = list(dict.fromkeys(warning for point in points for warning in point.voided_by))
     if not result.complete:
         caveats.insert(0, f"The study did not finish. {result.ended_by or 'It was cut off.'}")
+    caveats += [
+        f"During the study, {each.drive} counted more {join_words(each.worsened)}.".replace(
+            "_", " "
+        )
+        for each in result.counters
+        if each.worsened
+    ]
     if not points:
-        return Headline(subject, "Nothing was measured.", [], caveats)
+        return Headline(subject, result.conclusion or "Nothing was measured.", [], caveats)
     deciding = [verdict for verdict in result.verdicts if verdict.primary]
     if not deciding:
         sentence = result.conclusion or _VERDICTS.get(result.study, _peak_verdict)(points)
@@ -94,9 +101,26 @@ def offer_lines(offer: Offer) -> list[str]:
 
 
 def remarks(result: Result) -> list[str]:
+    """A reason that many points share is given once."""
+    labels = defaultdict(list)
+    for each in result.skipped:
+        labels[each.reason].append(each.label)
     return result.notes + [
-        f"{each.label} was not measured: {each.reason}" for each in result.skipped
+        f"Not measured: {'; '.join(names)}. {why}" for why, names in labels.items()
     ]
+
+
+def preconditioning(result: Result) -> list[str]:
+    """Each target's state at the start, and at its last point where that differs."""
+    lines = []
+    for place, target in enumerate(result.targets):
+        later = [
+            p.preconditioning for p in result.points if p.target == place and p.preconditioning
+        ]
+        first, last = target.preconditioning, (later or [target.preconditioning])[-1]
+        state = first if first == last else f"At the start: {first} At the last point: {last}"
+        lines += [f"Drive {place + 1}: " * (len(result.targets) > 1) + state] * bool(state)
+    return lines
 
 
 def checklist_sentence(result: Result) -> str | None:
@@ -172,8 +196,6 @@ def _peak_verdict(points: list[Point]) -> str:
         words += " It was still rising at the deepest queue."
     elif knee:
         words += f" The knee is at {knee.label}: deeper queues add little but waiting."
-    if peak.fills_its_link:
-        words += " That is all that its PCIe path can carry."
     return words
 
 

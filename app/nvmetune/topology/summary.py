@@ -5,10 +5,12 @@ from msgspec import Struct
 from nvmetune.topology.links import Link, describe_rate
 from nvmetune.topology.machine import Machine, PlacedDrive
 from nvmetune.units import count, format_size
-from nvmetune_core.machine.cpus import format_cpu_list
+from nvmetune_core.machine.cpus import CPU_FOLDER, format_cpu_list, read_cpuinfo
 from nvmetune_core.machine.pci import PCI_DEVICES, LinkRate
 from nvmetune_core.system import System
 
+_BIOS_FILES = [f"/sys/class/dmi/id/bios_{name}" for name in ("vendor", "version", "date")]
+_VULNERABILITIES = f"{CPU_FOLDER}/vulnerabilities"
 _ATTACHMENTS = {"cpu": "CPU lanes", "chipset": "behind the chipset"}
 
 
@@ -69,6 +71,7 @@ class NamespaceSummary(Struct):
     block_size: int | None
     wwid: str | None
     in_use: list[str]
+    write_cache: str | None = None
 
 
 class DriveSummary(Struct):
@@ -91,6 +94,18 @@ class DriveSummary(Struct):
     @property
     def name(self) -> str:
         return self.controller or self.pci_address or "drive"
+
+    def identity(self) -> list[tuple[str, str]]:
+        facts = {
+            "Model": self.model,
+            "Serial number": self.serial,
+            "Firmware": self.firmware,
+            "Capacity": ", ".join(f"{n.size_bytes or 0:,} bytes" for n in self.namespaces),
+            "Block format": ", ".join(f"{n.block_size} bytes" for n in self.namespaces),
+            "Write cache": ", ".join(n.write_cache or "unknown" for n in self.namespaces),
+            "Link": self.link and self.link.text,
+        }
+        return [(name, value or "unknown") for name, value in facts.items()]
 
     def facts(self) -> list[tuple[str, str]]:
         attachment = ", via ".join([_ATTACHMENTS.get(self.attachment, self.attachment), *self.via])
@@ -120,6 +135,15 @@ class MachineSummary(Struct):
     nodes: list[NodeSummary]
     drives: list[DriveSummary]
     notes: list[str]
+    bios: str | None = None
+    microcode: str | None = None
+    #: By vulnerability, for those that the CPU has.
+    mitigations: dict[str, str] = {}
+
+    def firmware_facts(self) -> list[tuple[str, str]]:
+        mitigations = "; ".join(f"{name}: {state}" for name, state in self.mitigations.items())
+        facts = {"BIOS": self.bios, "Microcode": self.microcode, "Mitigations": mitigations}
+        return [(name, value) for name, value in facts.items() if value]
 
     def facts(self) -> list[tuple[str, str]]:
         cpu, kernel = self.cpu, self.kernel
@@ -174,12 +198,19 @@ def summarise(machine: Machine, system: System, fio: FioSummary) -> MachineSumma
             )
             for n in machine.nodes
         ],
-        drives=[_drive(machine, placed) for placed in machine.drives],
+        drives=[_drive(machine, system, placed) for placed in machine.drives],
         notes=_hidden_drive_notes(system),
+        bios=" ".join(filter(None, map(system.read, _BIOS_FILES))) or None,
+        microcode=read_cpuinfo(system).get("microcode"),
+        mitigations={
+            name: state
+            for name in system.names(_VULNERABILITIES)
+            if (state := system.read(f"{_VULNERABILITIES}/{name}") or "unknown") != "Not affected"
+        },
     )
 
 
-def _drive(machine: Machine, placed: PlacedDrive) -> DriveSummary:
+def _drive(machine: Machine, system: System, placed: PlacedDrive) -> DriveSummary:
     drive, placement = placed.drive, placed.placement
     path = [Hop(device.address, "VMD", None) for device, role in placement.hops if role == "vmd"]
     path += [Hop(u.key, u.name, u.rate and describe_rate(u.rate)) for u in placed.uplinks]
@@ -200,7 +231,12 @@ def _drive(machine: Machine, placed: PlacedDrive) -> DriveSummary:
         path=path,
         namespaces=[
             NamespaceSummary(
-                n.name, n.size_bytes, n.block_bytes, n.wwid, machine.blocks.uses(n.name)
+                n.name,
+                n.size_bytes,
+                n.block_bytes,
+                n.wwid,
+                machine.blocks.uses(n.name),
+                system.read(f"{n.path_folder}/queue/write_cache"),
             )
             for n in drive.namespaces
         ],

@@ -35,7 +35,9 @@ def job_text(workload: Workload, target: Iterable[str], span_bytes: int, files: 
     if workload.writes:
         options.append("refill_buffers=1")  # Fresh random data, which no drive can compress.
     common = [*ENGINES[workload.engine].options, *_ALWAYS, *target]
-    common += ["time_based=1", "randrepeat=0", "norandommap=1", "random_generator=tausworthe64"]
+    options += [f"io_size={workload.most_bytes // workload.jobs}"] * bool(workload.most_bytes)
+    common += ["time_based=1"] * (not workload.most_bytes)
+    common += ["randrepeat=0", "norandommap=1", "random_generator=tausworthe64"]
     return _sections(common, f"{workload.pattern}-qd{workload.depth}", options)
 
 

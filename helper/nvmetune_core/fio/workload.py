@@ -63,6 +63,8 @@ class Workload(NamedTuple):
     runtime_ms: int
     ramp_ms: int
     cpus: tuple[int, ...]
+    #: It ends after this much, if that comes before its time. 0 sets no such limit.
+    most_bytes: int = 0
 
     @property
     def depth(self) -> int:
@@ -93,6 +95,7 @@ class Workload(NamedTuple):
             ("memory for buffers in bytes", self.depth * self.block_bytes, 1, _MOST_BUFFER_BYTES),
             ("run time in milliseconds", self.runtime_ms, 10, LONGEST_RUN_MS),
             ("warm-up in milliseconds", self.ramp_ms, 0, LONGEST_RUN_MS),
+            ("limit in bytes", self.most_bytes, 0, 1 << 60),
             ("number of CPUs", len(self.cpus), 0, MOST_JOBS),
             ("CPU number", max(self.cpus, default=0), 0, MOST_CPUS - 1),
         ):

@@ -14,5 +14,5 @@ while not program.expect(["Password: ", pexpect.EOF]):
     program.waitnoecho()
     program.sendline(sys.argv[1])
 screen += program.before
-program.close()
+program.close()  # The terminal goes, and whatever still has it is hung up on.
 print(json.dumps({"status": program.exitstatus, "prompts": prompts, "screen": screen}))

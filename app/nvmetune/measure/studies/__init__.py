@@ -1,10 +1,22 @@
 """Every study, in the order that they are offered."""
 
-from nvmetune.measure.studies import contrasts, custom, ladders, modes, optimize, prove
+from nvmetune.measure.studies import (
+    contrasts,
+    custom,
+    everyday,
+    ladders,
+    modes,
+    optimize,
+    prove,
+    qualifying,
+)
 
 _ALL = (
-    ladders.SWEEP,
+    everyday.QUICK,
     prove.PROVE,
+    everyday.LAYERS,
+    everyday.SUSTAINED,
+    ladders.SWEEP,
     optimize.OPTIMIZE,
     contrasts.STEPS,
     contrasts.TURBO,
@@ -14,6 +26,8 @@ _ALL = (
     modes.SPEC,
     ladders.DRIVES,
     ladders.CORES,
+    qualifying.PRECONDITION,
+    qualifying.QUALIFY,
     custom.CUSTOM,
 )
 STUDIES = {study.name: study for study in _ALL}

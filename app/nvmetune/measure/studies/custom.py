@@ -87,4 +87,5 @@ CUSTOM = Study(
     annotate=_check_limits,
     axis="Queue depth",
     several_targets=True,
+    resumable=True,
 )

@@ -112,6 +112,7 @@ SWEEP = Study(
     annotate=_mark_knees,
     axis="Queue depth",
     several_targets=True,
+    resumable=True,
 )
 DRIVES = Study(
     "drives",
@@ -122,6 +123,7 @@ DRIVES = Study(
     _drives,
     axis="Drives",
     several_targets=True,
+    resumable=True,
 )
 CORES = Study(
     "cores",
@@ -132,4 +134,5 @@ CORES = Study(
     _cores,
     axis="Cores",
     several_targets=True,
+    resumable=True,
 )

@@ -109,6 +109,7 @@ MODES = Study(
     Length(4, 900, full_warm_up_s=120),
     _modes,
     takes=("repeats", "depths", "workload", "block_bytes"),
+    resumable=True,
 )
 POLLING = Study(
     "polling",
@@ -119,6 +120,7 @@ POLLING = Study(
     _polling,
     takes=("repeats", "workload", "block_bytes"),
     several_targets=True,
+    resumable=True,
 )
 SPEC = Study(
     "spec",
@@ -130,4 +132,5 @@ SPEC = Study(
     takes=("repeats", "workload", "engine", "until_percentile"),
     conduct=_until_percentile,
     several_targets=True,
+    resumable=True,
 )

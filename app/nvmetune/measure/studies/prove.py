@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from nvmetune.errors import BadInput
 from nvmetune.measure.bench import Bench
 from nvmetune.measure.interleaving import interleave, looks_for
-from nvmetune.measure.request import Contest, Request
+from nvmetune.measure.request import Contest
 from nvmetune.measure.studies import candidates
 from nvmetune.measure.studies.study import (
     GUIDE_IN_BLOCKS_S,
@@ -26,20 +25,6 @@ from nvmetune_core.tunables.tunable import Change
 
 POLLING_LINE = "Polling, for programs that ask"
 _NOTHING_TO_TUNE = "The checklist finds nothing to change, so both arms are the same."
-
-
-def request_to_resume(earlier: Result) -> Request:
-    if earlier.study != PROVE.name or not earlier.awaits_end_of_boot or not earlier.targets:
-        raise BadInput("This result is not waiting for a restart, so there is nothing to resume.")
-    target = earlier.targets[0]
-    return Request(
-        PROVE.name,
-        (target.wwid or target.path,),
-        seconds=next((point.seconds for point in earlier.points), None),
-        size_bytes=target.span_bytes if target.kind == "folder" else None,
-        profile=earlier.profile,
-        resumes=earlier,
-    )
 
 
 def _design(setup: Setup) -> Design:
@@ -163,6 +148,6 @@ PROVE = Study(
     ("fio", "the root helper"),
     Length(1, GUIDE_IN_BLOCKS_S),
     _design,
-    takes=("repeats", "engine", "only", "keep", "with_reboot", "resumes"),
+    takes=("repeats", "engine", "only", "keep", "with_reboot"),
     conduct=_conduct,
 )

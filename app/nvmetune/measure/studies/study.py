@@ -12,7 +12,7 @@ from nvmetune.measure.request import Contest, Request, Trial
 from nvmetune.measure.targets import Target
 from nvmetune.results.model import Result, Skipped
 from nvmetune.topology.machine import Machine, PlacedDrive
-from nvmetune.units import format_size
+from nvmetune.units import GIB, format_size
 from nvmetune_core.fio.workload import ENGINES, MOST_JOBS, PATTERNS, Workload
 from nvmetune_core.tunables.tunable import Change
 
@@ -47,6 +47,18 @@ class Setup:
     #: The best that works here, or the one that was asked for.
     engine: str
     length: Length
+    #: Why targets of a study that is resumed cannot be used now.
+    absent: tuple[str, ...] = ()
+
+    @property
+    def target_count(self) -> int:
+        return len(self.request.targets)
+
+    def place_of(self, target: Target) -> int:
+        """Among the result's targets, absent ones included."""
+        if not self.request.resumes:
+            return list(self.targets).index(target)
+        return self.request.targets.index(target.summary().wwid or target.summary().path)
 
     @property
     def repeats(self) -> int:
@@ -94,7 +106,7 @@ class Setup:
     ) -> Trial:
         """With several targets, each has a curve of its own."""
         name = target.name if len(self.targets) > 1 else ""
-        return Trial(f"{label}, {name}" if name else label, target, workload, name, x)
+        return Trial(f"{label}, {name}" if name else label, target, workload, name, x, step=label)
 
     @property
     def polled_engine(self) -> str:
@@ -123,6 +135,10 @@ class Design:
     #: At most, for a study whose trials do not tell.
     seconds: float | None = None
     title: str = ""
+    #: Drives that it reads besides its targets.
+    also_reads: list[Target] = field(default_factory=list)
+    #: Whether having nothing to do is an outcome, not an error.
+    may_be_empty: bool = False
 
     @classmethod
     def comparing(cls, contests: list[Contest], notes: Sequence[str] = ()) -> "Design":
@@ -158,6 +174,13 @@ class Study(NamedTuple):
     #: What the points' `x` counts; empty where they are simply listed.
     axis: str = ""
     several_targets: bool = False
+    #: Whether it can go on later, with the runs that it has.
+    resumable: bool = False
+    #: Whether it goes on without a target that has failed.
+    spares_the_rest: bool = False
+    #: The scratch file's usual size, and whether it is written in full beforehand.
+    scratch_bytes: int = GIB
+    fills: bool = True
 
 
 def name_of(workload: Workload) -> str:

@@ -1,0 +1,37 @@
+"""The archive that goes with a report to a vendor: results, jobs and fio's own output."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+
+from nvmetune.results import store
+from nvmetune.results.comparing import letter
+from nvmetune.results.model import Result
+
+_LARGEST_REPORT_BYTES = 8 << 20
+
+
+def render(results: Sequence[Result]) -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for place, result in enumerate(results):
+            for name, content in _files(result):
+                archive.writestr(f"{letter(place)}/" * (len(results) > 1) + name, content)
+    return file.getvalue()
+
+
+def _files(result: Result) -> Iterator[tuple[str, bytes]]:
+    yield "result.json", store.encode(result)
+    for number, point in enumerate(result.points, 1):
+        folder = f"{number:03}-{re.sub(r'[^0-9A-Za-z]+', '-', point.label).strip('-')[:80]}"
+        if point.job:
+            yield f"{folder}/job.fio", point.job.encode()
+        for run, packed in enumerate(point.raw, 1):
+            try:
+                report = zlib.decompressobj().decompress(packed, _LARGEST_REPORT_BYTES)
+            except zlib.error:
+                yield f"{folder}/run-{run}.damaged", packed
+            else:
+                yield f"{folder}/run-{run}.json", report

@@ -1,0 +1,192 @@
+import csv
+
+import pytest
+
+from nvmetune.errors import BadInput
+from nvmetune.measure.outline import make_outline
+from nvmetune.measure.request import Request
+from nvmetune.results import ceilings, drive_tables
+from nvmetune.results.drops import find_drop, is_steady
+from nvmetune.results.model import Point, Slice, Stats
+from nvmetune.results.published import PUBLISHED
+from tests.support.results import made_up_result
+
+
+def sequential(mb_s, **fields):
+    read = Stats(mb_s, mb_s * 1e6 / 2**20, 500, 1000, {})
+    fields = {
+        "cpu_percent": 20,
+        "own_link_iops": 3500,
+        "link_limit_iops": 3500,
+        "iodepth": 8,
+    } | fields
+    return Point(
+        "SEQ", "io_uring", 1, block_size=10**6, runs=1, read=read, workload="read", **fields
+    )
+
+
+@pytest.mark.parametrize(
+    ("point", "cause", "evidence"),
+    [
+        (sequential(3400), "the PCIe link", "3,500 MB/s"),
+        (sequential(1700, link_limit_iops=1800), "a shared uplink", "1,800 MB/s"),
+        (sequential(1000, cpu_percent=98), "the CPU", "98% busy"),
+        (sequential(1000, cpu_percent=100, job="hipri=1"), "probably the drive itself", "29% full"),
+        (sequential(1000, iodepth=1), "the wait for each answer", "one request"),
+        (sequential(1000), "the drive itself", "the link was 29% full and the cores were 20% busy"),
+        (sequential(9000), "a cache", ""),
+        (
+            sequential(900, celsius=84, warnings=["It reached its temperature limit"]),
+            "heat",
+            "84 °C",
+        ),
+        (
+            sequential(
+                1000, warnings=["The figures include the cost of the encrypted volume in the path."]
+            ),
+            "the drive or the encrypted volume on it",
+            "layers",
+        ),
+        (
+            sequential(1000, own_link_iops=None, link_limit_iops=None),
+            "probably the drive itself",
+            "not known",
+        ),
+    ],
+)
+def test_what_limits_a_point(point, cause, evidence):
+    found = ceilings.cause_of(point, {"read": 7000})
+
+    assert found.name == cause
+    assert evidence in found.evidence
+
+
+def test_a_drive_that_meets_its_rating_is_its_own_limit():
+    assert (
+        "95% of its rated 2,000 MB/s"
+        in ceilings.cause_of(sequential(1900), {"read": 2000}).evidence
+    )
+
+
+def test_rated_figures_are_read_as_boxes_print_them():
+    assert ceilings.parse_rated("read=7,450 MB/s, write=6900MB/s,randread=1.2M IOPS;randwrite=800k") == {
+        "read": 7450, "write": 6900, "randread": 1.2e6, "randwrite": 8e5,
+    }  # fmt: skip
+    assert ceilings.parse_rated("7000") == {"read": 7000}
+    for text in ("fast", "speed=1", "read=0", "read=1,read=2"):
+        with pytest.raises(BadInput, match="not a rated figure"):
+            ceilings.parse_rated(text)
+
+
+def test_the_published_figures_are_intels(shared):
+    with open(shared / "reference-results.csv") as file:
+        rows = {
+            (
+                *(row["setup"].split(";")[0].split()[0], row["workload"], "hipri" in row["engine"]),
+                *(row["queue_depth"], float(row["iops"] or 0), float(row["mean_us"] or 0)),
+            )
+            for row in csv.DictReader(file)
+            if "spdk" not in row["engine"]
+        }
+
+    assert rows >= {
+        (
+            series.source.split(",")[0].split()[0],
+            series.workload,
+            series.polled,
+            str(depth),
+            *figures,
+        )
+        for series in PUBLISHED
+        for depth, figures in series.figures.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("model", "intels"),
+    [
+        ("INTEL SSDPE2KE016T8", ["10,917", "21,548"]),
+        ("INTEL SSDPED1K375GA", ["86,000"]),
+        ("INTEL SSDPE2KE016T7", []),
+    ],
+)
+def test_intels_figure_stands_beside_the_same_workload_on_the_same_model(machine, model, intels):
+    result = made_up_result(machine)
+    result.targets[0].model = model
+    for point in result.points:
+        point.target = 0
+
+    assert [row[3] for row in drive_tables.published_table(result).rows] == intels
+
+
+def timeline(*rates, hot_from=99):
+    return [
+        Slice(second + 1, 1, rate, 0, hot=second >= hot_from) for second, rate in enumerate(rates)
+    ]
+
+
+def test_a_drop_is_found_with_its_place_and_both_levels():
+    drop = find_drop(timeline(*[3000, 3100] * 5, *[900, 1100] * 15), 10**6)
+
+    assert (drop.at_s, drop.after_bytes, drop.hot) == (10, 30_500 * 10**6, False)
+    assert (drop.burst_mb_s, drop.sustained_mb_s) == (3050, 1000)
+    assert find_drop(timeline(*[3000] * 10, *[1000] * 10, hot_from=9), 10**6).hot
+
+
+@pytest.mark.parametrize(
+    "rates",
+    [[1000] * 30, [1000] * 15 + [10] * 3 + [1000] * 15, [400] * 10 + [1000] * 10, [1000, 10]],
+)
+def test_a_stall_or_a_rise_is_no_drop(rates):
+    assert find_drop(timeline(*rates), 10**6) is None
+
+
+@pytest.mark.parametrize(
+    ("rates", "steady"),
+    [
+        ([100] * 4, False),
+        ([300, 100, 109, 91, 109, 100], True),
+        ([100, 111, 89, 111, 100], False),  # The range is over a fifth.
+        ([106, 103, 100, 97, 94], False),  # The fitted line falls by over a tenth.
+        ([104, 102, 100, 98, 96], True),
+    ],
+)
+def test_snias_rule(rates, steady):
+    assert is_steady(rates) == steady
+
+
+def test_quick_gives_the_grid_and_explains_it(nvmetune, machine, folder):
+    quick = (
+        "run",
+        "quick",
+        "--target",
+        folder,
+        "--size",
+        "16M",
+        "--seconds",
+        "0.3",
+        "--rated",
+        "read=99k",
+    )
+
+    shown = nvmetune(*quick, "-o", folder / "r.json", host=machine.host())
+
+    rows = [line.split() for line in shown.out.splitlines()]
+    grid = [row[:2] for row in rows if len(row) == 4 and row[0] in ("SEQ1M", "RND4K")]
+    assert grid == [["SEQ1M", "Q8T1"], ["SEQ1M", "Q1T1"], ["RND4K", "Q32T1"], ["RND4K", "Q1T1"]]
+    assert "against a rated 99,000 MB/s), the limit is" in shown.out
+    assert "Not preconditioned" in shown.out
+
+
+def test_the_default_quick_test_takes_a_minute_and_needs_no_consent(machine, folder):
+    outline = make_outline(machine.host(), Request("quick", (str(folder),)))
+
+    assert 45 <= outline.seconds <= 65
+    assert not outline.needs_write_consent
+
+
+def test_a_run_that_ends_by_its_bytes_writes_exactly_those(nvmetune, folder):
+    result = nvmetune("run", "sustained", "--target", folder, "--size", "48M", "--json").json
+
+    assert result["points"][0]["write"]["samples"] == 48
+    assert "Short write runs" not in " ".join(result["points"][0]["warnings"])
