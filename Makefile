@@ -1,14 +1,14 @@
 BIN := .venv/bin
 BOOTSTRAP := python3 packaging/bootstrap.py
 
-.PHONY: run test lint lab lab-full simulate pins
+.PHONY: run test lint lab lab-full bench simulate pins
 
 run:
 	@$(BOOTSTRAP) run
 	@$(BIN)/nvmetune
 
 test: lint
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 3
 
 lint:
 	@$(BOOTSTRAP) test
@@ -24,6 +24,11 @@ lab:
 lab-full:
 	@$(BOOTSTRAP) lab
 	$(BIN)/pytest -v tests/lab --kernels 6.1,6.12
+
+# The figures in docs/performance.md.
+bench:
+	@$(BOOTSTRAP) test
+	$(BIN)/python -m bench
 
 # The figures in docs/method.md.
 simulate:

@@ -21,7 +21,7 @@ from tests.support.private_bus import HAS_USERS
 from tests.support.processes import holders_of
 
 GOVERNOR = Change("governor", "performance")
-READ = ("randread", "psync", 4096, 1, 1, 50, 0, [], 0)
+READ = ("randread", "psync", 4096, 1, 1, 50, 0, [], 2**40)
 WRITE = ("randwrite", *READ[1:])
 OPEN_TO_ALL = {"GetVersion": (), "GetStatus": ()}
 NEED_POLKIT = {
@@ -65,7 +65,7 @@ def spoiled(value):
         if kind is list:
             yield (value or [0]) * 5000
     elif not isinstance(value, bool):
-        yield 2**32 - 1
+        yield 2 ** (64 if value >> 32 else 32) - 1
 
 
 def test_every_method_is_known_to_these_tests():

@@ -69,9 +69,9 @@ def test_a_drive_that_meets_its_rating_is_its_own_limit():
 
 
 def test_rated_figures_are_read_as_boxes_print_them():
-    assert ceilings.parse_rated("read=7,450 MB/s, write=6900MB/s,randread=1.2M IOPS;randwrite=800k") == {
-        "read": 7450, "write": 6900, "randread": 1.2e6, "randwrite": 8e5,
-    }  # fmt: skip
+    rated = ceilings.parse_rated("read=7,450 MB/s, write=6900MB/s,randread=1.2M IOPS;randwrite=8k")
+
+    assert rated == {"read": 7450, "write": 6900, "randread": 1.2e6, "randwrite": 8000}
     assert ceilings.parse_rated("7000") == {"read": 7000}
     for text in ("fast", "speed=1", "read=0", "read=1,read=2"):
         with pytest.raises(BadInput, match="not a rated figure"):
