@@ -1,7 +1,7 @@
 """Numbers as people read and type them. Nothing here depends on the locale."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from nvmetune.errors import BadInput
 from nvmetune_core.errors import printable
@@ -64,6 +64,11 @@ def count(number: int, noun: str, plural: str = "") -> str:
 def join_words(words: Iterable[str]) -> str:
     *rest, last = list(words) or [""]
     return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def some_of(names: Sequence[str], most: int = 4) -> str:
+    """With semicolons, since labels hold commas."""
+    return "; ".join(names[:most]) + f"; and {len(names) - most} more" * (len(names) > most)
 
 
 def sentence(text: str, capital: bool = True) -> str:

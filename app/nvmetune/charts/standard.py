@@ -83,7 +83,8 @@ def overlay_charts(results: Sequence[Result], most_curves: int) -> list[Chart]:
 
 def _main_charts(points: Sequence[Point], axis: str, verdicts: Sequence[Verdict]) -> list[Chart]:
     charts = [rates.changes(_worth_drawing(verdicts)[:_MOST_ROWS])] if verdicts else []
-    for (name, title), group in _by_axis(points, axis).items():
+    groups = _by_axis(points, axis).items()
+    for (name, title), group in sorted(groups, key=lambda item: item[0] == ("", "")):
         if name:
             drawn = [rates.along_axis(group, name)]
             if "depth" in name.lower() and len(group) > 1 and not title:

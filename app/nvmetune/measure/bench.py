@@ -121,6 +121,7 @@ class Bench:
                 raise Enough
 
         last = self._run(trial, on_sample)
+        self._check_presence(trial)
         run = record.add(last, watch.finish(last)._replace(watts=meter()), slices.slices)
         self._done_s += trial.seconds
         self._runs += 1

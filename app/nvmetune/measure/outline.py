@@ -15,7 +15,7 @@ from nvmetune.measure.targets import Target, find_target
 from nvmetune.results.histogram import deepest_percentile
 from nvmetune.results.model import Skipped
 from nvmetune.topology.machine import Machine
-from nvmetune.units import count, format_duration, format_size, sentence
+from nvmetune.units import count, format_duration, format_size, sentence, some_of
 from nvmetune_core.errors import Refused, printable
 from nvmetune_core.fio.workload import ENGINES
 
@@ -124,7 +124,7 @@ class Outline:
         by_reason: dict[str, list[str]] = {}
         for skipped in self.design.skipped:
             by_reason.setdefault(skipped.reason, []).append(skipped.label)
-        left_out = [f"Left out: {'; '.join(names)}. {why}" for why, names in by_reason.items()]
+        left_out = [f"Left out: {some_of(names)}. {why}" for why, names in by_reason.items()]
         return self.design.notes + left_out
 
     @property

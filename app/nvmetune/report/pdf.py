@@ -20,7 +20,7 @@ from nvmetune.results.table import Table
 from nvmetune.topology.picture import draw_machine
 from nvmetune.units import count
 
-_MOST_CURVES, _MOST_JOB_ROWS = 8, 100
+_MOST_CURVES, _MOST_JOB_ROWS = 8, 30
 
 
 def render(results: Sequence[Result], vendor: bool = False) -> bytes:
@@ -238,3 +238,5 @@ def _job(result: Result) -> Iterator[Flowable]:
         rows.append([point.label, text("  ".join(differing) or "(the same)", "code")])
     if rows:
         yield table(("Other points", "Lines that differ"), rows, (2, 6))
+    if len(others) > _MOST_JOB_ROWS:
+        yield text("The result file holds the job of every point.", "muted")

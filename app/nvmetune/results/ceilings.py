@@ -73,13 +73,18 @@ def ceilings_of(point: Point, rated: Mapping[str, float]) -> Ceilings:
     )
 
 
-def rate_text(point: Point, iops: float | None) -> str:
+def rate_text(point: Point, iops: float | None, digits: int = 4) -> str:
     """Large blocks go by MB/s, and small ones by IOPS."""
     if iops is None:
         return "–"
-    if point.block_size >= _LARGE_BLOCK_BYTES:
-        return f"{format_number(iops * point.block_size / 1e6)} MB/s"
-    return f"{format_number(iops)} IOPS"
+    large = point.block_size >= _LARGE_BLOCK_BYTES
+    rate = float(f"{iops * point.block_size / 1e6 if large else iops:.{digits}g}")
+    return f"{format_number(rate)} {'MB/s' if large else 'IOPS'}"
+
+
+def measured_text(point: Point) -> str:
+    large = point.block_size >= _LARGE_BLOCK_BYTES
+    return f"{format_number(point.mb_s)} MB/s" if large else f"{format_number(point.iops)} IOPS"
 
 
 def cause_of(point: Point, rated: Mapping[str, float]) -> Cause:
@@ -96,7 +101,7 @@ def cause_of(point: Point, rated: Mapping[str, float]) -> Cause:
         ("the PCIe link", link, shares.link),
     ):
         if share and share >= _AT_THE_LINK:
-            return Cause(name, f"it carries about {rate_text(point, ceiling)} at most")
+            return Cause(name, f"it carries about {rate_text(point, ceiling, 2)} at most")
     if shares.rated and shares.rated >= _AT_THE_RATING:
         return Cause(
             "the drive itself",
@@ -135,7 +140,7 @@ def explain(result: Result) -> str | None:
     short = ""
     if rating and point.iops < _AT_THE_RATING * rating:
         short = f", against a rated {rate_text(point, rating)}"
-    rate = rate_text(point, point.iops)
+    rate = measured_text(point)
     return f"At {rate} ({point.label}{short}), the limit is {name}: {evidence}."
 
 

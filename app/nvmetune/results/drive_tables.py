@@ -31,20 +31,12 @@ def ceilings_table(result: Result) -> Table:
     if result.study != "quick":  # The best of each kind of load says enough.
         best = {(p.target, p.workload): p for p in sorted(points, key=lambda point: point.mb_s)}
         points = [point for point in points if best[point.target, point.workload] is point]
-    rows = [
-        [
-            *(point.label, ceilings.cause_of(point, result.rated).name),
-            *(
-                ceilings.rate_text(point, iops and float(f"{iops:.{digits}g}"))
-                for iops, digits in zip(
-                    (point.iops, *ceilings.ceilings_of(point, result.rated)),
-                    (6, 2, 2, 2, 4),
-                    strict=True,
-                )
-            ),
-        ]
-        for point in points[:_MOST_CEILING_ROWS]
-    ]
+    rows = []
+    for point in points[:_MOST_CEILING_ROWS]:
+        *estimates, rated = ceilings.ceilings_of(point, result.rated)
+        cause, measured = ceilings.cause_of(point, result.rated).name, ceilings.measured_text(point)
+        rounded = (ceilings.rate_text(point, iops, digits=2) for iops in estimates)
+        rows.append([point.label, cause, measured, *rounded, ceilings.rate_text(point, rated)])
     header = ["Point", "Limited by", "Measured", "Link", "Uplink", "CPU", "Rated"]
     note = "The CPU's ceiling is the rate at which the load's cores would be full: an estimate."
     return Table("Ceilings", header, rows, note, wordy=2).without_empty_columns()
@@ -114,4 +106,4 @@ def spread_table(result: Result) -> Table:
 def _cell(point: Point | None) -> str:
     if point is None:
         return "–"
-    return f"{ceilings.rate_text(point, point.iops)}, {format_latency(point.mean_us)}"
+    return f"{ceilings.measured_text(point)}, {format_latency(point.mean_us)}"

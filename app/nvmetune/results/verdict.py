@@ -8,7 +8,7 @@ from nvmetune.checklist.finding import FIX, MANUAL
 from nvmetune.results import judging, metrics
 from nvmetune.results.histogram import PERCENTILES
 from nvmetune.results.model import Offer, Point, Result, Verdict
-from nvmetune.units import count, format_latency, format_number, format_size, join_words
+from nvmetune.units import count, format_latency, format_number, format_size, join_words, some_of
 from nvmetune_core.fio.workload import ENGINES, PATTERNS
 
 #: Polling counts once a drive raises fewer interrupts than this for each request.
@@ -106,7 +106,7 @@ def remarks(result: Result) -> list[str]:
     for each in result.skipped:
         labels[each.reason].append(each.label)
     return result.notes + [
-        f"Not measured: {'; '.join(names)}. {why}" for why, names in labels.items()
+        f"Not measured: {some_of(names)}. {why}" for why, names in labels.items()
     ]
 
 
@@ -139,7 +139,7 @@ def warnings_by_text(result: Result) -> list[tuple[str, str]]:
         for warning in point.warnings:
             labels[warning].append(point.label)
     return [
-        (warning, "All points" if len(names) == len(result.points) > 1 else ", ".join(names))
+        (warning, "All points" if len(names) == len(result.points) > 1 else some_of(names))
         for warning, names in labels.items()
     ]
 
@@ -162,6 +162,7 @@ def _lightest(points: list[Point]) -> Point:
 
 
 def _figures(points: list[Point]) -> list[Figure]:
+    points = [point for point in points if point.read and not point.write] or points
     peak, lightest = max(points, key=lambda point: point.iops), _lightest(points)
     fastest = max(points, key=lambda point: point.mb_s)
     figures = [
