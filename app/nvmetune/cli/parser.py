@@ -105,7 +105,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     stop = command("stop", "measuring.stop", "end your running studies", json=False)
     stop.add_argument("id", metavar="ID", nargs="?", help="only this one, as `status` names it")
-    imports = command("import", "reporting.import_results", "read fio results made elsewhere")
+    imports = command("import", "reporting.import_results", "read fio's or SPDK's results")
     imports.add_argument("files", metavar="FILE", nargs="+", help="JSON, JSON+, normal or terse")
     imports.add_argument("-o", "--output", metavar="RESULT.json", help="save the result here too")
     compare = command("compare", "reporting.compare", "judge one result against another")

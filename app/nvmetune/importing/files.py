@@ -11,7 +11,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from nvmetune.errors import BadInput
-from nvmetune.importing import fio_json, fio_terse, fio_text
+from nvmetune.importing import fio_json, fio_terse, fio_text, spdk_text
 from nvmetune.importing.entries import Document, Entry, Unreadable
 from nvmetune.results.model import FORMAT, Point, Result
 from nvmetune.results.tally import merged
@@ -111,20 +111,24 @@ def _parse(content: bytes) -> Document:
         return fio_text.read(content)
     if fio_terse.LINE.search(content):
         return fio_terse.read(content)
+    if any(mark in content for mark in spdk_text.MARKS):
+        return spdk_text.read(content)
     if not content.strip():
         raise Unreadable("is empty")
     if re.search(rb'"study"\s*:', content[:4096]):
         raise Unreadable("is an nvmetune result already; `report` and `compare` take it as it is")
     if re.search(rb"\(g=\d+\): rw=", content[:4096]):
         raise Unreadable("is cut off before fio's results")
-    raise Unreadable("is not fio's output in its JSON, normal or terse format")
+    raise Unreadable(
+        "is not fio's output (JSON, normal or terse), nor that of SPDK's perf or bdevperf"
+    )
 
 
 def _point(runs: Sequence[tuple[Entry, _File]]) -> Point:
     entries, first = [entry for entry, _ in runs], runs[0][0]
     label = first.name.encode(errors="replace").decode()
     point = Point(label, first.engine, first.jobs, first.iodepth, first.block_bytes, len(runs))
-    point.workload, point.seconds = first.workload, first.seconds
+    point.workload, point.seconds = first.workload, first.seconds or None
     for name in dict.fromkeys(name for entry in entries for name in entry.directions):
         parts = [(e.directions[name], e.seconds) for e in entries if name in e.directions]
         setattr(point, name, merged(parts))
@@ -143,9 +147,12 @@ def _point(runs: Sequence[tuple[Entry, _File]]) -> Point:
         "The percentiles are of completion latency, which leaves out submission.": any(
             stats.percentiles_of_completion for stats in figures
         ),
-        "Percentiles are never averaged, and these runs have no histograms (json+) to merge.": (
+        "Percentiles are never averaged, and these runs have no histograms to merge.": (
             len(runs) > 1 and any(not stats.histogram_ns for stats in figures)
         ),
+        "perf printed no count of its requests, so percentiles are judged as if it ran for a "
+        "second. With -LL it does.": any(not stats.samples for stats in figures)
+        and first.engine == "spdk-perf",
         _NO_DRIVE: first.engine == "null",
     }
     point.warnings = [text for text, applies in warnings.items() if applies]

@@ -166,7 +166,8 @@ class Watch:
                     control.read() for control in tunable.controls(system, self._target.routes)
                 ]
                 for tunable in TUNABLES.values()
-                if not tunable.at_boot
+                # irqbalance moves interrupts all the time. That is its setting, not a change.
+                if not tunable.at_boot and not tunable.id.startswith("irq-")
             },
         )
 
