@@ -24,6 +24,10 @@ def runs_folder() -> str:
     return os.path.join(_base("XDG_STATE_HOME", "~/.local/state"), "runs")
 
 
+def spdk_file() -> str:
+    return os.path.join(_base("XDG_CONFIG_HOME", "~/.config"), "spdk.json")
+
+
 def settings_file() -> str:
     return os.path.join(_base("XDG_CONFIG_HOME", "~/.config"), "settings.json")
 

@@ -55,13 +55,29 @@
 
     <!--
       polkit: the gravest action that its drives and tunables need. Each drive is: WWID, the
-      name that the user saw, and access (read, write, rebind). There is one lease at a time. It
+      name that the user saw, and access (read, write, rebind, rebind-write). There is one lease at a time. It
       belongs to the caller's connection and ends with it. The methods below need it.
     -->
     <method name="AcquireLease">
       <arg name="drives" type="a(sss)" direction="in"/>
       <arg name="patterns" type="as" direction="in"/>
       <arg name="tunables" type="as" direction="in"/>
+    </method>
+
+    <!-- Open to anyone. The version is "" with no SPDK. Each part is: name, and problem or "". -->
+    <method name="GetSpdk">
+      <arg name="version" type="s" direction="out"/>
+      <arg name="parts" type="a(ss)" direction="out"/>
+    </method>
+
+    <!--
+      polkit: install-spdk. Copies these open files, each under its part's name, in place of any
+      earlier copy. With none, it only removes that. The reply is as GetSpdk's.
+    -->
+    <method name="UseSpdk">
+      <arg name="files" type="a(sh)" direction="in"/>
+      <arg name="version" type="s" direction="out"/>
+      <arg name="parts" type="a(ss)" direction="out"/>
     </method>
 
     <!-- Stops the job, undoes the lease's changes and lets go of the drives. -->
@@ -120,6 +136,16 @@
       <arg name="top" type="s" direction="in"/>
       <arg name="window_bytes" type="t" direction="in"/>
       <arg name="blank_share" type="d" direction="out"/>
+    </method>
+
+    <!--
+      Hands confirmed drives to vfio-pci, or where allowed and needed to uio_pci_generic, until the
+      lease ends. StartFio then takes only SPDK's engines for them.
+    -->
+    <method name="BindForSpdk">
+      <arg name="drives" type="as" direction="in"/>
+      <arg name="allow_uio" type="b" direction="in"/>
+      <arg name="driver" type="s" direction="out"/>
     </method>
 
     <!-- Gives a confirmed drive poll queues at once, until undo or reboot. Its name may change. -->

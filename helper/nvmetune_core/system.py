@@ -127,15 +127,15 @@ def trusted_program(name: str) -> str:
     """The path of a system program that nobody but root can change."""
     for folder in SYSTEM_PATH.split(":"):
         path = os.path.realpath(f"{folder}/{name}")
-        if os.path.isfile(path) and os.access(path, os.X_OK) and _only_root_can_change(path):
+        if os.path.isfile(path) and os.access(path, os.X_OK) and only_root_can_change(path):
             # Programs such as busybox applets go by the name that they were called by.
-            return f"{folder}/{name}" if _only_root_can_change(os.path.realpath(folder)) else path
+            return f"{folder}/{name}" if only_root_can_change(os.path.realpath(folder)) else path
     raise Refused(
         f"No root-owned {name} program is installed. Install your distribution's package."
     )
 
 
-def _only_root_can_change(path: str) -> bool:
+def only_root_can_change(path: str) -> bool:
     while True:
         status = os.stat(path)
         group_may_write = status.st_mode & stat.S_IWGRP and status.st_gid != 0

@@ -25,7 +25,11 @@ _RESOURCES = {
     "systemd/nvmetune-boot.service": _UNITS,
 }
 _BOOT_LINK = f"{_UNITS}/multi-user.target.wants/nvmetune-boot.service"
-_STATE = ("var/lib/nvmetune", "run/nvmetune")
+_STATE = (
+    "var/lib/nvmetune",
+    "run/nvmetune",
+    "run/systemd/system.control/nvmetune-helper.service.d",
+)
 _DAEMON = "org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus"
 _HELPER = _BUS_NAME, "/org/nvmetune/Helper1", _BUS_NAME
 

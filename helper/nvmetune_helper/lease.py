@@ -4,13 +4,15 @@ import functools
 import os
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from nvmetune_core.errors import Busy, InvalidRequest, Refused, cause, printable
 from nvmetune_core.fio.job import job_text, open_files
+from nvmetune_core.fio.process import Launch, fio_launch
 from nvmetune_core.fio.workload import PATTERNS, Workload
 from nvmetune_core.machine.drives import Namespace, Route, read_drives, routes_to
 from nvmetune_core.records import DrivePart, DriveRequest, FioExit
+from nvmetune_core.spdk.launch import Device, spdk_launch
 from nvmetune_core.system import trusted_program
 from nvmetune_core.tunables.catalog import tunable_named
 from nvmetune_core.tunables.tunable import Change
@@ -20,8 +22,10 @@ from nvmetune_helper.layers import place_window
 from nvmetune_helper.main_thread import on_main_thread
 from nvmetune_helper.relay import FioRelay
 from nvmetune_helper.root_system import RootSystem
+from nvmetune_helper.spdk_store import SpdkStore
 
-ACCESSES = ("read", "write", "rebind")
+_WRITING, _REBINDING = ("write", "rebind-write"), ("rebind", "rebind-write")
+ACCESSES = ("read", "write", *_REBINDING)
 _SAMPLED_BLOCKS = 128
 _MOST_DISCARDED_BYTES = 64 << 30
 _CLOSE_WAIT_S = 5
@@ -36,6 +40,8 @@ class Claim:
     confirmed: bool = False
     #: The offset and the length that jobs keep to, in a layer of a drive.
     window: tuple[int, int] | None = None
+    #: Once SPDK has the drive. The descriptor is closed by then.
+    device: Device | None = None
 
 
 @dataclass(frozen=True)
@@ -61,7 +67,7 @@ class Terms:
     @property
     def actions(self) -> list[str]:
         changing = ["persist" if tunable_named(name).at_boot else "tune" for name in self.tunables]
-        return [drive.access for drive in self.drives] + changing
+        return [drive.access.partition("-")[0] for drive in self.drives] + changing
 
 
 class Lease:
@@ -81,7 +87,7 @@ class Lease:
                 claim = Claim("read", route, self._system.open_disk(route.namespace))
             else:
                 # Only the descriptor that holds a drive exclusively can discard its blocks.
-                flags = os.O_RDWR if request.access == "write" else 0
+                flags = os.O_RDWR if request.access in _WRITING else 0
                 descriptor = guard.claim_unused(self._system, route.namespace, flags)
                 claim = Claim(request.access, route, descriptor)
             self._add(request.wwid, claim)
@@ -99,6 +105,7 @@ class Lease:
         closers = [
             threading.Thread(target=os.close, args=[claim.descriptor], daemon=True)
             for claim in claims.values()
+            if not claim.device
         ]
         for closer in closers:
             closer.start()
@@ -116,10 +123,10 @@ class Lease:
                 self._claim(change.drive)
 
     def describe(self, wwid: str) -> list[DrivePart]:
-        return self._claim(wwid, "write", "rebind").parts
+        return self._claim(wwid, "write", *_REBINDING).parts
 
     def confirm(self, wwid: str, typed_serial: str) -> None:
-        claim = self._claim(wwid, "write", "rebind")
+        claim = self._claim(wwid, "write", *_REBINDING)
         claim.confirmed = bool(claim.parts) and typed_serial.strip() == claim.route.drive.serial
         if not claim.confirmed:
             raise Refused(
@@ -127,15 +134,24 @@ class Lease:
                 "left untouched. Check that it is the drive you mean."
             )
 
-    def hand_over_for_rebind(self, wwid: str) -> Route:
+    def route_to_rebind(self, wwid: str) -> Route:
+        claim = self._confirmed(wwid, *_REBINDING)
+        return self._locate(wwid, self._namespace(claim).name)
+
+    def hand_over(self, wwid: str) -> Claim:
         """Lets go of a confirmed drive, which leaves the lease."""
-        claim = self._confirmed(wwid, "rebind")
-        self._locate(wwid, claim.route.namespace.name)
+        self.route_to_rebind(wwid)
         with self._lock:
             self._refuse_if_busy()
-            if self._claims.pop(wwid, None):
-                os.close(claim.descriptor)
-        return claim.route
+            claim = self._confirmed(wwid, *_REBINDING)
+            os.close(self._claims.pop(wwid).descriptor)
+        return claim
+
+    def take_from_spdk(self, wwid: str, claim: Claim, device: Device) -> None:
+        """It rejoins the lease, for SPDK's engines alone."""
+        with self._lock:
+            self._refuse_if_ended()
+            self._claims[wwid] = replace(claim, device=device)
 
     def covers(self, wwids: Sequence[str]) -> bool:
         return all(wwid in self._claims for wwid in wwids)
@@ -160,12 +176,12 @@ class Lease:
         return sample(layers[-1][1], samples=_SAMPLED_BLOCKS)
 
     def discard(self, wwid: str, offset: int, length: int) -> None:
-        namespace = self._namespace(self._confirmed(wwid, "write"))
+        namespace = self._namespace(self._confirmed(wwid, *_WRITING))
         if not 0 < length <= _MOST_DISCARDED_BYTES or offset + length > (namespace.size_bytes or 0):
             raise InvalidRequest("The range must lie within the drive, and be 64 GiB at most.")
         with self._lock:
             self._refuse_if_busy()
-            descriptor = os.dup(self._confirmed(wwid, "write").descriptor)
+            descriptor = os.dup(self._confirmed(wwid, *_WRITING).descriptor)
         try:
             self._system.discard(descriptor, offset, length)
         except OSError as error:
@@ -173,29 +189,43 @@ class Lease:
         finally:
             os.close(descriptor)
 
-    def start_fio(self, wwids: Sequence[str], workload: Workload) -> int:
+    def start_fio(self, wwids: Sequence[str], workload: Workload, spdk: SpdkStore) -> int:
         """Returns the client's end of the report pipe, for the caller to close."""
         workload.check()
         if workload.pattern not in self._terms.patterns:
             raise Refused(f"The lease does not cover the workload {workload.pattern}.")
         if not wwids or len(set(wwids)) < len(wwids):
             raise InvalidRequest("A job needs one or more drives, each listed once.")
-        claims = [self._confirmed(w, "write") if workload.writes else self._claim(w) for w in wwids]
+        claims = [
+            self._confirmed(w, *_WRITING) if workload.writes else self._claim(w) for w in wwids
+        ]
+        if any(bool(claim.device) != workload.uses_spdk for claim in claims):
+            raise Refused(
+                "SPDK's engines need a drive that is bound for them, and others cannot use it."
+            )
+        if devices := [claim.device for claim in claims if claim.device]:
+            launch = spdk_launch(
+                spdk.program(workload.engine), trusted_program("fio"), workload, devices
+            )
+        else:
+            launch = self._kernel_launch(claims, workload)
+        with self._lock:
+            self._refuse_if_busy()
+            if any(
+                self._claims.get(w) is not claim for w, claim in zip(wwids, claims, strict=True)
+            ):
+                raise Refused("A drive has left the lease.")
+            self._job = on_main_thread(lambda: FioRelay(launch))
+            return self._job.client_end
+
+    def _kernel_launch(self, claims: Sequence[Claim], workload: Workload) -> Launch:
         descriptors = [claim.descriptor for claim in claims]
         spans = [claim.window or (0, self._namespace(claim).size_bytes or 0) for claim in claims]
         if len(claims) > 1 and any(claim.window for claim in claims):
             raise InvalidRequest("A layer is read by itself.")
         files = (*open_files(descriptors), f"offset={spans[0][0]}")
-        job = job_text(workload, files, min(length for _, length in spans), len(wwids))
-        program = trusted_program("fio")
-        with self._lock:
-            self._refuse_if_busy()
-            for wwid in wwids:
-                self._claim(wwid)
-            self._job = on_main_thread(
-                lambda: FioRelay(program, job, descriptors, read_only=not workload.writes)
-            )
-            return self._job.client_end
+        job = job_text(workload, files, min(length for _, length in spans), len(claims))
+        return fio_launch(trusted_program("fio"), job, descriptors, read_only=not workload.writes)
 
     def finish_fio(self, kill: bool) -> FioExit:
         if self._job is None:
@@ -211,6 +241,8 @@ class Lease:
 
     def _namespace(self, claim: Claim) -> Namespace:
         """As it is now, provided that it is still the drive that was claimed."""
+        if claim.device:
+            raise Refused(f"{claim.route.namespace.name} is with SPDK until the lease ends.")
         return self._locate(claim.route.namespace.wwid or "", claim.route.namespace.name).namespace
 
     def _claim(self, wwid: str, *accesses: str) -> Claim:
@@ -224,8 +256,8 @@ class Lease:
             )
         return claim
 
-    def _confirmed(self, wwid: str, access: str) -> Claim:
-        claim = self._claim(wwid, access)
+    def _confirmed(self, wwid: str, *accesses: str) -> Claim:
+        claim = self._claim(wwid, *accesses)
         if not claim.confirmed:
             name = claim.route.namespace.name
             raise Refused(f"The serial number of {name} has not been confirmed.")

@@ -16,6 +16,7 @@ from nvmetune_core.machine.cpus import online_cpus
 from nvmetune_core.machine.drives import read_drives, routes_to
 from nvmetune_core.machine.energy import EnergyCounter, read_energy
 from nvmetune_core.records import DrivePart, DriveRequest, FioExit, Setting, Status, UndoOutcome
+from nvmetune_core.spdk.parts import Spdk
 from nvmetune_core.tunables.catalog import TUNABLES, checked, tunable_named
 from nvmetune_core.tunables.tunable import Change
 from nvmetune_helper import authority
@@ -24,10 +25,13 @@ from nvmetune_helper.main_thread import on_main_thread
 from nvmetune_helper.power_hold import PowerProfileHold
 from nvmetune_helper.rebind import POLL_NOW, PollBinding
 from nvmetune_helper.root_system import RootSystem
+from nvmetune_helper.spdk_store import SpdkStore, check_names
 from nvmetune_helper.status import read_settings, read_status
 from nvmetune_helper.tuner import Step, Tuner
+from nvmetune_helper.userspace import SPDK_DRIVER, UserspaceBinding, device_of, driver_for
 
 Rows = Sequence[Sequence[Any]]
+_BINDINGS = (POLL_NOW.id, SPDK_DRIVER.id)
 
 
 class Caller(NamedTuple):
@@ -43,6 +47,7 @@ class Helper:
         self._tuner, self._tuner_lock = Tuner(system), threading.Lock()
         self._lease: Lease | None = None
         self._power = PowerProfileHold(bus, system)
+        self._spdk, self._spdk_lock = SpdkStore(system), threading.Lock()
         self._started = False
         system.power_hold = self._power.set
         self.methods: dict[str, Callable[..., Any]] = {
@@ -51,6 +56,8 @@ class Helper:
             "Apply": self._apply,
             "Undo": self._undo,
             "ReadDriveLogs": self._read_drive_logs,
+            "GetSpdk": self._get_spdk,
+            "UseSpdk": self._use_spdk,
             "AcquireLease": self._acquire_lease,
             "ReleaseLease": lambda caller: self._end(self._lease_of(caller)),
             "SetLeaseChanges": self._set_lease_changes,
@@ -62,6 +69,7 @@ class Helper:
             "Discard": lambda caller, *given: self._lease_of(caller).discard(*given),
             "OpenLayers": lambda caller, *given: self._lease_of(caller).open_layers(*given),
             "RebindForPolling": self._rebind_for_polling,
+            "BindForSpdk": self._bind_for_spdk,
             "StartFio": self._start_fio,
             "FinishFio": self._finish_fio,
         }
@@ -120,14 +128,14 @@ class Helper:
             return read_settings(tuner, tuner.apply(changes, caller.uid))
 
     def _undo(self, caller: Caller, tunables: Sequence[str]) -> list[UndoOutcome]:
-        for name in set(tunables) - {POLL_NOW.id}:
+        for name in set(tunables) - set(_BINDINGS):
             tunable_named(name)
         granted: set[str] = set()
         while True:  # The journal can change while the prompt is open.
             with self._tuning() as tuner:
                 entries, kept = tuner.covered_by(tunables)
                 needed = {"persist" for change in kept if change.uid != caller.uid} | {
-                    "rebind" if e.tunable == POLL_NOW.id else "persist" if e.durable else "tune"
+                    "rebind" if e.tunable in _BINDINGS else "persist" if e.durable else "tune"
                     for e in entries
                     if e.uid != caller.uid
                 }
@@ -181,7 +189,7 @@ class Helper:
         changes = checked([Change(*row) for row in rows])
         with self._tuning() as tuner:
             lease.check_changes(changes, to_keep)
-            tuner.undo_leased()
+            tuner.undo_leased(but=SPDK_DRIVER.id)
             tuner.apply(changes, caller.uid, leased=not to_keep)
 
     def _read_energy(self, caller: Caller) -> list[EnergyCounter]:
@@ -198,15 +206,54 @@ class Helper:
                 f"The number of poll queues must be from 1 to {most}, not {queues}."
             )
         with self._tuning() as tuner:
-            drive = lease.hand_over_for_rebind(wwid).drive
+            drive = lease.route_to_rebind(wwid).drive
             if not drive.pci:
                 raise Refused(f"{drive.name} is not on the PCI bus, so it cannot be rebound.")
+            lease.hand_over(wwid)
             change = Change(POLL_NOW.id, str(queues), wwid)
             step = Step(change, PollBinding(self._system, drive), change.value)
             tuner.apply_steps([change], [step], caller.uid, leased=False)
 
+    def _get_spdk(self, _: Caller) -> Spdk:
+        with self._spdk_lock:
+            return self._spdk.describe()
+
+    def _use_spdk(self, caller: Caller, files: Rows) -> Spdk:
+        check_names([name for name, _ in files])
+        self._refuse_if_leased()
+        self._authorise(caller, ["install-spdk"])
+        with contextlib.ExitStack() as opened, self._tuning(), self._spdk_lock:
+            self._refuse_if_leased()
+            descriptors = {name: file.take() for name, file in files}
+            for descriptor in descriptors.values():
+                opened.callback(os.close, descriptor)
+            return self._spdk.replace(descriptors)
+
+    def _bind_for_spdk(self, caller: Caller, wwids: Sequence[str], allow_uio: bool) -> str:
+        lease, system = self._lease_of(caller), self._system
+        if not wwids or len(set(wwids)) < len(wwids):
+            raise InvalidRequest("Name one or more drives, each once.")
+        with self._tuning() as tuner:
+            routes = {wwid: lease.route_to_rebind(wwid) for wwid in wwids}
+            driver = driver_for(system, [route.drive for route in routes.values()], allow_uio)
+            devices = {wwid: device_of(system, route) for wwid, route in routes.items()}
+            system.load_driver(driver)
+            claims = {wwid: lease.hand_over(wwid) for wwid in wwids}
+            steps = [
+                Step(
+                    Change(SPDK_DRIVER.id, driver, wwid),
+                    UserspaceBinding(system, route.drive),
+                    driver,
+                )
+                for wwid, route in routes.items()
+            ]
+            tuner.apply_steps([step.change for step in steps], steps, caller.uid, leased=True)
+            for wwid, claim in claims.items():
+                lease.take_from_spdk(wwid, claim, devices[wwid])
+        return driver
+
     def _start_fio(self, caller: Caller, wwids: Sequence[str], workload: Sequence[Any]) -> Any:
-        descriptor = self._lease_of(caller).start_fio(wwids, Workload(*workload))
+        descriptor = self._lease_of(caller).start_fio(wwids, Workload(*workload), self._spdk)
         try:
             return dbus.types.UnixFd(descriptor)  # It makes a copy of its own.
         finally:

@@ -4,7 +4,7 @@ import os
 
 from gi.repository import GLib
 
-from nvmetune_core.fio.process import FioProcess, ReportSplitter
+from nvmetune_core.fio.process import FioProcess, Launch, ReportSplitter
 from nvmetune_core.records import FioExit
 
 _READ_BYTES = 1 << 20
@@ -14,8 +14,8 @@ _EXIT_WAIT_S, _KILL_WAIT_S = 5.0, 0.8
 class FioRelay:
     """Made on the main thread, since fio dies with the thread that started it."""
 
-    def __init__(self, program: str, job: str, descriptors: list[int], read_only: bool) -> None:
-        self._fio = FioProcess(program, job, descriptors, read_only)
+    def __init__(self, launch: Launch) -> None:
+        self._fio = FioProcess(launch)
         self.client_end, self._pipe = os.pipe()
         os.set_blocking(self._pipe, False)
         self._splitter = ReportSplitter()

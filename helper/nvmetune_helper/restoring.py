@@ -11,8 +11,9 @@ from nvmetune_core.tunables.catalog import TUNABLES
 from nvmetune_core.tunables.controls import Control
 from nvmetune_helper.journal import Entry
 from nvmetune_helper.rebind import POLL_NOW
+from nvmetune_helper.userspace import SPDK_DRIVER
 
-ALL_TUNABLES = {**TUNABLES, POLL_NOW.id: POLL_NOW}
+ALL_TUNABLES = {**TUNABLES, POLL_NOW.id: POLL_NOW, SPDK_DRIVER.id: SPDK_DRIVER}
 # cpufreq takes new limits in a work queue, a moment after the write.
 _READ_BACK_PAUSES_S = (0, 0.002, 0.01, 0.05, 0.2, 0.5)
 

@@ -47,6 +47,13 @@ class RootSystem(System):
         launcher += [f"--property=RuntimeMaxSec={BOOT_TOOL_TIMEOUT_S}", "--"]
         return super().run_boot_tool([*launcher, trusted_program(command[0]), *command[1:]])
 
+    def load_driver(self, name: str) -> None:
+        """The sandbox knows a kind of device only if its module was loaded when it was set up."""
+        self.run_boot_tool(["modprobe", name])
+        allowed = ("/dev/vfio/vfio", "char-vfio", "char-uio")
+        again = (f"DeviceAllow={device} rw" for device in allowed)
+        self.run(["systemctl", "set-property", "--runtime", "nvmetune-helper.service", *again])
+
     def open_disk(self, namespace: Namespace, flags: int = 0) -> int:
         descriptor = self.open_block(namespace.name, namespace.folder, flags)
         if namespace.wwid != self.read(f"{namespace.folder}/wwid"):

@@ -149,4 +149,6 @@ def _plain(value: Any) -> Any:
         if len(value) > _LONGEST_LIST:
             raise InvalidRequest(f"A list may have at most {_LONGEST_LIST} items.")
         return tuple(map(_plain, value))
+    if isinstance(value, dbus.types.UnixFd):  # It closes its descriptor when it is dropped.
+        return value
     return bool(value) if isinstance(value, dbus.Boolean) else int(value)

@@ -85,9 +85,10 @@ class Tuner:
             raise Failed(f"{error} Nothing was changed.") from None
         started = []
         try:
-            for entry, control in work:
+            for entry, control in list(work):
                 started.append(entry)
-                _write(control, entry)
+                if not _write(control, entry):
+                    work.remove((entry, control))
                 companions = {companion.key: companion for companion in control.companions}
                 for saved in entry.companions:
                     saved.written = companions[saved.key].read()
@@ -103,7 +104,7 @@ class Tuner:
             raise Failed(f"{cause(error).rstrip('.')}. {state}") from None
         for entry in entries:
             self.notices.withdraw(_restart_notice(entry))
-        return entries
+        return [entry for entry, _ in work]
 
     def undo(self, tunables: Sequence[str]) -> list[UndoOutcome]:
         """With no tunables named, undoes everything."""
@@ -133,8 +134,9 @@ class Tuner:
             [change for change in self.journal.kept if change.tunable in chosen],
         )
 
-    def undo_leased(self) -> None:
-        self._restore_quietly([e for e in self.journal.entries if e.leased], interrupted=False)
+    def undo_leased(self, but: str = "") -> None:
+        leased = [e for e in self.journal.entries if e.leased and e.tunable != but]
+        self._restore_quietly(leased, interrupted=False)
 
     def _read_originals(
         self, changes: Sequence[Change], steps: Sequence[Step], uid: int, leased: bool
@@ -229,14 +231,18 @@ class Tuner:
                     self.journal.entries.append(Entry(*found, "", 0, False, True, settled=True))
 
 
-def _write(control: Control, entry: Entry) -> None:
+def _write(control: Control, entry: Entry) -> bool:
+    """False for an optional control that the kernel would not change."""
     try:
         write_and_read_back(control, entry.written)
     except Failed:
+        if control.optional and control.read() == entry.original:
+            return False
         # What the kernel made of our value is ours to take back, not somebody else's change.
         if not control.several_steps and (made := control.read()) and made != entry.original:
             entry.written = made
         raise
+    return True
 
 
 def _restart_notice(entry: Entry) -> str:

@@ -1,6 +1,7 @@
 """Who may call what, and what bad arguments do."""
 
 import os
+import sys
 
 import pytest
 
@@ -23,11 +24,12 @@ from tests.support.processes import holders_of
 GOVERNOR = Change("governor", "performance")
 READ = ("randread", "psync", 4096, 1, 1, 50, 0, [], 2**40)
 WRITE = ("randwrite", *READ[1:])
-OPEN_TO_ALL = {"GetVersion": (), "GetStatus": ()}
+OPEN_TO_ALL = {"GetVersion": (), "GetStatus": (), "GetSpdk": ()}
 NEED_POLKIT = {
     "Apply": ([GOVERNOR],),
     "Undo": (["governor"],),
     "ReadDriveLogs": ([SPARE],),
+    "UseSpdk": ([("spdk-perf", sys.__stdin__)],),
     "AcquireLease": ([(SPARE, "nvme0n1", "read")], ["randread"], ["governor"]),
 }
 NEED_THE_LEASE = {
@@ -40,6 +42,7 @@ NEED_THE_LEASE = {
     "OpenLayers": (SPARE, "nvme0n1", 1 << 20),
     "SampleBlankShare": (SPARE,),
     "RebindForPolling": (SPARE, 1),
+    "BindForSpdk": ([SPARE], False),
     "StartFio": ([SPARE], READ),
     "FinishFio": (True,),
     "ReleaseLease": (),
@@ -63,8 +66,9 @@ def spoiled(value):
             for bad in spoiled(item):
                 yield kind([*value[:place], bad, *value[place + 1 :]])
         if kind is list:
-            yield (value or [0]) * 5000
-    elif not isinstance(value, bool):
+            # A message carries only a few descriptors.
+            yield (value or [0]) * (2 if value == CALLS["UseSpdk"][0] else 5000)
+    elif type(value) is int:
         yield 2 ** (64 if value >> 32 else 32) - 1
 
 

@@ -1,6 +1,6 @@
 """The helper's methods as plain functions. One client serves one thread."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from jeepney import DBusAddress, HeaderFields, MessageType, new_method_call
@@ -19,6 +19,7 @@ from nvmetune_core.records import (
     Status,
     UndoOutcome,
 )
+from nvmetune_core.spdk.parts import Part, Spdk
 from nvmetune_core.tunables.tunable import Change
 
 _INSTALL = "Install it with `nvmetune helper install`, or with the wizard's button."
@@ -35,6 +36,10 @@ def connect_system_bus() -> Any:
             f"The root helper cannot be reached, since there is no system bus here "
             f"({errors.cause(error)}). Inspecting, checking and measuring a folder work without it."
         ) from None
+
+
+def _spdk(version: str, parts: Sequence[tuple[str, str]]) -> Spdk:
+    return Spdk(version, [Part(*row) for row in parts])
 
 
 class HelperClient:
@@ -103,6 +108,15 @@ class HelperClient:
 
     def open_layers(self, wwid: str, top: str, window_bytes: int) -> float:
         return float(self.call("OpenLayers", wwid, top, window_bytes)[0])
+
+    def spdk(self) -> Spdk:
+        return _spdk(*self.call("GetSpdk"))
+
+    def use_spdk(self, descriptors: Mapping[str, int]) -> Spdk:
+        return _spdk(*self.call("UseSpdk", list(descriptors.items())))
+
+    def bind_for_spdk(self, wwids: Sequence[str], allow_uio: bool) -> str:
+        return str(self.call("BindForSpdk", list(wwids), allow_uio)[0])
 
     def rebind_for_polling(self, wwid: str, queues: int) -> None:
         self.call("RebindForPolling", wwid, queues)

@@ -39,12 +39,14 @@ _SHELL_SPECIALS = {
     "power-hold": "powerprofilesctl set performance || status=1  # Unlike a hold, this lasts.",
     "p-states": "for policy in /sys/devices/system/cpu/cpufreq/policy*; do\n"
     '    put "$(cat "$policy/scaling_max_freq" 2>/dev/null)" "$policy/scaling_min_freq"\ndone',
+    "irq-isolation": "echo 'Interrupts differ between machines: boot with irqaffinity=.'",
     "irq-affinity": "for queue in /proc/irq/*/nvme*q*; do\n"
     '    put "$(cat "$queue/../affinity_hint")" "$queue/../smp_affinity"\ndone',
 }
 _TUNED_SPECIALS = {
     "irqbalance": ("service", "service.irqbalance=stop"),
     "power-hold": ("main", "# No power-profile hold: TuneD takes that daemon's place."),
+    "irq-isolation": ("main", "# Interrupts differ between machines: see isolated_cores."),
     "irq-affinity": (
         "main",
         "# Interrupt affinity differs between machines: use the shell export.",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from nvmetune.checklist.finding import FIX, Edit, Finding
 from nvmetune.topology.machine import Machine
 from nvmetune_core.records import Status
-from nvmetune_core.tunables.catalog import POLL_NOW_ID, TUNABLES
+from nvmetune_core.tunables.catalog import POLL_NOW_ID, SPDK_DRIVER_ID, TUNABLES
 from nvmetune_core.tunables.tunable import Change
 
 #: Each of these slows or heats the whole machine, so keeping it takes a choice of its own.
@@ -17,6 +17,7 @@ _TUNABLES_OF = {
     "polling": ("io-poll", "poll-queues", POLL_NOW_ID),
     "power-daemons": ("power-hold",),
 }
+_BINDINGS = {POLL_NOW_ID: "Poll queues, at once", SPDK_DRIVER_ID: "Driver, for SPDK"}
 _FINDING_OF = {tunable: name for name, tunables in _TUNABLES_OF.items() for tunable in tunables}
 
 
@@ -52,7 +53,7 @@ def finding_of(tunable: str) -> str:
 
 
 def title_of(tunable: str) -> str:
-    return TUNABLES[tunable].title if tunable in TUNABLES else "Poll queues, at once"
+    return TUNABLES[tunable].title if tunable in TUNABLES else _BINDINGS.get(tunable, tunable)
 
 
 def make_plan(

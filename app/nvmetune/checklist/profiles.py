@@ -16,6 +16,8 @@ class Profile(NamedTuple):
     rules: Sequence[str]
     #: Where it wants something else than the rule usually does.
     wants: Mapping[str, str] = {}
+    #: Rules that it lists only to say that they do not apply.
+    bypassed: Sequence[str] = ()
 
 
 _BEST_KNOWN = (
@@ -25,6 +27,7 @@ _BEST_KNOWN = (
     *("temperature", "health", "block-format"),
 )
 _SLOWS_OTHER_WORK = ("smt", "turbo", "p-states", "c-states", "polling")
+_KERNEL_DRIVERS = ("irq-affinity", "polling", "hybrid-polling", "scheduler", "apst")
 _ALL = (
     Profile(
         "workstation",
@@ -38,6 +41,15 @@ _ALL = (
         ("governor", "turbo", "scheduler", "iostats", "nomerges", "rq-affinity", "shared-uplink"),
         {"turbo": "on"},
     ),
+    Profile(
+        "spdk",
+        "For SPDK",
+        (
+            *("slot", "link", "numa", "iommu", "hugepages", "irq-isolation", "irqbalance"),
+            *("governor", "aspm", "power-daemons", *_KERNEL_DRIVERS),
+        ),
+        bypassed=_KERNEL_DRIVERS,
+    ),
 )
 PROFILES = {profile.id: profile for profile in _ALL}
 DEFAULT_PROFILE = "best-known"
@@ -50,20 +62,26 @@ def check(
     drives: Sequence[PlacedDrive],
     logs: DriveLogs | None = None,
 ) -> list[Finding]:
-    return _check(Context(host, machine, logs), PROFILES[profile], drives)
+    return _check(Context(host, machine, drives, logs), PROFILES[profile])
 
 
 def check_placement(host: Host, machine: Machine, placed: PlacedDrive) -> list[Finding]:
     """What the drive's slot means for its speed, whatever the profile."""
     profile = Profile("placement", "", ("slot", "link", "numa", "shared-uplink"))
-    return _check(Context(host, machine, None), profile, [placed])
+    return _check(Context(host, machine, [placed], None), profile)
 
 
-def _check(context: Context, profile: Profile, drives: Sequence[PlacedDrive]) -> list[Finding]:
-    findings = []
+def _check(context: Context, profile: Profile) -> list[Finding]:
+    findings, drives = [], context.drives
     for rule in (RULES[name] for name in profile.rules):
         wanted = profile.wants.get(rule.id, rule.wanted)
-        if rule.of_machine:
+        if rule.id in profile.bypassed:
+            findings.append(
+                _finding(
+                    rule, None, wanted, Verdict(NOT_APPLICABLE, "SPDK bypasses the kernel's driver")
+                )
+            )
+        elif rule.of_machine:
             findings.append(_finding(rule, None, wanted, rule.of_machine(context, wanted)))
         elif rule.of_drive and drives:
             findings += [

@@ -37,7 +37,10 @@ class Survey(NamedTuple):
 
 
 class Context:
-    def __init__(self, host: Host, machine: Machine, logs: DriveLogs | None) -> None:
+    def __init__(
+        self, host: Host, machine: Machine, drives: Sequence[PlacedDrive], logs: DriveLogs | None
+    ) -> None:
+        self.drives = drives
         self.host, self.system, self.machine, self.logs = host, host.system, machine, logs
 
     def survey(self, tunable: str, value: str, routes: Sequence[Route] = ()) -> Survey:

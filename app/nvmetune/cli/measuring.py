@@ -53,7 +53,7 @@ def run(options: Namespace, host: Host) -> int:
     let_go = fork_off(host, options.json) if options.detach else None
     if isinstance(let_go, int):
         return let_go
-    outcome = run_outline(outline, options.erase, options.yes, output, let_go)
+    outcome = run_outline(outline, options.erase, options.yes, output, let_go, options.serial)
     result = outcome.result
     if (result.points or result.complete) and options.json:
         print_json(result)
@@ -100,6 +100,7 @@ def _request(options: Namespace) -> Request:
         with_reboot=options.with_reboot,
         matrix=matrix,
         purge=options.purge,
+        with_spdk=options.with_spdk,
         may_erase=bool(options.erase),
         rated=options.rated and parse_rated(",".join(options.rated)),
     )
@@ -126,11 +127,17 @@ def run_outline(
     yes: bool,
     output: str | None,
     let_go: LetGo | None = None,
+    serials: Sequence[str] = (),
 ) -> Outcome:
     if outline.erased and not erase and not can_ask():
         raise Refused(
             f"This workload destroys the data on {outline.erased[0].name}. If that is meant, add "
             "--erase with its serial number; or measure a folder instead."
+        )
+    if outline.spdk and not (erase or serials or can_ask()):
+        raise Refused(
+            "SPDK takes the drive from the kernel. If that is meant, add --serial with its "
+            "serial number."
         )
     tell(f"{outline.study.title}: {outline.describe()}")
     for remark in outline.remarks:
@@ -152,7 +159,7 @@ def run_outline(
 
         if outline.needs_helper or outline.request.resumes:
             prompts.enter_context(terminal_agent())
-        runner = Runner(outline, serial_asker(erase), on_progress, output, yes)
+        runner = Runner(outline, serial_asker(erase, serials), on_progress, output, yes)
         registration = Registration(outline.study.name, runner.result_path)
         if let_go:
             runner.on_cleared = detach

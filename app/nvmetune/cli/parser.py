@@ -120,6 +120,9 @@ def build_parser() -> argparse.ArgumentParser:
             "--identify", action="store_true", help="report serial numbers and host name"
         )
 
+    spdk = command("spdk", "tuning.spdk_command", "show, set or forget the SPDK that root may run")
+    spdk.add_argument("action", nargs="?", choices=("show", "use", "forget"), default="show")
+    spdk.add_argument("folder", metavar="DIR", nargs="?", help="for `use`: SPDK's build folder")
     helper = command("helper", "tuning.helper", "install or remove the root helper", json=False)
     helper.add_argument("action", choices=("install", "remove"))
     return parser
@@ -181,6 +184,15 @@ def _add_run_options(run: argparse.ArgumentParser) -> None:
     )
     add("--with-reboot", action="store_true", default=None, help="prove: set up poll queues too")
     add("--resume", metavar="RESULT.json", help="go on after a stop, a crash or a restart")
+    add(
+        "--with-spdk",
+        action="store_true",
+        default=None,
+        help="modes, sweep, drives, cores: add SPDK",
+    )
+    add(
+        "--serial", action="append", default=[], help="allow handing this drive to SPDK, to read it"
+    )
     add("--purge", action="store_true", default=None, help="precondition, qualify: discard first")
     add("--file", metavar="STUDY.toml", help="custom: the matrix and its limits")
     add("--limit", action="append", default=[], help="custom: such as 'read.iops >= 50k at QD 32'")

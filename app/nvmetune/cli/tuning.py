@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 import msgspec
 
-from nvmetune import folders
+from nvmetune import folders, spdk
 from nvmetune.bus.agent import terminal_agent
 from nvmetune.checklist import profiles
 from nvmetune.checklist.changes import change_lines, kept_problems, undo_lines
@@ -245,6 +245,26 @@ def poll_now(options: Namespace, host: Host) -> int:
     with terminal_agent():
         poll_at_once(host, options.drive, serial_asker([options.serial] * bool(options.serial)))
     tell("The drive has poll queues until undo or restart. `nvmetune run polling` proves it.")
+    return exits.DONE
+
+
+def spdk_command(options: Namespace, host: Host) -> int:
+    if (options.action == "use") != (options.folder is not None):
+        raise BadInput("`nvmetune spdk use` takes SPDK's build folder, and nothing else does.")
+    if options.action == "show":
+        found = spdk.for_drives(host)
+    else:
+        if options.action == "use":
+            tell("Root will run these programs from now on. Use only a build that you trust.")
+        with terminal_agent():
+            found = (
+                spdk.use(host, options.folder) if options.folder is not None else spdk.forget(host)
+            )
+    if options.json:
+        parts = [{"name": name, "problem": problem or None} for name, problem in found.parts]
+        print_json({"format": 1, "version": found.version or None, "parts": parts})
+    else:
+        views.show_table(("", ""), spdk.facts(found))
     return exits.DONE
 
 

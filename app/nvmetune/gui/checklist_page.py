@@ -98,6 +98,7 @@ class ChecklistPage(QWidget):
                 (title, partial(self._export, kind, file_name), self._plan(survey).items)
                 for kind, (title, file_name) in _EXPORTS.items()
             ),
+            ("Set up SPDK…", tuning.show_spdk, has_helper),
             ("Remove the root helper…", tuning.remove_helper, has_helper),
         ]
         menu.clear()

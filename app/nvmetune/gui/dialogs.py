@@ -96,7 +96,7 @@ def tick_list(
 def ask_serial(
     parent: QWidget, contents: DriveContents, on_answer: Callable[[str | None], object]
 ) -> None:
-    destroys = contents.access == "write"
+    destroys = contents.access.endswith("write")
     entry = QLineEdit()
     entry.setAccessibleName("Serial number")
     dialog = Dialog(
@@ -149,8 +149,12 @@ def choose_files_to_open(
     dialog.open()
 
 
-def choose_folder(parent: QWidget, on_chosen: Callable[[str], object]) -> None:
-    dialog = _file_dialog(parent, "A folder for the scratch file", on_chosen)
+def choose_folder(
+    parent: QWidget,
+    on_chosen: Callable[[str], object],
+    title: str = "A folder for the scratch file",
+) -> None:
+    dialog = _file_dialog(parent, title, on_chosen)
     dialog.setFileMode(QFileDialog.FileMode.Directory)
     dialog.setOption(QFileDialog.Option.ShowDirsOnly)
     dialog.open()

@@ -50,6 +50,7 @@ class MeasureForm(QWidget):
         self.seconds, self.budget = self._number(3600, 1, " s"), self._number(86400, 0, " s")
         self.repeats = self._number(1000, 0, "")
         self.block_size, self.depths, self.scratch_size = (self._text() for _ in range(3))
+        self.lines = self._choice({"One engine": None, "With SPDK": True})
         self.purge = self._choice({"No purge": None, "Purge the drive": True})
         self.rated = self._text()
         self.rated.setPlaceholderText("read=7000")
@@ -68,6 +69,7 @@ class MeasureForm(QWidget):
             "engine": captioned("Engine", self.engine),
             "repeats": captioned("&Repeats", self.repeats),
             "seconds": captioned("Each run", self.seconds),
+            "with_spdk": captioned("Lines", self.lines),
             "purge": captioned("First", self.purge),
             "size_bytes": captioned("File si&ze", self.scratch_size),
         }
@@ -116,6 +118,7 @@ class MeasureForm(QWidget):
             only=tuple(name for name in rules if name not in unticked) if unticked else None,
             with_reboot=self._session.reboot_ticked or None,
             matrix=self._matrix,
+            with_spdk=self.lines.currentData(),
             purge=self.purge.currentData(),
             rated=parse_rated(self.rated.text()),
         )

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QComboBox
 
 from nvmetune.gui import dialogs
 from nvmetune.gui.session import Survey, identity_of
-from nvmetune.measure.targets import shown_path
+from nvmetune.measure.targets import SPDK_NULL, shown_path
 from nvmetune.topology.machine import PlacedDrive
 
 Choices = dict[tuple[str, ...], str]
@@ -41,7 +41,9 @@ class TargetChoice(QComboBox):
     def ask_for_several(self) -> None:
         assert self._survey
         singles: Choices = {
-            names: title for names, title in self._choices.items() if len(names) == 1
+            names: title
+            for names, title in self._choices.items()
+            if len(names) == 1 and names != (SPDK_NULL,)
         }
         for placed in self._survey.machine.drives:
             singles |= _whole(placed)
@@ -57,11 +59,16 @@ class TargetChoice(QComboBox):
         survey = self._survey
         suggested = _folder(survey.folder) if survey and survey.folder else {}
         whole = _whole(survey.drive) if survey and survey.drive else {}
-        self._choices = suggested | self._own | whole
+        self._choices = (
+            suggested | self._own | whole | {(SPDK_NULL,): "SPDK's null device, with no drive"}
+        )
         self.blockSignals(True)
         self.clear()
         self.addItems(list(self._choices.values()))
-        self.setCurrentIndex(list(self._choices).index(chosen) if chosen in self._choices else 0)
+        first = 0 if len(self._choices) > 1 else -1
+        self.setCurrentIndex(
+            list(self._choices).index(chosen) if chosen in self._choices else first
+        )
         self.blockSignals(False)
         self.currentIndexChanged.emit(self.currentIndex())
 

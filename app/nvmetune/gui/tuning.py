@@ -6,18 +6,20 @@ from functools import partial
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
+from nvmetune import spdk
 from nvmetune.checklist import profiles
 from nvmetune.checklist.changes import change_lines, kept_problems, undo_lines
 from nvmetune.checklist.plan import KEPT_ONLY_BY_NAME, Plan, title_of
 from nvmetune.checklist.rule import DriveLogs
 from nvmetune.gui import dialogs
 from nvmetune.gui.session import Session, Survey
-from nvmetune.gui.widgets import Notice, Part, frame, label, table
+from nvmetune.gui.widgets import Notice, Part, facts, frame, label, table
 from nvmetune.measure.consent import DriveContents, poll_at_once
 from nvmetune.results.model import Offer
 from nvmetune.results.verdict import offer_lines
 from nvmetune.units import count, join_words
 from nvmetune_core.records import Setting, UndoOutcome
+from nvmetune_core.spdk.parts import Spdk
 from nvmetune_core.tunables.catalog import TUNABLES
 from nvmetune_core.tunables.tunable import Change
 
@@ -157,6 +159,24 @@ class Tuning:
             lambda: profiles.read_logs(self._host, survey.machine.drives),
             on_done,
         )
+
+    def show_spdk(self) -> None:
+        self._session.act(
+            "Looking for SPDK", partial(spdk.for_drives, self._host), self._report_spdk
+        )
+
+    def _report_spdk(self, found: Spdk) -> None:
+        def use(folder: str) -> None:
+            work = partial(spdk.use, self._host, folder)
+            self._session.act(f"Copying SPDK; {_PASSWORD}", work, self._report_spdk)
+
+        words = (
+            "SPDK drives a spare drive without the kernel. The helper copies the programs from a "
+            "build folder and runs them as root from then on, so choose only one that you trust."
+        )
+        choose = partial(dialogs.choose_folder, self._window, use, "SPDK's build folder")
+        body = [frame(facts(spdk.facts(found))), label(words, "muted")]
+        dialogs.confirm(self._window, "SPDK", body, "Choose a build folder…", choose)
 
     def poll_now(self, name: str) -> None:
         done = "The drive has poll queues until undo or restart. “Proof of polling” shows them."

@@ -82,7 +82,10 @@ class Bench:
     def rate_of(self, trial: Trial) -> float:
         """Requests a second, from a short run that is not kept."""
         self._tell(f"Finding the rate of {trial.label}", 0, list(self._points.values()))
-        pilot = trial.workload._replace(runtime_ms=1000, ramp_ms=200)
+        self.rig.configure(trial.changes, trial.workload.uses_spdk)
+        pilot = trial.workload._replace(
+            runtime_ms=1000, ramp_ms=200 * (not trial.workload.uses_spdk)
+        )
         last = self._run(trial._replace(workload=pilot), lambda _: None)
         return min(tally.samples / tally.seconds for tally in last.tallies.values())
 
@@ -99,7 +102,7 @@ class Bench:
             self._planned_s -= trial.seconds
             return self._kept_runs[trial.label].pop(0)
         record = self._records.get(trial.label) or self._new_record(trial)
-        self.rig.configure(trial.changes)
+        self.rig.configure(trial.changes, trial.workload.uses_spdk)
         watch, slicer = Watch(self.rig.host.system, trial.target, trial.workload), Slicer()
         started, slices, meter = time.monotonic(), Timeline(), self.rig.power_meter()
 
@@ -108,12 +111,12 @@ class Bench:
             if piece := slicer.cut(sample, self._earlier_s + self.elapsed_s):
                 piece.celsius, piece.hot = watch.temperature()
                 self._timeline.add(piece)
-                if sample.tallies:
+                if sample.tallies or sample.rate_only:
                     slices.add(piece)
             if sample.tallies:
                 watch.under_load()
                 points[trial.label] = record.point(running=sample)
-            doing = "Measuring" if sample.tallies else "Warming up for"
+            doing = "Measuring" if sample.tallies or sample.rate_only else "Warming up for"
             running_s = min(time.monotonic() - started, trial.seconds)
             activity = f"{doing} {trial.label} with {trial.workload.engine}"
             self._tell(activity, running_s, list(points.values()))
@@ -187,13 +190,13 @@ class Bench:
         except FioFailed as error:
             self._check_presence(trial)
             raise Failed(
-                f"fio failed at {trial.label} with {trial.workload.engine}: {error.reason}. Try "
-                "another engine; `journalctl -k` may say more."
+                f"The load failed at {trial.label} with {trial.workload.engine}: {error.reason}. "
+                "Try another engine; `journalctl -k` may say more."
             ) from None
 
     def _check_presence(self, trial: Trial) -> None:
         system = self.rig.host.system
-        for route in trial.target.routes:
+        for route in () if trial.workload.uses_spdk else trial.target.routes:
             state = system.read(f"{route.drive.folder}/state")
             if not system.exists(route.namespace.path_folder) or state in _GONE_STATES:
                 raise Failed(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from nvmetune.checklist.finding import MANUAL, Finding
 from nvmetune.checklist.rules.health import is_optane
 from nvmetune.measure import scratch
-from nvmetune.measure.targets import Target
+from nvmetune.measure.targets import SPDK_NULL, Target
 from nvmetune.topology.machine import Machine
 from nvmetune_core.fio.workload import Workload
 
@@ -24,6 +24,9 @@ def about_target(
     machine: Machine, target: Target, workload: Workload, is_burst: bool
 ) -> Iterator[Caution]:
     mount = target.mount
+    if target.path == SPDK_NULL:
+        yield Caution("SPDK's null device touches no drive: these figures show only the CPU.", True)
+        return
     if workload.engine == "null":
         yield Caution("The null engine touches no drive: these figures show only the CPU.", True)
         if mount and scratch.is_in_memory(mount):

@@ -18,15 +18,15 @@ class DriveContents(NamedTuple):
     model: str
     serial: str
     parts: list[DrivePart]
-    access: str  # write or rebind
+    access: str  # write, rebind or rebind-write
 
     @property
     def consequence(self) -> str:
-        if self.access == "write":
+        if self.access.endswith("write"):
             return f"Everything on {self.name} will be destroyed. This cannot be undone."
         return (
-            f"{self.name} will vanish for a moment, and may return under another name. Its "
-            "data stays."
+            f"{self.name} will leave the kernel for a while, and may return under another name. "
+            "Its data stays."
         )
 
     @property

@@ -19,6 +19,8 @@ class Sample(NamedTuple):
     system_percent: float
     error: str | None
     raw: bytes = b""
+    #: Past the warm-up, from an engine that gives its latencies only at the end.
+    rate_only: bool = False
 
 
 class _Latency(msgspec.Struct):

@@ -12,13 +12,16 @@ from typing import Protocol
 from nvmetune.bus.client import HelperClient
 from nvmetune.measure.fio_reports import Sample, parse_report
 from nvmetune_core.errors import Error, Failed, printable
-from nvmetune_core.fio.process import FioProcess, ReportSplitter
+from nvmetune_core.fio.process import FioProcess, Launch, ReportSplitter
 from nvmetune_core.fio.workload import Workload
 from nvmetune_core.records import FioExit
 
 _LOOK_FOR_STOP_S = 0.05
 #: Longer than the kernel's own 30-second timeout and controller reset.
 STALL_S = 90.0
+
+
+Parser = Callable[[bytes], tuple[Sample | None, str]]
 
 
 class Stopped(Exception):
@@ -42,8 +45,8 @@ class Job(Protocol):
 
 
 class OwnJob:
-    def __init__(self, program: str, text: str, descriptors: list[int], read_only: bool) -> None:
-        self._fio = FioProcess(program, text, descriptors, read_only)
+    def __init__(self, launch: Launch) -> None:
+        self._fio = FioProcess(launch)
         self.reports = self._fio.output
 
     def finish(self, kill: bool) -> FioExit:
@@ -67,10 +70,15 @@ class HelpersJob:
             os.close(self.reports)
 
 
-def follow(job: Job, stop: threading.Event, on_sample: Callable[[Sample], None]) -> Sample:
+def follow(
+    job: Job,
+    stop: threading.Event,
+    on_sample: Callable[[Sample], None],
+    parse: Parser = parse_report,
+) -> Sample:
     """Returns the last sample of a run that went well. In every case fio has been told to end."""
     try:
-        last, printed = _read_reports(job.reports, stop, on_sample)
+        last, printed = _read_reports(job.reports, stop, on_sample, parse)
     except BaseException:
         with contextlib.suppress(Error):
             job.finish(kill=True)
@@ -82,7 +90,7 @@ def follow(job: Job, stop: threading.Event, on_sample: Callable[[Sample], None])
 
 
 def _read_reports(
-    pipe: int, stop: threading.Event, on_sample: Callable[[Sample], None]
+    pipe: int, stop: threading.Event, on_sample: Callable[[Sample], None], parse: Parser
 ) -> tuple[Sample | None, str]:
     splitter, last, printed = ReportSplitter(), None, ""
     progressed = time.monotonic()
@@ -93,7 +101,7 @@ def _read_reports(
             if not (data := os.read(pipe, 1 << 20)):
                 return last, printed
             for report in splitter.feed(data):
-                sample, messages = parse_report(report)
+                sample, messages = parse(report)
                 printed = (printed + messages)[:4096]
                 if sample and sample.error:
                     raise FioFailed(sample.error)
@@ -113,6 +121,8 @@ def _reason(status: int, messages: str) -> str:
     if status < 0:
         return f"it was ended by signal {-status}"
     lines = [line for line in messages.split("\n") if line.strip() and not line.startswith("note:")]
+    # SPDK says much before it says what went wrong.
+    lines = [line for line in lines if re.search(r"ERROR|failed|hung", line)] or lines
     if lines and status:
         return printable(re.sub(r"^fio: ", "", lines[0]).rstrip("."), 300)
     return (

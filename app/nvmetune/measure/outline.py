@@ -4,20 +4,23 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from nvmetune import spdk
 from nvmetune.errors import BadInput
 from nvmetune.host import Host
 from nvmetune.measure import scratch
 from nvmetune.measure.interleaving import looks_for
 from nvmetune.measure.request import OPTIONS, Request, Trial
+from nvmetune.measure.spdk_rig import NO_IOMMU, SpdkNeeds, spdk_needs
 from nvmetune.measure.studies import STUDIES
 from nvmetune.measure.studies.study import Design, Setup, Study
-from nvmetune.measure.targets import Target, find_target
+from nvmetune.measure.targets import SPDK_NULL, Target, find_target
 from nvmetune.results.histogram import deepest_percentile
 from nvmetune.results.model import Skipped
 from nvmetune.topology.machine import Machine
 from nvmetune.units import count, format_duration, format_size, sentence, some_of
 from nvmetune_core.errors import Refused, printable
 from nvmetune_core.fio.workload import ENGINES
+from nvmetune_core.spdk.launch import why_not
 
 #: Writing more than this to a scratch file wears a drive enough to need a yes.
 WRITE_BUDGET_BYTES = 50 * 10**9
@@ -71,7 +74,11 @@ class Outline:
 
     @property
     def uses_drives(self) -> bool:
-        return self.request.engine != "null"
+        return self.request.engine != "null" and self.targets[0].path != SPDK_NULL
+
+    @property
+    def spdk(self) -> SpdkNeeds | None:
+        return spdk_needs(self.host.system, self.trials)
 
     @property
     def drives(self) -> list[Target]:
@@ -125,11 +132,16 @@ class Outline:
         for skipped in self.design.skipped:
             by_reason.setdefault(skipped.reason, []).append(skipped.label)
         left_out = [f"Left out: {some_of(names)}. {why}" for why, names in by_reason.items()]
-        return self.design.notes + left_out
+        unprotected = [NO_IOMMU] if self.spdk and self.spdk.allow_uio else []
+        return unprotected + self.design.notes + left_out
 
     @property
     def _writing(self) -> list[Trial]:
-        return [t for t in self.trials if t.workload.writes and t.workload.engine != "null"]
+        return [
+            t
+            for t in self.trials
+            if t.workload.writes and t.workload.engine != "null" and self.uses_drives
+        ]
 
     def _length(self) -> str:
         (least, most), longest = self.runs, format_duration(self.seconds)
@@ -187,7 +199,10 @@ def make_outline(host: Host, request: Request) -> Outline:
         seconds = matrix.seconds if request.seconds is None else request.seconds
         repeats = matrix.repeats if request.repeats is None else request.repeats
         request = replace(request, seconds=seconds, repeats=repeats)
+    request = _for_the_null_device(request)
     request.check()
+    if request.engine and ENGINES[request.engine].spdk and not study.takes_spdk:
+        raise BadInput(f"The {study.name} study needs one of the kernel's engines.")
     if len(request.targets) > 1 and not study.several_targets:
         raise BadInput(f"The {study.name} study takes one target. Run it once for each.")
     targets, absent = [], []
@@ -216,10 +231,19 @@ def make_outline(host: Host, request: Request) -> Outline:
     )
     design = runnable_design(study, setup)
     for target in targets:
-        if not target.is_drive and request.engine != "null":
+        if not target.is_drive and request.engine != "null" and target.path != SPDK_NULL:
             sharing = (t.span_bytes for t in targets if not t.is_drive and t.mount == target.mount)
             scratch.check_folder(target.path, target.mount, sum(sharing))
     return Outline(study, setup, design)
+
+
+def _for_the_null_device(request: Request) -> Request:
+    if SPDK_NULL not in request.targets:
+        return request
+    if len(request.targets) > 1 or request.engine not in (None, "spdk-bdevperf"):
+        raise BadInput(f"{SPDK_NULL} is measured by itself, and with spdk-bdevperf.")
+    spdk.own_bdevperf()
+    return replace(request, engine="spdk-bdevperf")
 
 
 def runnable_design(
@@ -238,12 +262,32 @@ def runnable_design(
     return replace(design, trials=trials, contests=contests)
 
 
+def _spdk_obstacle(setup: Setup, trial: Trial) -> str | None:
+    workload, target = trial.workload, trial.target
+    if target.path == SPDK_NULL:
+        if workload.engine != "spdk-bdevperf":
+            return f"Only bdevperf reaches {SPDK_NULL}."
+    elif not target.is_drive:
+        return (
+            f"SPDK takes a whole spare drive, such as /dev/nvme1n1, or {SPDK_NULL}; not a folder."
+        )
+    elif not setup.spdk.version:
+        return f"No SPDK is set up. {spdk.WHERE_TO_GET}"
+    elif problem := setup.spdk.problem_with(workload.engine):
+        return f"{workload.engine} cannot be used. {problem}"
+    return why_not(workload, len(target.members))
+
+
 def _obstacle(setup: Setup, trial: Trial) -> str | None:
     workload, target = trial.workload, trial.target
     if workload.engine != "null" and workload.block_bytes % target.block_bytes:
         return f"{target.name} takes only multiples of {target.block_bytes}-byte blocks."
     if workload.jobs * workload.block_bytes > target.span_bytes:
         return "The target is too small for these jobs and blocks. Choose a larger size."
+    if workload.uses_spdk:
+        return _spdk_obstacle(setup, trial)
+    if target.path == SPDK_NULL:
+        return f"Only bdevperf reaches {SPDK_NULL}."
     if ENGINES[workload.engine].has_kernel_thread and len(workload.cpus) < 2 * workload.jobs:
         return "SQ polling needs a second core near the drive for each job."
     engine_is_fixed = setup.request.engine or workload.engine != setup.engine

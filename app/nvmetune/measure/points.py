@@ -89,7 +89,7 @@ class PointRecord:
             watts=round(sum(watts) / len(watts), 2) if watts else None,
             celsius=max((o.celsius for o in self.observations if o.celsius), default=None),
         )
-        for direction in ("read", "write"):
+        for direction in ("read", "write", "mixed"):
             tallies = [s.tallies[direction] for s in samples if direction in s.tallies]
             if self.earlier and (stats := self.earlier.directions.get(direction)) and stats.iops:
                 tallies.append(tally_of(stats, stats.samples / stats.iops))

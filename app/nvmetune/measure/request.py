@@ -31,6 +31,7 @@ OPTIONS = {
     "with_reboot": "--with-reboot",
     "matrix": "--file or --limit",
     "purge": "--purge",
+    "with_spdk": "--with-spdk",
 }
 
 
@@ -61,6 +62,8 @@ class Request:
     with_reboot: bool | None = None
     matrix: Matrix | None = None
     purge: bool | None = None
+    #: A line each for libaio, io_uring and SPDK.
+    with_spdk: bool | None = None
     #: Whether a study that can do without it may overwrite a whole drive.
     may_erase: bool = False
     rated: dict[str, float] | None = None

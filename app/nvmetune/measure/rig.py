@@ -6,22 +6,27 @@ import threading
 import time
 from collections.abc import Callable, Collection, Sequence
 
+from nvmetune import spdk
 from nvmetune.bus.client import HelperClient
 from nvmetune.host import Host
 from nvmetune.measure import scratch
 from nvmetune.measure.conditioning import Conditioning
 from nvmetune.measure.consent import AskSerial, confirm_drive
 from nvmetune.measure.counters import read_counters
-from nvmetune.measure.fio_reports import Sample
+from nvmetune.measure.fio_reports import Sample, parse_report
 from nvmetune.measure.jobs import Enough, FioFailed, HelpersJob, Job, OwnJob, Stopped, follow
-from nvmetune.measure.targets import Target
+from nvmetune.measure.spdk_reports import SpdkReports
+from nvmetune.measure.spdk_rig import SpdkNeeds, repeatable_run
+from nvmetune.measure.targets import SPDK_NULL, Target
 from nvmetune.topology.machine import Machine
 from nvmetune.units import MIB, format_size
 from nvmetune_core.errors import Error, Failed, Refused, cause
 from nvmetune_core.fio.job import fill_text, job_text, open_files
+from nvmetune_core.fio.process import fio_launch
 from nvmetune_core.fio.workload import Workload
 from nvmetune_core.machine.energy import EnergyCounter, read_energy
 from nvmetune_core.records import DriveRequest
+from nvmetune_core.spdk.launch import spdk_launch
 from nvmetune_core.tunables.tunable import Change
 
 _PROBE_MS = 50
@@ -40,6 +45,8 @@ class Rig(contextlib.ExitStack):
         self._helper: HelperClient | None = None
         self._files: dict[str, int] = {}
         self._leased: set[str] = set()
+        self._spdk: SpdkNeeds | None = None
+        self._bound = False
         self._changes: tuple[Change, ...] = ()
         self.blank_shares: dict[str, float] = {}
         self.conditioning = Conditioning()
@@ -51,13 +58,17 @@ class Rig(contextlib.ExitStack):
         patterns: Collection[str],
         changes: Collection[Change],
         ask: AskSerial,
+        needs: SpdkNeeds | None = None,
     ) -> None:
         """The one password of a study, and every confirmation, come here: before any waiting."""
         if not drives and not changes:
             return
         names = {n.wwid: n.name for placed in self.machine.drives for n in placed.drive.namespaces}
         accesses = {change.drive: "read" for change in changes if change.drive}
-        accesses |= {target.wwid: "write" if target in erased else "read" for target in drives}
+        self._spdk, rebound = needs, needs.drives if needs else ()
+        for target in drives:
+            rights = ["rebind"] * (target in rebound) + ["write"] * (target in erased)
+            accesses[target.wwid] = "-".join(rights) or "read"
         helper = self._helper = self.enter_context(self.host.helper())
         helper.acquire_lease(
             [DriveRequest(wwid, names[wwid], access) for wwid, access in accesses.items()],
@@ -66,17 +77,25 @@ class Rig(contextlib.ExitStack):
         )
         self.callback(self._release, helper)
         self._leased = set(accesses)
-        for target in erased:
-            confirm_drive(helper, target, "write", ask)
+        for target in (target for target in drives if accesses[target.wwid] != "read"):
+            confirm_drive(helper, target, accesses[target.wwid], ask)
         self.blank_shares = {target.path: helper.blank_share(target.wwid) for target in drives}
 
-    def configure(self, changes: tuple[Change, ...]) -> None:
+    def configure(self, changes: tuple[Change, ...], for_spdk: bool = False) -> None:
+        """Drives that have gone to SPDK stay there until the study ends."""
         if self._stop.is_set():
             raise Stopped
+        binds = self._spdk if for_spdk and not self._bound else None
+        if self._spdk and (binds or self._bound):
+            changes += self._spdk.changes
         if changes != self._changes:
             assert self._helper
             self._helper.set_lease_changes(changes)
             self._changes = changes
+        if binds:
+            assert self._helper
+            self._helper.bind_for_spdk([target.wwid for target in binds.drives], binds.allow_uio)
+            self._bound = True
 
     def keep(self, changes: Sequence[Change]) -> None:
         assert self._helper
@@ -143,7 +162,7 @@ class Rig(contextlib.ExitStack):
                 return
             self.conditioning.note_write(target, "sequential")
             text = fill_text(descriptor, target.span_bytes)
-            job = OwnJob(self._program, text, [descriptor], read_only=False)
+            job = OwnJob(fio_launch(self._program, text, [descriptor], read_only=False))
             follow(job, self._stop, lambda sample: on_share(sample.ios * MIB / target.span_bytes))
         except (FioFailed, OSError) as error:
             reason = error.reason if isinstance(error, FioFailed) else cause(error)
@@ -171,8 +190,10 @@ class Rig(contextlib.ExitStack):
             nonlocal last
             on_sample(last := sample)
 
+        own_format = workload.uses_spdk and "fio" not in workload.engine
+        parse = SpdkReports(workload) if own_format else parse_report
         with contextlib.suppress(Enough):
-            last = follow(self._start(target, workload), self._stop, checked)
+            last = follow(self._start(target, workload), self._stop, checked, parse)
         assert last
         # A drive that is gone reads as empty. fio counts that as success, at a fantastic rate.
         # Only the last report can tell: in the others, the two counts are of different moments.
@@ -184,12 +205,14 @@ class Rig(contextlib.ExitStack):
 
     def _start(self, target: Target, workload: Workload) -> Job:
         if workload.engine == "null":
-            return OwnJob(self._program, repeatable_job(target, workload), [], False)
+            return OwnJob(fio_launch(self._program, repeatable_job(target, workload), [], False))
+        if target.path == SPDK_NULL:
+            return OwnJob(spdk_launch(spdk.own_bdevperf(), self._program, workload, []))
         if target.is_drive and self._helper:
             return HelpersJob(self._helper, [member.key for member in target.members], workload)
         descriptors = [self._files[member.path] for member in target.members]
         text = job_text(workload, open_files(descriptors), target.span_bytes, len(descriptors))
-        return OwnJob(self._program, text, descriptors, read_only=not workload.writes)
+        return OwnJob(fio_launch(self._program, text, descriptors, read_only=not workload.writes))
 
     def _energy(self) -> list[EnergyCounter]:
         return self._helper.energy() if self._helper else read_energy(self.host.system)
@@ -210,6 +233,8 @@ class Rig(contextlib.ExitStack):
 
 def repeatable_job(target: Target, workload: Workload) -> str:
     """The same run as a job file that needs no nvmetune."""
+    if workload.uses_spdk:
+        return repeatable_run(target, workload)
     count = len(target.members)
     remark, names = "", ["nvmetune-scratch.tmp"]
     options = ["allow_file_create=0"] if target.is_drive else ["overwrite=1", "unlink=1"]
@@ -231,6 +256,6 @@ def repeatable_job(target: Target, workload: Workload) -> str:
 
 def _bytes_written(sample: Sample, workload: Workload) -> float:
     tally = sample.tallies.get("write")
-    if not tally or workload.engine == "null":
+    if not tally or workload.engine == "null" or workload.uses_spdk:
         return 0
     return tally.moved_bytes * (1 + workload.ramp_ms / 1e3 / tally.seconds)

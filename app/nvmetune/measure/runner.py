@@ -16,6 +16,7 @@ from nvmetune.measure.jobs import Stopped
 from nvmetune.measure.outline import DEFAULT_ENGINES, WRITE_BUDGET_BYTES, Outline, runnable_design
 from nvmetune.measure.resuming import stored_form
 from nvmetune.measure.rig import Rig
+from nvmetune.measure.spdk_rig import NO_IOMMU
 from nvmetune.measure.studies.study import Design, Setup
 from nvmetune.measure.targets import Target
 from nvmetune.results.ceilings import explain
@@ -60,8 +61,10 @@ class Runner:
             with Rig(outline.host, outline.machine, self.stop, self._write_budget) as rig:
                 self._report(Progress("Getting ready", 0, None))
                 patterns = {trial.workload.pattern for trial in outline.trials}
-                changes = outline.design.changes
-                rig.lease(outline.drives, outline.erased, patterns, changes, self._ask_serial)
+                spdk = outline.spdk
+                changes = outline.design.changes.union(spdk.changes if spdk else ())
+                result.notes += [NO_IOMMU] if spdk and spdk.allow_uio else []
+                rig.lease(outline.drives, outline.erased, patterns, changes, self._ask_serial, spdk)
                 self.on_cleared()
                 self._record_the_drives(rig, result)
                 setup, design = self._prepare(rig, result)
@@ -143,7 +146,7 @@ class Runner:
         others = {
             (trial.target, trial.workload.engine)
             for trial in runnable_design(outline.study, setup).trials
-            if trial.workload.engine != setup.engine
+            if trial.workload.engine != setup.engine and not trial.workload.uses_spdk
         }
         refusals = {key: reason for key in others if (reason := rig.refusal(*key))}
         design = runnable_design(

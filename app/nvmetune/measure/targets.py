@@ -16,6 +16,8 @@ from nvmetune_core.machine.blocks import Block, Mount
 from nvmetune_core.machine.drives import Route, routes_to
 from nvmetune_core.system import System
 
+SPDK_NULL = "spdk:null"
+
 
 @dataclass(frozen=True, eq=False)
 class Target:
@@ -67,7 +69,7 @@ class Target:
     def summary(self) -> TargetSummary:
         models = dict.fromkeys(placed.drive.model for placed in self.drives)
         return TargetSummary(
-            kind="drive" if self.is_drive else "folder",
+            kind="drive" if self.is_drive else "null" if self.path == SPDK_NULL else "folder",
             path=shown_path(self.path),
             span_bytes=self.span_bytes,
             drives=[placed.drive.name for placed in self.drives],
@@ -104,6 +106,8 @@ def find_target(
     system: System, machine: Machine, name: str, size_bytes: int | None, usual_bytes: int = GIB
 ) -> Target:
     """The name is a folder, or a namespace by its device, its name or its WWID."""
+    if name == SPDK_NULL:
+        return Target(SPDK_NULL, GIB, 512, (), (), ())
     if os.path.isdir(name):
         folder = os.path.realpath(name)
         return _folder(

@@ -108,7 +108,9 @@ class Watch:
             yield Caution(
                 "A kernel thread keeps one more core busy for each job. CPU % leaves it out."
             )
-        spins = engine.polled or engine.has_kernel_thread or workload.engine == "null"
+        spins = (
+            engine.polled or engine.spdk or engine.has_kernel_thread or workload.engine == "null"
+        )
         if last.user_percent + last.system_percent > _CPU_BOUND_PERCENT and not spins:
             yield Caution(
                 "fio's workers kept their cores full: the CPU, not the drive, set the limit."

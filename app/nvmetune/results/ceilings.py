@@ -58,7 +58,7 @@ def parse_rated(text: str) -> dict[str, float]:
 
 def ceilings_of(point: Point, rated: Mapping[str, float]) -> Ceilings:
     own, joint = point.own_link_iops, point.link_limit_iops
-    spins = "hipri" in point.job or "sqthread_poll" in point.job
+    spins = point.engine.startswith("spdk") or "hipri" in point.job or "sqthread_poll" in point.job
     busy = (point.cpu_percent or 0) / 100 / (point.jobs or 1)
     rating = rated.get(point.workload)
     if rating and "rand" not in point.workload:
@@ -90,7 +90,7 @@ def measured_text(point: Point) -> str:
 def cause_of(point: Point, rated: Mapping[str, float]) -> Cause:
     link, uplink, cpu, rating = ceilings = ceilings_of(point, rated)
     shares = Ceilings(*(ceiling and point.iops / ceiling for ceiling in ceilings))
-    if point.engine == "null":
+    if point.engine == "null" or any("touches no drive" in warning for warning in point.voided_by):
         return Cause("the CPU", "no drive was involved")
     if (shares.link or 0) > _BEYOND_THE_LINK or any("cache answered" in w for w in point.voided_by):
         return Cause("a cache", "the requests did not reach the drive")

@@ -133,7 +133,7 @@ class Point(Struct):
 
 
 class TargetSummary(Struct):
-    kind: str  # folder or drive
+    kind: str  # folder, drive or null
     path: str
     span_bytes: Count
     #: The NVMe controllers that it lies on.
@@ -150,6 +150,8 @@ class TargetSummary(Struct):
 
     @property
     def description(self) -> str:
+        if self.kind == "null":
+            return "SPDK's null device, which touches no drive"
         if self.kind == "drive":
             return f"The whole drive {self.path} ({format_size(self.span_bytes)})"
         place = self.path + (f" ({self.file_system})" if self.file_system else "")

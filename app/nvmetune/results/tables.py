@@ -10,7 +10,7 @@ from nvmetune.results.verdict import headline
 from nvmetune.units import format_number
 
 PERCENTILE_KEY = "* thin: only 10 to 99 samples lie beyond it.  – withheld: fewer than 10 do."
-_ABOUT_COST = ("modes", "polling", "drives", "cores")
+_ABOUT_COST = ("modes", "polling", "drives", "cores", "spdk-tools")
 
 
 def tables_of(result: Result) -> list[Table]:

@@ -6,7 +6,8 @@ import fcntl
 import os
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import BinaryIO, NamedTuple
 
 from nvmetune_core.system import CLEAN_ENVIRONMENT
 
@@ -15,35 +16,65 @@ _PR_SET_PDEATHSIG = 1
 _PIPE_BYTES = 1 << 20
 _REPORT_END = b"\n}\n"
 _MOST_MESSAGE_BYTES = 4096
+_CLEARING_UP_S = 0.6
+
+
+class Launch(NamedTuple):
+    command: list[str]
+    #: For its standard input. Each key of `files` in it becomes a path that holds that file's text.
+    text: str
+    descriptors: Sequence[int] = ()
+    environment: Mapping[str, str] = {}
+    files: Mapping[str, str] = {}
+    #: SIGTERM for one that has something to clear up, and soon ends by itself.
+    ending: int = signal.SIGKILL
+
+
+def fio_launch(program: str, job: str, descriptors: Sequence[int], read_only: bool) -> Launch:
+    command = [program, "--output-format=json+", "--eta=never"]
+    command += [f"--status-interval={STATUS_INTERVAL_MS}ms"] + ["--readonly"] * read_only
+    return Launch([*command, "-"], job, descriptors)
+
+
+def dying_with_us(ending: int = signal.SIGKILL) -> Callable[[], None]:
+    """For a child to call. The signal comes when the thread that started it ends."""
+    parent, prctl = os.getpid(), ctypes.CDLL(None).prctl
+
+    def arrange() -> None:
+        prctl(_PR_SET_PDEATHSIG, int(ending), 0, 0, 0)
+        if os.getppid() != parent:
+            os._exit(1)
+
+    return arrange
+
+
+def _file_in_memory(text: str) -> BinaryIO:
+    file = open(os.memfd_create("nvmetune"), "w+b")  # noqa: SIM115
+    file.write(text.encode())
+    file.seek(0)
+    return file
 
 
 class FioProcess:
-    """The kernel kills fio when the thread that started it ends, so start it from a lasting one."""
+    """fio, or SPDK's follower. It dies with the thread that starts it, so use a lasting one."""
 
-    def __init__(self, program: str, job: str, descriptors: Sequence[int], read_only: bool) -> None:
-        command = [program, "--output-format=json+", "--eta=never"]
-        command += [f"--status-interval={STATUS_INTERVAL_MS}ms"] + ["--readonly"] * read_only
-        parent, prctl = os.getpid(), ctypes.CDLL(None).prctl
-
-        def die_with_parent() -> None:
-            prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
-            if os.getppid() != parent:
-                os._exit(1)
-
-        self._messages = open(os.memfd_create("fio-messages"), "w+b")  # noqa: SIM115
-        with open(os.memfd_create("fio-job"), "w+b") as job_file:
-            job_file.write(job.encode())
-            job_file.seek(0)
+    def __init__(self, launch: Launch) -> None:
+        self._messages, self._ending = _file_in_memory(""), launch.ending
+        with contextlib.ExitStack() as files:
+            text, descriptors = launch.text, list(launch.descriptors)
+            for key, content in launch.files.items():
+                descriptors.append(files.enter_context(_file_in_memory(content)).fileno())
+                text = text.replace(key, f"/proc/self/fd/{descriptors[-1]}")
             self._process = subprocess.Popen(
-                [*command, "-"],
-                stdin=job_file,
+                launch.command,
+                stdin=files.enter_context(_file_in_memory(text)),
                 stdout=subprocess.PIPE,
                 stderr=self._messages,
                 pass_fds=descriptors,
-                env=CLEAN_ENVIRONMENT,
+                env={**CLEAN_ENVIRONMENT, **launch.environment},
                 cwd="/",
                 start_new_session=True,  # Ctrl-C is for us to handle.
-                preexec_fn=die_with_parent,  # noqa: PLW1509
+                preexec_fn=dying_with_us(launch.ending),  # noqa: PLW1509
             )
         assert self._process.stdout
         self.output = self._process.stdout.fileno()
@@ -55,6 +86,9 @@ class FioProcess:
         return self._process.pid
 
     def kill(self) -> None:
+        if self._ending != signal.SIGKILL:
+            self._process.send_signal(self._ending)
+            self.wait(_CLEARING_UP_S)
         self._process.kill()
 
     def wait(self, timeout_s: float) -> int | None:

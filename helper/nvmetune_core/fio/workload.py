@@ -15,7 +15,8 @@ class Pattern(NamedTuple):
 class Engine(NamedTuple):
     options: tuple[str, ...]
     queued: bool = True  # A synchronous engine has one request in flight for each thread.
-    polled: bool = False
+    polled: bool = False  # By the kernel's poll queues.
+    spdk: bool = False
 
     @property
     def has_kernel_thread(self) -> bool:
@@ -44,6 +45,10 @@ ENGINES = {
     "pvsync2": Engine(("ioengine=pvsync2",), queued=False),
     "pvsync2-polled": Engine(("ioengine=pvsync2", "hipri=1"), queued=False, polled=True),
     "psync": Engine(("ioengine=psync",), queued=False),
+    "spdk-perf": Engine((), spdk=True),
+    "spdk-bdevperf": Engine((), spdk=True),
+    "spdk-fio-nvme": Engine(("ioengine=spdk",), spdk=True),
+    "spdk-fio-bdev": Engine(("ioengine=spdk_bdev",), spdk=True),
     "null": Engine(("ioengine=null",)),
 }
 
@@ -73,6 +78,10 @@ class Workload(NamedTuple):
     @property
     def writes(self) -> bool:
         return PATTERNS[self.pattern].writes
+
+    @property
+    def uses_spdk(self) -> bool:
+        return ENGINES[self.engine].spdk
 
     def check(self) -> None:
         for kind, name, known in (

@@ -1,24 +1,30 @@
 """Every tunable, in the order of applying. Undo runs the other way."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from nvmetune_core.errors import InvalidRequest, printable
-from nvmetune_core.machine.cpus import CPU_FOLDER, MOST_CPUS
+from nvmetune_core.machine.cpus import CPU_FOLDER, MOST_CPUS, NODE_FOLDER
 from nvmetune_core.machine.drives import Route
+from nvmetune_core.machine.huge_pages import pool_of
 from nvmetune_core.system import System
 from nvmetune_core.tunables.boot import kernel_arguments
 from nvmetune_core.tunables.controls import (
     Attribute,
     Control,
+    InterruptAffinity,
     MinimumFrequency,
     PowerHold,
     Service,
 )
-from nvmetune_core.tunables.tunable import Change, Finder, Numbers, Tunable
+from nvmetune_core.tunables.tunable import Change, Finder, Matching, Numbers, Tunable
 
 POLL_QUEUES_PARAMETER = "/sys/module/nvme/parameters/poll_queues"
 #: The journal's name for poll queues that a rebind gave. It can be undone, but is in no plan.
 POLL_NOW_ID = "poll-now"
+#: Likewise for a drive that is with SPDK.
+SPDK_DRIVER_ID = "spdk-driver"
+_PINNED_QUEUES = re.compile(r"nvme[0-9]+q[1-9][0-9]*|virtio[0-9]+-req.*")
 _ONE_IS_ON = {"on": "1", "off": "0"}
 _ONE_IS_OFF = {"on": "0", "off": "1"}
 _ASPM_SUBSTATES = ("l1_1_aspm", "l1_2_aspm", "l1_1_pcipm", "l1_2_pcipm")
@@ -84,6 +90,25 @@ def _interrupt_affinity(system: System, routes: Sequence[Route]) -> list[Control
     ]
 
 
+def _movable_interrupts(system: System, _: Sequence[Route]) -> list[Control]:
+    def is_movable(number: str) -> bool:
+        handlers = system.names(f"/proc/irq/{number}", "(?!.*affinity|node$|spurious$).*")
+        return bool(handlers) and number != "0" and not any(map(_PINNED_QUEUES.fullmatch, handlers))
+
+    numbers = filter(is_movable, system.names("/proc/irq", "[0-9]+"))
+    return [InterruptAffinity(system, number) for number in numbers]
+
+
+def _huge_pages(system: System, _: Sequence[Route]) -> list[Control]:
+    def pool(node: str) -> Control:
+        def spell(value: str) -> str | None:
+            return dict(each.split(":") for each in value.split(",")).get(node)
+
+        return Attribute(system, f"{pool_of(node)}/nr_hugepages", spellings=spell)
+
+    return [pool(name[4:]) for name in system.names(NODE_FOLDER, "node[0-9]+")]
+
+
 def _queue_attribute(
     system: System, route: Route, name: str, spellings: Mapping[str, str] | None = None
 ) -> Attribute:
@@ -144,6 +169,18 @@ _ALL = (
     Tunable("c-states", "CPU sleep states", {"off"}, _idle_states),
     Tunable("irqbalance", "irqbalance", {"stopped"}, lambda s, _: [Service(s, "irqbalance")]),
     Tunable("irq-affinity", "Interrupt affinity", {"hinted"}, _interrupt_affinity, per_drive=True),
+    Tunable(
+        "irq-isolation",
+        "Interrupts off the polling core",
+        Matching(r"\d{1,4}(-\d{1,4})?(,\d{1,4}(-\d{1,4})?)*"),
+        _movable_interrupts,
+    ),
+    Tunable(
+        "hugepages",
+        "Huge pages",
+        Matching(r"\d{1,4}:[1-9]\d{0,6}(,\d{1,4}:[1-9]\d{0,6})*"),
+        _huge_pages,
+    ),
     Tunable("io-poll", "Polling", {"on"}, _each_queue("io_poll", _ONE_IS_ON), per_drive=True),
     Tunable(
         "hybrid-polling",

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 
 from nvmetune_core.machine import services
+from nvmetune_core.machine.cpus import format_cpu_list, online_cpus, parse_cpu_list
 from nvmetune_core.system import System, whole_number
 
 POWER_HOLD_MARK = "/run/nvmetune/power-hold"
@@ -14,6 +15,8 @@ class Control:
     durable = False
     #: Whether a write has several steps, so that after a crash only a fresh write is sure.
     several_steps = False
+    #: Whether the kernel may refuse it, with no way to know beforehand, and the plan go on.
+    optional = False
 
     def __init__(self, system: System, key: str, location: str) -> None:
         self.system = system
@@ -81,6 +84,19 @@ class MinimumFrequency(Attribute):
         if maximum_khz is None or written_khz is None:
             return reading == written
         return reading == str(min(written_khz, maximum_khz))
+
+
+class InterruptAffinity(Attribute):
+    """Takes the CPUs to keep clear of. A write is refused where the kernel pins the interrupt."""
+
+    optional = True
+
+    def __init__(self, system: System, number: str) -> None:
+        super().__init__(system, f"/proc/irq/{number}/smp_affinity_list")
+
+    def spell(self, value: str) -> str | None:
+        clear, now = set(parse_cpu_list(value)), set(parse_cpu_list(self.read()))
+        return format_cpu_list(now - clear or set(online_cpus(self.system)) - clear) or None
 
 
 class Service(Control):

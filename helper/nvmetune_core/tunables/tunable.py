@@ -1,5 +1,6 @@
 """A tunable names a setting, bounds its values and finds its controls."""
 
+import re
 from collections.abc import Callable, Container, Sequence
 from typing import NamedTuple
 
@@ -35,6 +36,14 @@ class Change(NamedTuple):
     value: str
     drive: str = ""  # A WWID, for a tunable that is per drive.
     persist: bool = False
+
+
+class Matching:
+    def __init__(self, pattern: str) -> None:
+        self._pattern = re.compile(pattern, re.ASCII)
+
+    def __contains__(self, value: object) -> bool:
+        return isinstance(value, str) and bool(self._pattern.fullmatch(value))
 
 
 class Numbers:

@@ -1,5 +1,5 @@
 """The rules, by subject. Importing a module registers its rules."""
 
-from nvmetune.checklist.rules import cpu, daemons, health, placement, polling, queue, software
+from nvmetune.checklist.rules import cpu, daemons, health, placement, polling, queue, software, spdk
 
-__all__ = ["cpu", "daemons", "health", "placement", "polling", "queue", "software"]
+__all__ = ["cpu", "daemons", "health", "placement", "polling", "queue", "software", "spdk"]

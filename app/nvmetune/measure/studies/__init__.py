@@ -9,6 +9,7 @@ from nvmetune.measure.studies import (
     optimize,
     prove,
     qualifying,
+    spdk,
 )
 
 _ALL = (
@@ -26,6 +27,8 @@ _ALL = (
     modes.SPEC,
     ladders.DRIVES,
     ladders.CORES,
+    spdk.DEPTHS,
+    spdk.TOOLS,
     qualifying.PRECONDITION,
     qualifying.QUALIFY,
     custom.CUSTOM,

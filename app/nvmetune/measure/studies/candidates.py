@@ -14,6 +14,7 @@ from nvmetune.measure.studies.study import Setup
 from nvmetune.results.model import Offer, OfferedChange
 from nvmetune.units import join_words
 from nvmetune_core.errors import printable
+from nvmetune_core.fio.workload import ENGINES
 from nvmetune_core.tunables.catalog import TUNABLES
 from nvmetune_core.tunables.tunable import Change
 
@@ -44,7 +45,9 @@ def candidates(setup: Setup, *more_profiles: str) -> list[Candidate]:
         for name in dict.fromkeys(item.finding.id for item in items):
             own = [item for item in items if item.finding.id == name]
             changes = tuple(change._replace(persist=False) for change in Plan(own, [], []).changes)
-            if only is None or name in only:
+            # With SPDK the kernel's driver, and so its settings, are gone.
+            bypassed = ENGINES[setup.engine].spdk and any(change.drive for change in changes)
+            if (only is None or name in only) and not bypassed:
                 found.setdefault(name, Candidate(own[0].finding, changes))
     order = list(TUNABLES)
     return sorted(found.values(), key=lambda each: order.index(each.changes[0].tunable))

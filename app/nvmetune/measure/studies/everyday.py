@@ -51,7 +51,12 @@ def _quick(setup: Setup) -> Design:
                 load = setup.workload(
                     target, depth, kind + direction, block_bytes=block_bytes, jobs=1
                 )
-                if load.writes and not request.full and load.engine != "null":
+                if (
+                    load.writes
+                    and not request.full
+                    and load.engine != "null"
+                    and not load.uses_spdk
+                ):
                     load = load._replace(most_bytes=max(most_bytes // MIB, 1) * MIB, ramp_ms=0)
                 design.trials.append(setup.trial(f"{name} {direction}", target, load))
     return design
@@ -188,6 +193,7 @@ LAYERS = Study(
     _layers,
     takes=("repeats", "engine"),
     conduct=_through_each_layer,
+    takes_spdk=False,
 )
 SUSTAINED = Study(
     "sustained",
@@ -198,6 +204,7 @@ SUSTAINED = Study(
     _sustained,
     takes=("block_bytes", "engine"),
     conduct=_until_it_drops,
+    takes_spdk=False,
     scratch_bytes=40 * GIB,
     fills=False,  # That would use the cache up beforehand.
 )

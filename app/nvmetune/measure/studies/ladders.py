@@ -1,6 +1,8 @@
 """Studies that raise one number step by step: the depth, the drives or the cores."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
 
 from nvmetune.errors import BadInput
 from nvmetune.measure.cores import load_cpus
@@ -9,7 +11,7 @@ from nvmetune.measure.studies.study import ANY_LOAD, Design, Length, Setup, Stud
 from nvmetune.measure.targets import join
 from nvmetune.results.model import Result
 from nvmetune.units import count
-from nvmetune_core.fio.workload import DEEPEST_QUEUE
+from nvmetune_core.fio.workload import DEEPEST_QUEUE, ENGINES
 
 GUIDE_DEPTHS = (1, 2, 4, 8, 16, 32, 64, 128)
 _ONE_CORE_DEPTHS = (*GUIDE_DEPTHS, 256, 512)
@@ -17,6 +19,27 @@ _KNEE_SHARE = 0.95
 _MOST_STEPS = 13
 DEPTH_PER_DRIVE = "Depth for each drive"
 _BDEV_REPORT = Length(5, 240, full_warm_up_s=60, full_repeats=3)
+
+
+def _for_each_engine(design_of: Callable[[Setup], Design]) -> Callable[[Setup], Design]:
+    def design(setup: Setup) -> Design:
+        if not setup.request.with_spdk:
+            return design_of(setup)
+        chosen, whole = setup.request.engine, Design([])
+        if chosen and not ENGINES[chosen].spdk:
+            raise BadInput("With --with-spdk, --engine chooses among SPDK's engines.")
+        for engine in ("libaio", "io_uring", chosen or setup.spdk_engine("spdk-fio-bdev")):
+            part = design_of(replace(setup, engine=engine))
+            whole.notes = part.notes
+            whole.trials += [
+                t._replace(
+                    label=f"{t.label}, {engine}", series=f"{t.series} {engine}".strip(), step=""
+                )
+                for t in part.trials
+            ]
+        return whole
+
+    return design
 
 
 def _sweep(setup: Setup) -> Design:
@@ -55,8 +78,10 @@ def _depth_per_drive(setup: Setup) -> int:
     return depths[0] if depths else 32 if only_writes else 128
 
 
-def _one_job_depth(depth: int) -> int:
-    """A power of two, which every fio keeps to."""
+def _one_job_depth(setup: Setup, depth: int, drives: int) -> int:
+    """For the kernel a power of two, which every fio keeps to. For SPDK the same on each drive."""
+    if ENGINES[setup.engine].spdk:
+        return min(-(-depth // drives), DEEPEST_QUEUE // drives) * drives
     return min(DEEPEST_QUEUE, 1 << (max(1, depth) - 1).bit_length())
 
 
@@ -66,12 +91,12 @@ def _drives(setup: Setup) -> Design:
     trials, depth = [], _depth_per_drive(setup)
     for number in _up_to(len(setup.targets)):
         some = join(setup.targets[:number])
-        workload = setup.workload(some, _one_job_depth(depth * number), jobs=1)
+        workload = setup.workload(some, _one_job_depth(setup, depth * number, number), jobs=1)
         trials.append(Trial(f"{count(number, 'drive')}, one core", some, workload, x=number))
     every, number = join(setup.targets), len(setup.targets)
     jobs = min(number, len(load_cpus(setup.machine, every)))
     for each in (each for each in GUIDE_DEPTHS if each <= depth):
-        total = _one_job_depth(-(-each * number // jobs)) * jobs
+        total = _one_job_depth(setup, -(-each * number // jobs), number) * jobs
         workload = setup.workload(every, total, jobs=jobs)
         trials.append(
             Trial(
@@ -87,7 +112,7 @@ def _cores(setup: Setup) -> Design:
     nodes = (node.number for node in setup.machine.nodes)
     others = (cpu for node in nodes for cpu in load_cpus(setup.machine, every, node))
     cpus = list(dict.fromkeys([*near, *others]))
-    depth = _one_job_depth(_depth_per_drive(setup) * len(setup.targets))
+    depth = _one_job_depth(setup, _depth_per_drive(setup) * len(setup.targets), len(setup.targets))
     for number in _up_to(len(cpus)):
         workload = setup.workload(every, depth * number, jobs=number, cpus=cpus)
         trials.append(Trial(count(number, "core"), every, workload, x=number))
@@ -107,8 +132,8 @@ SWEEP = Study(
     "highest rate.",
     ("fio",),
     Length(6, 300),
-    _sweep,
-    takes=(*ANY_LOAD, "one_core"),
+    _for_each_engine(_sweep),
+    takes=(*ANY_LOAD, "one_core", "with_spdk"),
     annotate=_mark_knees,
     axis="Queue depth",
     several_targets=True,
@@ -120,7 +145,8 @@ DRIVES = Study(
     "Adds drives to one core until it is full, then loads them all to show IOPS against latency.",
     ("fio", "two or more drives"),
     _BDEV_REPORT,
-    _drives,
+    _for_each_engine(_drives),
+    takes=(*ANY_LOAD, "with_spdk"),
     axis="Drives",
     several_targets=True,
     resumable=True,
@@ -131,7 +157,8 @@ CORES = Study(
     "Adds cores, each with a full queue, until the drives or their links are the limit.",
     ("fio",),
     _BDEV_REPORT,
-    _cores,
+    _for_each_engine(_cores),
+    takes=(*ANY_LOAD, "with_spdk"),
     axis="Cores",
     several_targets=True,
     resumable=True,

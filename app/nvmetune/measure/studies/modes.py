@@ -35,7 +35,8 @@ _FLASH_IOPS, _MARGIN = 10_000, 1.05
 def _modes(setup: Setup) -> Design:
     design, target, kernel = Design([]), setup.targets[0], setup.machine.kernel
     depths = setup.request.depths or (1,)
-    for name, engine in _MODES.items():
+    spdk = {"SPDK": setup.spdk_engine("spdk-fio-bdev")} if setup.request.with_spdk else {}
+    for name, engine in (_MODES | spdk).items():
         hybrid = "hybrid" in name
         if hybrid and not kernel.has_hybrid_polling:
             design.skipped.append(Skipped(name, _NO_HYBRID))
@@ -108,7 +109,7 @@ MODES = Study(
     ("fio", "poll queues, for the polled modes"),
     Length(4, 900, full_warm_up_s=120),
     _modes,
-    takes=("repeats", "depths", "workload", "block_bytes"),
+    takes=("repeats", "depths", "workload", "block_bytes", "with_spdk"),
     resumable=True,
 )
 POLLING = Study(

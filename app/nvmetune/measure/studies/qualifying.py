@@ -185,6 +185,7 @@ PRECONDITION = Study(
     several_targets=True,
     resumable=True,
     spares_the_rest=True,
+    takes_spdk=False,
 )
 QUALIFY = Study(
     "qualify",
@@ -198,4 +199,5 @@ QUALIFY = Study(
     several_targets=True,
     resumable=True,
     spares_the_rest=True,
+    takes_spdk=False,
 )

@@ -1,5 +1,6 @@
 """How a study is declared, and what it has to go on."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -11,9 +12,11 @@ from nvmetune.measure.interleaving import interleave, looks_for, trials_of
 from nvmetune.measure.request import Contest, Request, Trial
 from nvmetune.measure.targets import Target
 from nvmetune.results.model import Result, Skipped
+from nvmetune.spdk import for_drives
 from nvmetune.topology.machine import Machine, PlacedDrive
 from nvmetune.units import GIB, format_size
 from nvmetune_core.fio.workload import ENGINES, MOST_JOBS, PATTERNS, Workload
+from nvmetune_core.spdk.parts import Spdk
 from nvmetune_core.tunables.tunable import Change
 
 #: The options of a study that leaves the load to the user.
@@ -49,6 +52,14 @@ class Setup:
     length: Length
     #: Why targets of a study that is resumed cannot be used now.
     absent: tuple[str, ...] = ()
+
+    @functools.cached_property
+    def spdk(self) -> Spdk:
+        return for_drives(self.host)
+
+    def spdk_engine(self, *best_first: str) -> str:
+        engines = (*best_first, *(name for name, engine in ENGINES.items() if engine.spdk))
+        return next((name for name in engines if not self.spdk.problem_with(name)), engines[0])
 
     @property
     def target_count(self) -> int:
@@ -92,6 +103,8 @@ class Setup:
         seconds = request.seconds or (self.length.full_s if request.full else self.length.quick_s)
         longest_s = self.length.full_warm_up_s if request.full else _LONGEST_WARM_UP_S
         timing_ms = round(seconds * 1000), round(min(longest_s, seconds / 5) * 1000)
+        if engine == "spdk-perf":  # It counts in whole seconds.
+            timing_ms = -(-timing_ms[0] // 1000) * 1000, -(-timing_ms[1] // 1000) * 1000
         shape = block_bytes or request.block_bytes or usual_bytes, jobs, -(-depth // jobs)
         return Workload(
             pattern,
@@ -154,9 +167,10 @@ def in_rounds_or_blocks(bench: Bench, setup: Setup, design: Design) -> None:
         interleave(bench, design.contests, looks_for(setup.request.repeats))
         return
     bench.expect(sum(trial.seconds for trial in design.trials) * setup.repeats)
-    for _ in range(setup.repeats):  # Round by round, so that drift spreads over all the points.
-        for trial in design.trials:
-            bench.measure(trial)
+    for uses_spdk in (False, True):  # A drive goes to SPDK once, when the kernel is done with it.
+        for _ in range(setup.repeats):  # Round by round, so that drift spreads over the points.
+            for trial in (t for t in design.trials if t.workload.uses_spdk == uses_spdk):
+                bench.measure(trial)
 
 
 class Study(NamedTuple):
@@ -181,6 +195,7 @@ class Study(NamedTuple):
     #: The scratch file's usual size, and whether it is written in full beforehand.
     scratch_bytes: int = GIB
     fills: bool = True
+    takes_spdk: bool = True
 
 
 def name_of(workload: Workload) -> str:

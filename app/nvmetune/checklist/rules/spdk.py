@@ -1,0 +1,89 @@
+"""What SPDK needs of a machine."""
+
+from nvmetune.checklist.finding import FIX, MANUAL, NOT_APPLICABLE, OK, UNKNOWN
+from nvmetune.checklist.rule import Context, Verdict, drive_rule, machine_rule
+from nvmetune.topology.cores import ranked_cpus
+from nvmetune.topology.machine import PlacedDrive
+from nvmetune.units import count
+from nvmetune_core.machine import huge_pages
+from nvmetune_core.machine.cpus import format_cpu_list
+
+_USUAL_MB = 1024
+
+
+def _nodes(context: Context) -> set[int | None]:
+    return {placed.drive.numa_node for placed in context.drives if placed.drive.pci}
+
+
+@drive_rule(
+    "iommu",
+    "IOMMU",
+    wanted="on",
+    why="SPDK lets a program command the drive directly. An IOMMU keeps both within their own "
+    "memory.",
+)
+def iommu(context: Context, placed: PlacedDrive, _: str) -> Verdict:
+    if not placed.drive.pci:
+        return Verdict(NOT_APPLICABLE, "not on PCIe")
+    system, folder = context.system, f"{placed.drive.pci.folder}/iommu_group"
+    if not (group := system.link_name(folder)):
+        if context.host.captured and not system.exists("/sys/kernel/iommu_groups"):
+            return Verdict(UNKNOWN, None, "The capture does not show IOMMU groups.")
+        advice = (
+            'In the BIOS, turn "VT-d" or "AMD-Vi / IOMMU" on; on Intel, also boot with '
+            "intel_iommu=on. Without it nvmetune uses uio_pci_generic, with a warning."
+        )
+        return Verdict(MANUAL, "off", advice)
+    others = [
+        name
+        for name in system.names(f"{folder}/devices")
+        if name != placed.drive.address
+        and system.link_name(f"{folder}/devices/{name}/driver") not in (None, "pcieport")
+    ]
+    if others:
+        advice = "SPDK needs the whole group, so nvmetune refuses. Move the drive to a CPU slot."
+        return Verdict(MANUAL, f"group {group}, shared with {', '.join(others[:3])}", advice)
+    return Verdict(OK, f"group {group}")
+
+
+@machine_rule(
+    "hugepages",
+    "Huge pages",
+    wanted="1 GiB free on the drive's node",
+    why="SPDK's buffers must be pinned and close to the drive. A study reserves what it lacks, and "
+    "gives it back; reserving early helps where memory is fragmented.",
+    cost="Other programs cannot use that memory.",
+)
+def hugepages(context: Context, _: str) -> Verdict:
+    if not (nodes := {node or 0 for node in _nodes(context)}):
+        return Verdict(NOT_APPLICABLE, "no NVMe drive")
+    free = [huge_pages.free_mb(context.system, node) for node in sorted(nodes)]
+    if None in free:
+        return Verdict(UNKNOWN, None, "The kernel shows no 2 MiB pages on the drive's node.")
+    current = ", ".join(f"{each} MiB free" for each in free)
+    if value := huge_pages.counts_to_free(context.system, nodes, _USUAL_MB):
+        return Verdict(FIX, current, edits=context.survey("hugepages", value).edits)
+    return Verdict(OK, current)
+
+
+@machine_rule(
+    "irq-isolation",
+    "Interrupts off the polling core",
+    wanted="none there",
+    why="Every interrupt on a polling core stalls the requests in flight, which shows in the tail.",
+    cost="The other cores take those interrupts.",
+)
+def irq_isolation(context: Context, _: str) -> Verdict:
+    machine = context.machine
+    if not _nodes(context) or machine.core_count < 2:
+        return Verdict(NOT_APPLICABLE, "no NVMe drive, or only one core")
+    firsts = {cpu for node in _nodes(context) for cpu in ranked_cpus(machine, {node})[:1]}
+    cores = {cpu.core for cpu in machine.cpus if cpu.number in firsts}
+    polling = format_cpu_list(cpu.number for cpu in machine.cpus if cpu.core in cores)
+    survey = context.survey("irq-isolation", polling)
+    if not survey.readings:
+        return Verdict(UNKNOWN, None, "No interrupt that could be moved can be read.")
+    if survey.edits:
+        current = f"{count(len(survey.edits), 'interrupt')} may use CPU {polling}"
+        return Verdict(FIX, current, "Those that the kernel pins stay.", survey.edits)
+    return Verdict(OK, f"none on CPU {polling}")

@@ -1,0 +1,145 @@
+"""One run of an SPDK engine, built from typed values. Each names its drives: left to themselves,
+SPDK's programs take every drive that they find."""
+
+import json
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from nvmetune_core.errors import InvalidRequest
+from nvmetune_core.fio.job import job_text
+from nvmetune_core.fio.process import Launch, fio_launch
+from nvmetune_core.fio.workload import Workload
+
+_PATTERNS = {"randrw70": ("randrw", 70)}
+_NULL_BLOCKS, _NULL_MEMORY_MB = 1 << 21, 1024
+_LEAST_MEMORY_MB = 512
+#: For starting and ending, on top of a run's own time. Then it is killed.
+_GRACE_S = 120
+CONFIG = "@CONFIG@"
+#: For DPDK's run-time files. The helper has a /tmp of its own, which goes when it does.
+_PRIVATE_FOLDER = "/tmp"
+
+
+class Device(NamedTuple):
+    address: str
+    namespace: int
+    size_bytes: int
+
+
+def memory_mb(workload: Workload) -> int:
+    """Of huge pages: SPDK's own pools, and the buffers in flight twice over."""
+    return _LEAST_MEMORY_MB + -(-2 * workload.depth * workload.block_bytes // (64 << 20)) * 64
+
+
+def why_not(workload: Workload, devices: int) -> str | None:
+    if len(workload.cpus) < workload.jobs:
+        return "SPDK polls, so each of its jobs needs a core of its own."
+    if not workload.engine.startswith("spdk-fio") and workload.iodepth % max(devices, 1):
+        return f"{workload.engine} gives each drive the same depth, and this one does not divide."
+    if workload.most_bytes:
+        return "A run that ends by its bytes needs a kernel engine."
+    if workload.engine == "spdk-perf" and (workload.runtime_ms % 1000 or workload.ramp_ms % 1000):
+        return "perf counts in whole seconds."
+    return None
+
+
+def spdk_launch(program: str, fio: str, workload: Workload, devices: Sequence[Device]) -> Launch:
+    """With no devices, bdevperf runs on a null device, and needs no privilege."""
+    if reason := why_not(workload, len(devices)):
+        raise InvalidRequest(reason)
+    if not devices and workload.engine != "spdk-bdevperf":
+        raise InvalidRequest("Only bdevperf has a null device.")
+    if workload.engine.startswith("spdk-fio"):
+        job = plugin_job(workload, devices, CONFIG)
+        launch = fio_launch(fio, job, (), read_only=not workload.writes)
+        files = {CONFIG: json.dumps(bdev_config(devices))}
+        return launch._replace(
+            environment={"LD_PRELOAD": program, "RUNTIME_DIRECTORY": _PRIVATE_FOLDER}, files=files
+        )
+    order = {
+        "command": [program, *arguments(workload, devices)],
+        "deadline_s": (workload.runtime_ms + workload.ramp_ms) / 1000 + _GRACE_S,
+    }
+    if workload.engine == "spdk-bdevperf":
+        order |= {
+            "config": bdev_config(devices),
+            "bdevs": _bdevs(devices),
+            "test": _test(workload, devices),
+        }
+        order |= {"ramp_s": workload.ramp_ms / 1000, "runtime_s": workload.runtime_ms / 1000}
+    follower = os.path.join(os.path.dirname(os.path.abspath(__file__)), "follower.py")
+    return Launch([sys.executable, "-I", follower], json.dumps(order), ending=signal.SIGTERM)
+
+
+def arguments(workload: Workload, devices: Sequence[Device]) -> list[str]:
+    cores = hex(sum(1 << cpu for cpu in workload.cpus[: workload.jobs]))
+    memory = ["-s", str(memory_mb(workload))]
+    if workload.engine == "spdk-perf":
+        words = [
+            "-c",
+            cores,
+            *memory,
+            "--use-every-core",
+            "-LL",
+            *load_arguments(workload, devices),
+        ]
+        words += ["-a", str(workload.ramp_ms // 1000)] * bool(workload.ramp_ms)
+        for address, namespace, _ in devices:
+            words += ["-b", address, "-r", f"trtype:PCIe traddr:{address} ns:{namespace}"]
+        return words
+    if not devices:
+        memory = ["--no-huge", "--no-pci", "-s", str(max(_NULL_MEMORY_MB, memory_mb(workload)))]
+    allowed = [word for device in devices for word in ("-A", device.address)]
+    tidy = ["--disable-cpumask-locks", "--num-trace-entries", "0"]
+    return ["-m", cores, *memory, *allowed, *tidy, "-C", "-l"]
+
+
+def load_arguments(workload: Workload, devices: Sequence[Device]) -> list[str]:
+    test = _test(workload, devices)
+    mix = ["-M", str(test["rw_percentage"])] if "rw_percentage" in test else []
+    shape = ["-q", str(test["queue_depth"]), "-o", test["io_size"], "-w", test["workload_type"]]
+    return [*shape, *mix, "-t", str(-(-workload.runtime_ms // 1000))]
+
+
+def plugin_job(workload: Workload, devices: Sequence[Device], config_path: str) -> str:
+    if workload.engine == "spdk-fio-nvme":
+        # fio would split a name at its colons.
+        names = [
+            f"trtype=PCIe traddr={d.address.replace(':', '.')} ns={d.namespace}" for d in devices
+        ]
+        options = [f"mem_size_mb={memory_mb(workload)}"]
+    else:
+        names = _bdevs(devices)
+        options = [f"spdk_json_conf={config_path}", f"spdk_mem={memory_mb(workload)}"]
+    span_bytes = min(device.size_bytes for device in devices)
+    return job_text(workload, [*options, f"filename={':'.join(names)}"], span_bytes, len(devices))
+
+
+def bdev_config(devices: Sequence[Device]) -> dict[str, Any]:
+    steps: list[tuple[str, dict[str, Any]]] = [
+        ("bdev_nvme_attach_controller", {"name": f"Nvme{n}", "trtype": "PCIe", "traddr": d.address})
+        for n, d in enumerate(devices)
+    ]
+    null = "bdev_null_create", {"name": "Null0", "num_blocks": _NULL_BLOCKS, "block_size": 512}
+    listed = [{"method": method, "params": params} for method, params in steps or [null]]
+    # Or SPDK would look for volumes on the drive, and might write to those that it finds.
+    quiet = {"method": "bdev_set_options", "params": {"bdev_auto_examine": False}}
+    return {"subsystems": [{"subsystem": "bdev", "config": [quiet, *listed]}]}
+
+
+def _bdevs(devices: Sequence[Device]) -> list[str]:
+    return [f"Nvme{n}n{device.namespace}" for n, device in enumerate(devices)] or ["Null0"]
+
+
+def _test(workload: Workload, devices: Sequence[Device]) -> dict[str, Any]:
+    """The follower ends bdevperf, so its own time only has to be long enough."""
+    kind, read_percent = _PATTERNS.get(workload.pattern, (workload.pattern, None))
+    return {
+        "workload_type": kind,
+        "queue_depth": workload.iodepth // max(len(devices), 1),
+        "io_size": str(workload.block_bytes),
+        "time_in_sec": (workload.runtime_ms + workload.ramp_ms) // 1000 + _GRACE_S,
+    } | ({"rw_percentage": read_percent} if read_percent else {})
