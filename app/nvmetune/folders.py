@@ -1,6 +1,7 @@
 """Where the user's own files live, and how they are written."""
 
 import os
+from collections.abc import Iterable
 
 from nvmetune.errors import BadInput
 from nvmetune_core.durable import replace_file
@@ -46,6 +47,15 @@ def check_output(path: str) -> None:
         os.path.exists(real) and not os.access(real, os.W_OK)
     ):
         raise BadInput(f"You may not write {path}. Choose another place.")
+
+
+def check_apart(outputs: Iterable[str | None], inputs: Iterable[str | None] = ()) -> None:
+    """No output may replace another, or a file that it is made from."""
+    taken = {os.path.realpath(path) for path in inputs if path}
+    for path in filter(None, outputs):
+        if (real := os.path.realpath(path)) in taken:
+            raise BadInput(f"'{path}' is named twice, and would be replaced. Choose another name.")
+        taken.add(real)
 
 
 def write_output(path: str, content: bytes) -> None:

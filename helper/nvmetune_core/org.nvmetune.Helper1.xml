@@ -38,6 +38,7 @@
     <!--
       Free for one's own changes, else polkit: tune or persist. No tunables means all. Each outcome
       is: tunable, drive, location, original, outcome (restored, left, gone, failed) and reason.
+      While there is a lease, only kernel arguments can be undone.
     -->
     <method name="Undo">
       <arg name="tunables" type="as" direction="in"/>
@@ -80,7 +81,8 @@
       <arg name="parts" type="a(ss)" direction="out"/>
     </method>
 
-    <!-- Stops the job, undoes the lease's changes and lets go of the drives. -->
+    <!-- Stops the job, undoes the lease's changes and lets go of the drives. It fails, with
+         the lease ended, if a change could not be undone. -->
     <method name="ReleaseLease"/>
 
     <!-- Makes these the lease's changes, in place of its earlier ones. -->

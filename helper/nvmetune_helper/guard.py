@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from nvmetune_core.errors import Refused, cause, printable
 from nvmetune_core.machine.blocks import BlockGraph, read_mounts
-from nvmetune_core.machine.drives import SECTOR_BYTES, Namespace
+from nvmetune_core.machine.drives import SECTOR_BYTES, Namespace, read_drives
 from nvmetune_core.records import DrivePart
 from nvmetune_helper.root_system import RootSystem
 
@@ -26,6 +26,7 @@ _MEMBERSHIPS = {
     "swsuspend": "a hibernated system",
     "tuxonice": "a hibernated system",
 }
+_EXPORTS = "/sys/kernel/config/nvmet/subsystems"
 # udev opens a drive for a moment after each change to it.
 _RETRY_PAUSES_S = (0.2, 0.5, 1.0, 0)
 
@@ -90,6 +91,8 @@ def _lasting_uses(system: RootSystem, namespace: Namespace) -> list[str]:
     if uses := graph.uses(namespace.name):
         return uses
     ours = {block.name for block in graph.stack_above(namespace.name)}
+    if uses := list(_exports(system, namespace, ours)):
+        return uses
     seen = set()
     for process in system.names("/proc", "[0-9]+"):
         if (space := system.link_name(f"/proc/{process}/ns/mnt") or process) in seen:
@@ -101,6 +104,21 @@ def _lasting_uses(system: RootSystem, namespace: Namespace) -> list[str]:
             for name in ours.intersection(graph.devices_of(mount))
         ]
     return uses
+
+
+def _exports(system: RootSystem, namespace: Namespace, blocks: set[str]) -> Iterator[str]:
+    """The kernel's NVMe target takes no exclusive hold of what it serves."""
+    drives = [drive for drive in read_drives(system) if namespace in drive.namespaces]
+    names = blocks | {drive.controller for drive in drives}
+    for subsystem in system.names(_EXPORTS):
+        folder = f"{_EXPORTS}/{subsystem}"
+        spaces = (f"namespaces/{number}" for number in system.names(f"{folder}/namespaces"))
+        for part in ("passthru", *spaces):
+            path = system.read(f"{folder}/{part}/device_path") or ""
+            if system.read(f"{folder}/{part}/enable") == "1" and path.startswith("/"):
+                name = os.path.basename(os.path.realpath(system.path(path)))
+                if name in names:
+                    yield f"{name} is exported over the network as {subsystem}"
 
 
 def _open_handles(system: RootSystem, namespace: Namespace) -> Iterator[str]:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from nvmetune_core.errors import Busy, InvalidRequest, Refused, cause, printable
+from nvmetune_core.errors import Busy, Failed, InvalidRequest, Refused, cause, printable
 from nvmetune_core.fio.job import job_text, open_files
 from nvmetune_core.fio.process import Launch, fio_launch
 from nvmetune_core.fio.workload import PATTERNS, Workload
@@ -18,6 +18,7 @@ from nvmetune_core.tunables.catalog import tunable_named
 from nvmetune_core.tunables.tunable import Change
 from nvmetune_helper import guard
 from nvmetune_helper.blanks import blank_share
+from nvmetune_helper.journal import Entry
 from nvmetune_helper.layers import place_window
 from nvmetune_helper.main_thread import on_main_thread
 from nvmetune_helper.relay import FioRelay
@@ -76,6 +77,7 @@ class Lease:
         self._system, self._terms = system, terms
         self._claims: dict[str, Claim] = {}
         self._job: FioRelay | None = None
+        self._handed_over: set[str] = set()
         self._ended = False
         # Held only for moments, never across I/O to a drive, so that ending cannot be held up.
         self._lock = threading.Lock()
@@ -122,6 +124,15 @@ class Lease:
             if change.drive:
                 self._claim(change.drive)
 
+    def check_restored(self, remaining: Sequence[Entry]) -> None:
+        """What an earlier lease left behind counts only where this one could change it too."""
+        for entry in remaining:
+            if entry.tunable in self._terms.tunables or entry.drive in self._handed_over:
+                raise Failed(
+                    f"{entry.location} could not be put back. `nvmetune status` says why, and "
+                    "`nvmetune undo` tries again."
+                )
+
     def describe(self, wwid: str) -> list[DrivePart]:
         return self._claim(wwid, "write", *_REBINDING).parts
 
@@ -145,6 +156,7 @@ class Lease:
             self._refuse_if_busy()
             claim = self._confirmed(wwid, *_REBINDING)
             os.close(self._claims.pop(wwid).descriptor)
+            self._handed_over.add(wwid)
         return claim
 
     def take_from_spdk(self, wwid: str, claim: Claim, device: Device) -> None:

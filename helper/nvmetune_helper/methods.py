@@ -20,6 +20,7 @@ from nvmetune_core.spdk.parts import Spdk
 from nvmetune_core.tunables.catalog import TUNABLES, checked, tunable_named
 from nvmetune_core.tunables.tunable import Change
 from nvmetune_helper import authority
+from nvmetune_helper.journal import Entry
 from nvmetune_helper.lease import Lease, Terms
 from nvmetune_helper.main_thread import on_main_thread
 from nvmetune_helper.power_hold import PowerProfileHold
@@ -59,7 +60,7 @@ class Helper:
             "GetSpdk": self._get_spdk,
             "UseSpdk": self._use_spdk,
             "AcquireLease": self._acquire_lease,
-            "ReleaseLease": lambda caller: self._end(self._lease_of(caller)),
+            "ReleaseLease": self._release_lease,
             "SetLeaseChanges": self._set_lease_changes,
             "KeepLeaseChanges": functools.partial(self._set_lease_changes, to_keep=True),
             "ReadEnergy": self._read_energy,
@@ -134,6 +135,8 @@ class Helper:
         while True:  # The journal can change while the prompt is open.
             with self._tuning() as tuner:
                 entries, kept = tuner.covered_by(tunables)
+                if not all(entry.durable for entry in entries):  # A study may be measuring them.
+                    self._refuse_if_leased()
                 needed = {"persist" for change in kept if change.uid != caller.uid} | {
                     "rebind" if e.tunable in _BINDINGS else "persist" if e.durable else "tune"
                     for e in entries
@@ -175,21 +178,27 @@ class Helper:
             self._end(lease)
             raise
 
-    def _end(self, lease: Lease) -> None:
+    def _release_lease(self, caller: Caller) -> None:
+        lease = self._lease_of(caller)
+        lease.check_restored(self._end(lease))
+
+    def _end(self, lease: Lease) -> list[Entry]:
+        """Returns what could not be put back."""
         lease.end()
         with self._tuning() as tuner:
-            if self._lease is lease:
-                try:
-                    tuner.undo_leased()
-                finally:
-                    self._lease = None
+            if self._lease is not lease:
+                return []
+            try:
+                return tuner.undo_leased()
+            finally:
+                self._lease = None
 
     def _set_lease_changes(self, caller: Caller, rows: Rows, to_keep: bool = False) -> None:
         lease = self._lease_of(caller)
         changes = checked([Change(*row) for row in rows])
         with self._tuning() as tuner:
             lease.check_changes(changes, to_keep)
-            tuner.undo_leased(but=SPDK_DRIVER.id)
+            lease.check_restored(tuner.undo_leased(but=SPDK_DRIVER.id))
             tuner.apply(changes, caller.uid, leased=not to_keep)
 
     def _read_energy(self, caller: Caller) -> list[EnergyCounter]:

@@ -97,9 +97,12 @@ def _restore(control: Control | None, entry: Entry, interrupted: bool) -> tuple[
             saved.original = now or saved.original
     if unfinished or control.holds(reading, entry.written):
         write_and_read_back(control, entry.original)
-    for saved, companion in pairs:
-        saved.written = companion.read()  # Should one fail, the next undo starts from here.
-    for saved, companion in pairs:
-        if companion.read() not in (saved.original, None):
-            write_and_read_back(companion, saved.original)
+    try:
+        for saved, companion in pairs:
+            if companion.read() not in (saved.original, None):
+                write_and_read_back(companion, saved.original)
+    except Failed:  # The next undo starts from here. One companion can have moved another.
+        for saved, companion in pairs:
+            saved.written = companion.read()
+        raise
     return "restored", ""

@@ -134,9 +134,11 @@ class Tuner:
             [change for change in self.journal.kept if change.tunable in chosen],
         )
 
-    def undo_leased(self, but: str = "") -> None:
+    def undo_leased(self, but: str = "") -> list[Entry]:
+        """Returns those that could not be put back."""
         leased = [e for e in self.journal.entries if e.leased and e.tunable != but]
         self._restore_quietly(leased, interrupted=False)
+        return [entry for entry in leased if entry in self.journal.entries]
 
     def _read_originals(
         self, changes: Sequence[Change], steps: Sequence[Step], uid: int, leased: bool

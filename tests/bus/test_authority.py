@@ -197,6 +197,18 @@ def test_there_is_one_lease_at_a_time(bus):
             second.apply([GOVERNOR])
 
 
+def test_nothing_is_undone_under_a_running_study(bus, machine):
+    with bus.client() as first, bus.client() as second:
+        lease(first, "read")
+        first.set_lease_changes([GOVERNOR])
+        tuned = machine.state()
+
+        with pytest.raises(Busy):
+            second.undo()
+
+        assert machine.state() == tuned
+
+
 def test_a_missing_agent_is_told_from_a_refusal(bus):
     bus.allow(otherwise="ask")
 

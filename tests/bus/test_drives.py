@@ -67,6 +67,16 @@ def test_an_encrypted_volume_is_refused_even_when_closed(tune, machine):
     assert "LUKS" in tune(*SWEEP, "nvme0n1", *WRITE, "--erase", "SERIAL0").err
 
 
+def test_a_drive_that_the_kernel_exports_is_refused(tune, machine):
+    machine.put("dev/disk/by-id")
+    (machine.root / "dev/disk/by-id/link").symlink_to("../../nvme0n1")
+    export = "sys/kernel/config/nvmet/subsystems/nqn.theirs/namespaces/1"
+    machine.put(export, device_path="/dev/disk/by-id/link", enable=1)
+
+    assert "exported" in tune(*SWEEP, "nvme0n1", *WRITE, "--erase", "SERIAL0").err
+    assert is_blank(machine)
+
+
 def test_the_user_is_shown_what_the_drive_holds(tune, machine):
     subprocess.run(["/sbin/mkswap", "-q", machine.root / "dev/nvme0n1"], check=True)
 

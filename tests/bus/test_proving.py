@@ -167,3 +167,15 @@ def test_the_cost_in_power_comes_from_the_energy_counter_across_its_wrap(bus, ma
             machine.put(f"{zone[:-1]}1", energy_uj=5_000_000)
 
             assert meter() == 3
+
+
+def test_a_setting_that_cannot_be_put_back_ends_the_study_and_is_named(bus, machine, folder):
+    def on_progress(_):
+        if machine.read(GOVERNOR) == "performance":
+            machine.write("refuses-writes", f"/{GOVERNOR}")
+
+    request = Request("prove", (str(folder),), size_bytes=1 << 24, only=("governor",))
+    outcome = Runner(make_outline(bus.host(machine), request), print, on_progress).run()
+
+    assert "scaling_governor could not be put back" in str(outcome.error)
+    assert (outcome.result.complete, outcome.result.conclusion) == (False, None)

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from nvmetune_core.spdk.parts import PLACES, find_parts
 from tests.lab.guest import Guest
+from tests.support import spdk_builds
 
 LAB = Path(__file__).parent
 CHECKOUT = LAB.parent.parent
@@ -91,3 +93,16 @@ def faulty_guest(guest):
     )
     yield guest
     guest.run(f"rm -r {folder}; {restart}")
+
+
+@pytest.fixture(scope="session")
+def real_spdk(booted):
+    """The build that NVMETUNE_SPDK_DIR names, taken as a user would give it."""
+    if not spdk_builds.REAL:
+        pytest.skip(spdk_builds.WHY_NOT)
+    for name, path in find_parts(spdk_builds.REAL).items():
+        copy = booted.share / "spdk" / PLACES[name][0]
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, copy)
+    booted.allow(admin=".*")
+    assert booted.nvmetune("spdk use /share/spdk").out.count("ready") == len(PLACES)

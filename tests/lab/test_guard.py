@@ -9,6 +9,7 @@ _HOLDER = "systemd-run --unit holder --property Type=exec"
 _RAID = "mdadm --create /dev/md0 --run --level 1 --raid-devices 2 $PART missing"
 _VOLUME = "vgcreate data $PART; lvcreate -y -L 16M -n volume data"
 _EXCLUSIVE = "import os, time; os.open('$DISK', os.O_EXCL); open('/run/held', 'w'); time.sleep(900)"
+_EXPORT = "/sys/kernel/config/nvmet/subsystems/theirs"
 _RELEASE = "systemctl stop holder; rm /run/held"
 _HELD = "until test -e /run/held; do sleep 0.3; done"
 
@@ -40,6 +41,14 @@ USES = [
         "true",
         "LUKS",
         id="luks",
+        marks=full,
+    ),
+    pytest.param(
+        f"modprobe nvmet; mkdir {_EXPORT} {_EXPORT}/namespaces/1; cd {_EXPORT}/namespaces/1; "
+        "echo $PART > device_path; echo 1 > enable",
+        f"rmdir {_EXPORT}/namespaces/1 {_EXPORT}",
+        "exported over the network",
+        id="exported",
         marks=full,
     ),
     pytest.param(

@@ -11,6 +11,7 @@ CPU = "sys/devices/system/cpu"
 DRIVE_BYTES = 32 << 20
 #: nvme0 is a spare on CPU lanes. nvme1 sits behind the chipset, and holds the system.
 SPARE, SYSTEM = "eui.0000000000000001", "eui.0000000000000002"
+HUGE_PAGES = "sys/devices/system/node/node0/hugepages/hugepages-2048kB"
 IRQBALANCE = "sys/fs/cgroup/system.slice/irqbalance.service"
 
 
@@ -73,6 +74,9 @@ class MadeUpMachine:
         self.put(function, vendor="0x144d", max_link_speed="16.0 GT/s PCIe", max_link_width=4)
         self.put(f"{function}/link", l1_aspm=1, l1_1_aspm=1)
         self.link(f"{function}/driver", "sys/bus/pci/drivers/nvme")
+        self.put(function, driver_override="(null)")
+        self.put(f"sys/kernel/iommu_groups/{number}/devices/{os.path.basename(path)}")
+        self.link(f"{function}/iommu_group", f"sys/kernel/iommu_groups/{number}")
         controller = f"{function}/nvme/{name}"
         self.put(controller, model=f"Made-up SSD {number}", serial=f"SERIAL{number}", state="live")
         self.put(controller, firmware_rev="1.0", transport="pcie")
@@ -80,6 +84,7 @@ class MadeUpMachine:
         self.put(f"{controller}/hwmon{number}", temp1_input=41850, temp1_max=81850)
         disk = f"{controller}/{name}n1"
         self.put(disk, size=DRIVE_BYTES // 512, wwid=f"eui.{number + 1:016x}", dev=f"259:{number}")
+        self.put(disk, nsid=1)
         self.put(f"{disk}/queue", scheduler="none [mq-deadline]", nr_requests=128, io_poll=0)
         self.put(f"{disk}/queue", iostats=1, nomerges=0, rq_affinity=1, logical_block_size=512)
         self.link(f"{controller}/device", function)
@@ -126,6 +131,10 @@ class MadeUpMachine:
         self.put("proc/sys/kernel", osrelease="6.12.9")
         self.put("sys/class/dmi/id", board_name="Made-up board")
         self.put("sys/module/nvme/parameters", poll_queues=0)
+        for driver in ("nvme", "vfio-pci", "uio_pci_generic"):
+            self.put(f"sys/bus/pci/drivers/{driver}", bind="-", unbind="-")
+        for node in (0, 1):
+            self.put(HUGE_PAGES.replace("node0", f"node{node}"), nr_hugepages=0, free_hugepages=0)
         self.put(IRQBALANCE, **{"cgroup.procs": 700})
         self.put("etc/default/grub.d")
         self.put("run/nvmetune")

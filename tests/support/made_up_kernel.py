@@ -40,6 +40,9 @@ class MadeUpKernel(RootSystem):
     def open_block(self, name, folder, flags=0):
         return os.open(self.path(f"/dev/{name}"), flags & ~os.O_EXCL)
 
+    def load_driver(self, name):
+        pass
+
     def discard(self, descriptor, offset, length):
         os.pwrite(descriptor, bytes(length), offset)
         self._store("/", "discarded", f"{offset} {length}")
@@ -74,6 +77,33 @@ class MadeUpKernel(RootSystem):
     def _set_scheduler(self, folder, name, value):
         self._store(folder, name, "none mq-deadline".replace(value, f"[{value}]"))
         self._store(folder, "nr_requests", 1023 if value == "none" else 256)
+
+    def _set_nr_hugepages(self, folder, name, value):
+        self._store(folder, name, value)
+        self._store(folder, "free_hugepages", value)
+
+    def _set_driver_override(self, folder, name, value):
+        self._store(folder, name, value.strip() or "(null)")
+
+    def _set_unbind(self, folder, _, address):
+        function = Path(self.path(f"/sys/bus/pci/devices/{address}")).resolve()
+        (function / "driver").unlink()
+        if folder.endswith("/nvme"):
+            (controller,) = (function / "nvme").iterdir()
+            os.unlink(self.path(f"/sys/class/nvme/{controller.name}"))
+            os.unlink(self.path(f"/sys/block/{controller.name}n1"))
+            (function / "nvme").rename(self.path(f"/unbound-{address}"))
+
+    def _set_bind(self, folder, _, address):
+        function = Path(self.path(f"/sys/bus/pci/devices/{address}")).resolve()
+        (function / "driver").symlink_to(self.path(folder))
+        if folder.endswith("/nvme"):
+            Path(self.path(f"/unbound-{address}")).rename(function / "nvme")
+            (controller,) = (function / "nvme").iterdir()
+            disk = controller / f"{controller.name}n1"
+            os.symlink(controller, self.path(f"/sys/class/nvme/{controller.name}"))
+            os.symlink(disk, self.path(f"/sys/block/{disk.name}"))
+            self._set_scheduler(f"/sys/block/{disk.name}/queue", "scheduler", "none")
 
     def _set_l1_aspm(self, folder, name, value):
         self._store(folder, name, value)

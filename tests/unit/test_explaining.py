@@ -6,7 +6,8 @@ from nvmetune.errors import BadInput
 from nvmetune.measure.outline import make_outline
 from nvmetune.measure.request import Request
 from nvmetune.results import ceilings, drive_tables
-from nvmetune.results.drops import find_drop, is_steady
+from nvmetune.results.drops import find_drop, first_and_last_iops, is_steady
+from nvmetune.results.limits import check_limits, parse_limit
 from nvmetune.results.model import Point, Slice, Stats
 from nvmetune.results.published import PUBLISHED
 from tests.support.results import made_up_result
@@ -19,10 +20,9 @@ def sequential(mb_s, **fields):
         "own_link_iops": 3500,
         "link_limit_iops": 3500,
         "iodepth": 8,
+        "jobs": 1,
     } | fields
-    return Point(
-        "SEQ", "io_uring", 1, block_size=10**6, runs=1, read=read, workload="read", **fields
-    )
+    return Point("SEQ", "io_uring", block_size=10**6, runs=1, read=read, workload="read", **fields)
 
 
 @pytest.mark.parametrize(
@@ -32,6 +32,7 @@ def sequential(mb_s, **fields):
         (sequential(1700, link_limit_iops=1800), "a shared uplink", "1,800 MB/s"),
         (sequential(1000, cpu_percent=98), "the CPU", "98% busy"),
         (sequential(1000, cpu_percent=100, job="hipri=1"), "probably the drive itself", "29% full"),
+        (sequential(1000, jobs=32, cpus="0-1", cpu_percent=196), "the CPU", "98% busy"),
         (sequential(1000, iodepth=1), "the wait for each answer", "one request"),
         (sequential(1000), "the drive itself", "the link was 29% full and the cores were 20% busy"),
         (sequential(9000), "a cache", ""),
@@ -139,6 +140,35 @@ def test_a_drop_is_found_with_its_place_and_both_levels():
 )
 def test_a_stall_or_a_rise_is_no_drop(rates):
     assert find_drop(timeline(*rates), 10**6) is None
+
+
+@pytest.mark.parametrize(
+    ("rates", "ends"),
+    [
+        ([5000] * 20 + [3600] * 20, (5000, 3600)),
+        ([5000] * 40 + [500] * 2, (5000, 500)),
+        ([5000] * 5 + [500] * 2, None),
+    ],
+)
+def test_slowing_too_little_or_too_late_is_no_drop_and_yet_is_seen(rates, ends):
+    assert find_drop(timeline(*rates), 10**6) is None
+    assert first_and_last_iops(timeline(*rates)) == ends
+
+
+@pytest.mark.parametrize("study", ["precondition", "qualify", "layers", "sustained"])
+def test_a_study_of_the_drive_itself_refuses_the_null_engine(nvmetune, folder, study):
+    refused = nvmetune("run", study, "--target", folder, "--engine", "null")
+
+    assert (refused.status, "not null" in refused.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("void", "passed"), [("A cache answered.", False), ("This is a virtual machine.", True)]
+)
+def test_a_void_figure_passes_no_limit(void, passed):
+    (check,) = check_limits([parse_limit("read.iops >= 1")], [sequential(9, voided_by=[void])])
+
+    assert check.passed == passed
 
 
 @pytest.mark.parametrize(

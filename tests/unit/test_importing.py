@@ -164,3 +164,24 @@ def test_a_foreign_file_is_refused_and_nothing_is_written(
     assert refused.status == 2
     assert words in refused.err
     assert not (tmp_path / "r.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("form", "first", "second"),
+    [("json", "--numjobs=1", "--numjobs=2"), ("terse", "--bs=4k", "--bs=64k")],
+)
+def test_different_loads_of_one_name_stay_apart(tmp_path, form, first, second):
+    files = [
+        fio(tmp_path / load, f"--output-format={form} --group_reporting --name=j {load}")
+        for load in (first, second)
+    ]
+
+    assert [point.runs for point in import_files(files).points] == [1, 1]
+
+
+def test_terse_jobs_of_one_name_that_end_in_turn_are_no_status_log(tmp_path):
+    jobs = [word for rate in (80, 40, 25) for word in ("--name=j", f"--rate={rate}m")]
+    options = ["--ioengine=null", "--size=8M", "--output-format=terse", f"--output={tmp_path}/t"]
+    subprocess.run(["fio", *options, *jobs], check=True)
+
+    assert len(import_files([f"{tmp_path}/t"]).points) == 3

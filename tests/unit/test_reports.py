@@ -116,3 +116,14 @@ def test_a_bad_result_is_explained_and_the_old_report_stays(nvmetune, tmp_path, 
     assert refused.status == 2
     assert words in refused.err
     assert (tmp_path / "r.pdf").read_text() == "earlier"
+
+
+def test_a_vendor_report_replaces_no_archive_but_its_own(nvmetune, machine, tmp_path):
+    store.save(made_up_result(machine), str(tmp_path / "r.json"))
+    (tmp_path / "theirs.zip").write_text("precious")
+
+    def report(name):
+        return nvmetune("report", tmp_path / "r.json", "--vendor", "-o", tmp_path / name).status
+
+    assert [report("theirs.csv"), report("ours.csv"), report("ours.csv")] == [2, 0, 0]
+    assert (tmp_path / "theirs.zip").read_text() == "precious"

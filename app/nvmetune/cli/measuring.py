@@ -1,7 +1,6 @@
 """`studies`, `run` and `stop`."""
 
 import contextlib
-import os
 import shlex
 from argparse import Namespace
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ from nvmetune.bus.agent import terminal_agent
 from nvmetune.cli import exits, tuning, views
 from nvmetune.cli.confirmation import serial_asker
 from nvmetune.cli.detaching import LetGo, fork_off
+from nvmetune.cli.parser import build_parser
 from nvmetune.cli.progress import progress_bar
 from nvmetune.cli.running import RUNNING, Registration, list_runs, stop_run
 from nvmetune.cli.streams import agrees, can_ask, print_json, tell
@@ -30,6 +30,8 @@ from nvmetune.results.model import Result
 from nvmetune.results.verdict import headline
 from nvmetune_core.errors import Refused
 
+_WITH_RESUME = ("resume", "erase", "serial", "yes", "output", "pdf", "identify", "detach", "json")
+
 
 def studies(options: Namespace, _: Host) -> int:
     if options.json:
@@ -43,13 +45,12 @@ def studies(options: Namespace, _: Host) -> int:
 
 
 def run(options: Namespace, host: Host) -> int:
-    outputs = [path for path in (options.output, options.pdf) if path is not None]
-    for path in outputs:
+    for path in (path for path in (options.output, options.pdf) if path is not None):
         folders.check_output(path)
-    if len(set(map(os.path.realpath, outputs))) < len(outputs):
-        raise BadInput("The result and the PDF need a file each. Give two names.")
-    outline = make_outline(host, _request(options))
     output = options.output or options.resume
+    folders.check_apart([output, options.pdf], [options.file])
+    folders.check_apart([options.pdf], [options.resume])
+    outline = make_outline(host, _request(options))
     let_go = fork_off(host, options.json) if options.detach else None
     if isinstance(let_go, int):
         return let_go
@@ -68,10 +69,11 @@ def run(options: Namespace, host: Host) -> int:
 
 def _request(options: Namespace) -> Request:
     if options.resume:
-        if options.target or options.study:
-            raise BadInput(
-                "--resume takes the study and its target from the result. Leave them out."
-            )
+        usual = vars(build_parser().parse_args(["run"]))
+        given = [name for name, value in vars(options).items() if value != usual[name]]
+        for name in (name for name in given if name not in _WITH_RESUME):
+            option = "the study's name" if name == "study" else f"--{name.replace('_', '-')}"
+            raise BadInput(f"--resume takes the study as it is in the result. Leave out {option}.")
         return request_to_resume(store.load(options.resume))
     if options.study is None or not options.target:
         raise BadInput("Name a study and a --target, such as: nvmetune run sweep --target ~")

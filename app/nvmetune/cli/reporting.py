@@ -1,6 +1,5 @@
 """`import`, `compare` and `report`, which measure nothing."""
 
-import os
 from argparse import Namespace
 
 from nvmetune import folders
@@ -15,8 +14,7 @@ from nvmetune.results import comparing, store
 
 def report(options: Namespace, _: Host) -> int:
     kind = format_of(options.output)
-    if os.path.realpath(options.output) in map(os.path.realpath, options.results):
-        raise BadInput("The report would replace one of its results. Choose another name.")
+    folders.check_apart([options.output], options.results)
     archive = write_report(
         [store.load(path) for path in options.results],
         options.output,
@@ -34,8 +32,7 @@ def report(options: Namespace, _: Host) -> int:
 def import_results(options: Namespace, _: Host) -> int:
     if options.output is not None:
         folders.check_output(options.output)
-        if os.path.realpath(options.output) in map(os.path.realpath, options.files):
-            raise BadInput("The result would replace one of its sources. Choose another name.")
+        folders.check_apart([options.output], options.files)
     result, keeper = import_files(options.files), store.ResultKeeper("import", options.output)
     keeper.save(result)
     if options.json:

@@ -1,6 +1,7 @@
 """Reads files of any known format, and makes one result of them."""
 
 import hashlib
+import math
 import os
 import re
 import stat
@@ -15,7 +16,7 @@ from nvmetune.importing import fio_json, fio_terse, fio_text, spdk_text
 from nvmetune.importing.entries import Document, Entry, Unreadable
 from nvmetune.results.model import FORMAT, Point, Result
 from nvmetune.results.tally import merged
-from nvmetune.units import count, format_size
+from nvmetune.units import MIB, count, format_size
 from nvmetune_core import __version__
 from nvmetune_core.errors import cause, printable
 
@@ -41,7 +42,7 @@ def import_files(paths: Sequence[str]) -> Result:
     for file in files:
         seen: Counter[str] = Counter()
         for entry in file.document.entries:
-            load = entry.workload, entry.block_bytes, entry.iodepth, entry.engine
+            load = entry.workload, _block_bytes(entry), entry.jobs, entry.iodepth, entry.engine
             runs[entry.name, seen[entry.name], load].append((entry, file))
             seen[entry.name] += 1
     cut_short = [file.name for file in files if file.interrupted]
@@ -57,6 +58,13 @@ def import_files(paths: Sequence[str]) -> Result:
         notes=[f"{file.name} was made by {printable(file.document.tool)}." for file in files],
         ended_by=f"fio was interrupted in {', '.join(cut_short)}." if cut_short else None,
     )
+
+
+def _block_bytes(entry: Entry) -> int:
+    """Where the format does not say, the power of two that is nearest to its requests' size."""
+    rates = [(stats.mib_s * MIB, stats.iops) for stats in entry.directions.values()]
+    sizes = [bytes_s / iops for bytes_s, iops in rates if iops and bytes_s > iops]
+    return entry.block_bytes or 1 << round(math.log2(max(sizes, default=1)))
 
 
 def _read(path: str) -> _File:

@@ -48,10 +48,12 @@ def _last_round(lines: Sequence[bytes]) -> Sequence[bytes]:
             a.name == b.name and a.moved_kib <= b.moved_kib and a.runtime_ms <= b.runtime_ms
             for a, b in pairs
         ):
-            first, last = (
-                sum(s.runtime_ms for s in part) for part in (seen[:period], seen[-period:])
-            )
-            if last > 1.3 * first:
+            first, last = seen[:period], seen[-period:]
+            # Jobs of one name and size that end one after another move no more than the first.
+            moved_more = sum(s.moved_kib for s in last) > sum(s.moved_kib for s in first)
+            if moved_more and sum(s.runtime_ms for s in last) > 1.3 * sum(
+                s.runtime_ms for s in first
+            ):
                 return lines[-period:]
     return lines
 

@@ -201,8 +201,9 @@ def make_outline(host: Host, request: Request) -> Outline:
         request = replace(request, seconds=seconds, repeats=repeats)
     request = _for_the_null_device(request)
     request.check()
-    if request.engine and ENGINES[request.engine].spdk and not study.takes_spdk:
-        raise BadInput(f"The {study.name} study needs one of the kernel's engines.")
+    engine = request.engine
+    if study.kernel_only and engine and (engine == "null" or ENGINES[engine].spdk):
+        raise BadInput(f"The {study.name} study needs one of the kernel's engines, not {engine}.")
     if len(request.targets) > 1 and not study.several_targets:
         raise BadInput(f"The {study.name} study takes one target. Run it once for each.")
     targets, absent = [], []
@@ -214,7 +215,9 @@ def make_outline(host: Host, request: Request) -> Outline:
         except BadInput:
             if not request.resumes:
                 raise
-            absent.append(f"Drive {number} of the study is not there any more.")
+            absent.append(
+                f"Drive {number} of the study, {printable(name, 300)}, is not there any more."
+            )
     if absent and not (study.spares_the_rest and targets):
         raise BadInput(f"{absent[0]} Put it back, or run the study again.")
     if len({target.path for target in targets}) < len(targets):

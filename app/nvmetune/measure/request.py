@@ -95,6 +95,8 @@ class Request:
                 raise BadInput(
                     f"There is no {kind} '{printable(given)}'. Choose from {', '.join(known)}."
                 )
+        if self.matrix:
+            self.matrix.check()
         if not self.targets:
             raise BadInput("Choose a folder or a drive to measure.")
 

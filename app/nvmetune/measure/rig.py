@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from nvmetune import spdk
 from nvmetune.bus.client import HelperClient
+from nvmetune.errors import HelperLost, HelperMissing
 from nvmetune.host import Host
 from nvmetune.measure import scratch
 from nvmetune.measure.conditioning import Conditioning
@@ -20,7 +21,7 @@ from nvmetune.measure.spdk_rig import SpdkNeeds, repeatable_run
 from nvmetune.measure.targets import SPDK_NULL, Target
 from nvmetune.topology.machine import Machine
 from nvmetune.units import MIB, format_size
-from nvmetune_core.errors import Error, Failed, Refused, cause
+from nvmetune_core.errors import Busy, Error, Failed, Refused, cause
 from nvmetune_core.fio.job import fill_text, job_text, open_files
 from nvmetune_core.fio.process import fio_launch
 from nvmetune_core.fio.workload import Workload
@@ -227,7 +228,7 @@ class Rig(contextlib.ExitStack):
     @staticmethod
     def _release(helper: HelperClient) -> None:
         # Closing would end the lease too, but we would not know when. A dead helper holds none.
-        with contextlib.suppress(Error):
+        with contextlib.suppress(HelperLost, HelperMissing, Refused, Busy):
             helper.release_lease()
 
 

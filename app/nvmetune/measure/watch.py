@@ -111,7 +111,10 @@ class Watch:
         spins = (
             engine.polled or engine.spdk or engine.has_kernel_thread or workload.engine == "null"
         )
-        if last.user_percent + last.system_percent > _CPU_BOUND_PERCENT and not spins:
+        jobs_per_core = max(1, workload.jobs / (len(workload.cpus) or workload.jobs))
+        if (
+            last.user_percent + last.system_percent
+        ) * jobs_per_core > _CPU_BOUND_PERCENT and not spins:
             yield Caution(
                 "fio's workers kept their cores full: the CPU, not the drive, set the limit."
             )

@@ -7,6 +7,7 @@ from nvmetune import folders
 from nvmetune.errors import BadInput
 from nvmetune.report import spreadsheet
 from nvmetune.report.privacy import anonymous
+from nvmetune.report.vendor import is_archive
 from nvmetune.report.vendor import render as render_archive
 from nvmetune.results.model import Result
 
@@ -28,6 +29,8 @@ def write_report(
     archive = f"{os.path.splitext(path)[0]}.zip" if vendor else None
     for each in filter(None, (path, archive)):
         folders.check_output(each)
+    if archive and os.path.exists(archive) and not is_archive(archive):  # Nobody named this one.
+        raise BadInput(f"The raw output would replace {archive}. Give the report another name.")
     shown = [result if identify or vendor else anonymous(result) for result in results]
     # Each format's library loads only when it is needed.
     if kind == "pdf":

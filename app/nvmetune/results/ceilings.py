@@ -8,6 +8,7 @@ from nvmetune.errors import BadInput
 from nvmetune.results.model import Point, Result
 from nvmetune.units import format_number, format_size
 from nvmetune_core.errors import printable
+from nvmetune_core.machine.cpus import parse_cpu_list
 
 #: By workload. Sequential ones are in MB/s and random ones in IOPS, as on the box.
 RATED_NAMES = ("read", "write", "randread", "randwrite")
@@ -59,7 +60,8 @@ def parse_rated(text: str) -> dict[str, float]:
 def ceilings_of(point: Point, rated: Mapping[str, float]) -> Ceilings:
     own, joint = point.own_link_iops, point.link_limit_iops
     spins = point.engine.startswith("spdk") or "hipri" in point.job or "sqthread_poll" in point.job
-    busy = (point.cpu_percent or 0) / 100 / (point.jobs or 1)
+    cores = min(point.jobs, len(parse_cpu_list(point.cpus)) or point.jobs)
+    busy = (point.cpu_percent or 0) / 100 / (cores or 1)
     rating = rated.get(point.workload)
     if rating and "rand" not in point.workload:
         rating = rating * 1e6 / point.block_size if point.block_size >= _LARGE_BLOCK_BYTES else None

@@ -27,10 +27,9 @@ def find_drop(slices: Sequence[Slice], block_bytes: int) -> Drop | None:
             (first - second) * abs(first - second) * seconds[split] * (seconds[-1] - seconds[split])
         )
 
-    splits = range(_FEWEST_SLICES, len(slices) - _FEWEST_SLICES + 1)
-    if not splits:
+    split = max(range(_FEWEST_SLICES, len(slices)), key=fit, default=len(slices))
+    if len(slices) - split < _FEWEST_SLICES:  # Too little of the second level to give its rate.
         return None
-    split = max(splits, key=fit)
     before, after = slices[:split], slices[split:]
     (burst, sustained), mb = levels(split), block_bytes / 1e6
     typical = [median(piece.iops for piece in part) for part in (before, after)]
@@ -43,6 +42,18 @@ def find_drop(slices: Sequence[Slice], block_bytes: int) -> Drop | None:
         sustained_mb_s=round(sustained * mb, 2),
         hot=any(piece.hot for piece in [*before[-_FEWEST_SLICES:], *after[: len(after) // 4 + 1]]),
     )
+
+
+def first_and_last_iops(slices: Sequence[Slice]) -> tuple[float, float] | None:
+    """Of a run with no drop: how it began, and how it ended. None where it was too short to say."""
+    if len(slices) < 2 * _FEWEST_SLICES:
+        return None
+    quarter = len(slices) // 4
+    first, last, very_last = (
+        median(piece.iops for piece in part)
+        for part in (slices[:quarter], slices[-quarter:], slices[-2:])
+    )
+    return first, very_last if very_last < _DROP * last else last
 
 
 def is_steady(rates: Sequence[float]) -> bool:

@@ -1,4 +1,4 @@
-"""A user's pass/fail limits. A figure that is missing or withheld never passes."""
+"""A user's pass/fail limits. A figure that is missing or withheld never passes, nor a void one."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -51,4 +51,12 @@ def check_limits(limits: Sequence[Limit], points: Sequence[Point]) -> Iterator[L
             passed = value is not None and (
                 value >= limit.bound if limit.at_least else value <= limit.bound
             )
-            yield LimitCheck(point.label, limit.text, value, passed)
+            void = _why_void(point)
+            yield LimitCheck(point.label, limit.text, value, passed and not void, void)
+
+
+def _why_void(point: Point) -> str:
+    """A null device and a virtual machine are the user's own choice, and are judged as they are."""
+    if any("touches no drive" in reason for reason in point.voided_by):
+        return ""
+    return next((reason for reason in point.voided_by if "virtual machine" not in reason), "")

@@ -208,6 +208,8 @@ class LimitCheck(Struct):
     limit: str
     value: Amount | None
     passed: bool
+    #: Why the value does not count.
+    void: str = ""
 
 
 class Drop(Struct):

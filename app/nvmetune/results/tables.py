@@ -62,7 +62,12 @@ def limits_table(result: Result) -> Table:
         "Limits",
         ["Point", "Limit", "Outcome", "Measured"],
         [
-            [each.label, each.limit, "passed" if each.passed else "FAILED", _number(each.value)]
+            [
+                each.label,
+                each.limit,
+                "passed" if each.passed else "FAILED" + ": void" * bool(each.void),
+                _number(each.value),
+            ]
             for each in result.limits
         ],
         wordy=3,

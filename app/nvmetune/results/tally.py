@@ -121,7 +121,7 @@ def _joined(first: Slice, second: Slice) -> Slice:
     return Slice(
         second.at_s,
         round(seconds, 3),
-        round(ios / seconds, 1),
+        round(ios / (seconds or 1), 1),
         round(mean_us, 3),
         histogram.merge([first.buckets, second.buckets]),
         second.celsius,

@@ -29,6 +29,9 @@ def settings():
         for name in _QUEUE_FILES:
             found |= {f"{serial}/{name}": _read(f) for f in controller.glob(f"nvme*/queue/{name}")}
         found |= {f"{serial}/{f.name}": _read(f) for f in controller.glob("device/link/*")}
+        found[f"{serial}/driver_override"] = _read(controller / "device/driver_override")
+    pools = Path("/sys/devices/system/node").glob("node*/hugepages/*-2048kB/nr_hugepages")
+    found |= {f"{pool.parts[5]}/huge pages": _read(pool) for pool in pools}
     found["poll_queues"] = _read(Path("/sys/module/nvme/parameters/poll_queues"))
     asked = subprocess.run(
         ["systemctl", "is-active", "irqbalance"], capture_output=True, check=False

@@ -38,7 +38,7 @@ def _design(setup: Setup) -> Design:
         workload = setup.workload(target, depth, pattern, engine, size, jobs)
         load, _, _ = name_of(workload).partition(", ")
         extras = [engine] * (len(engines) > 1) + [count(jobs, "job")] * bool(jobs)
-        extras += [target.name] * (len(setup.targets) > 1)
+        extras += [setup.label_of(target)] * (len(setup.targets) > 1)
         label = ", ".join([load, f"QD {depth}", *extras])
         if workload.depth != depth or jobs not in (0, workload.jobs):
             why = (
@@ -73,6 +73,8 @@ def _check_limits(result: Result, setup: Setup) -> None:
             if missed
             else f"Passed: {checks} of {count(checks, 'check')} met the limit."
         )
+        if void := next((each for each in result.limits if each.void), None):
+            result.conclusion += f" The figures of {void.label} do not count. {void.void}"
 
 
 CUSTOM = Study(

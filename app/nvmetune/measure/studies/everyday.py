@@ -19,8 +19,8 @@ from nvmetune.measure.studies.study import (
 )
 from nvmetune.measure.targets import Target
 from nvmetune.results import judging
-from nvmetune.results.drops import find_drop
-from nvmetune.results.model import Result, Slice
+from nvmetune.results.drops import find_drop, first_and_last_iops
+from nvmetune.results.model import Point, Result, Slice
 from nvmetune.units import GIB, MIB, format_duration, format_number, format_size
 from nvmetune_core.errors import Refused
 from nvmetune_core.machine.drives import SECTOR_BYTES
@@ -36,6 +36,7 @@ _GRID = (
 _QUICK_WRITES_BYTES = 40 * 10**9
 _WINDOW_BYTES = 256 * MIB
 _PLATEAU_S = 20
+_SLOWER = 0.9
 
 
 def _quick(setup: Setup) -> Design:
@@ -165,11 +166,21 @@ def _until_it_drops(bench: Bench, _: Setup, design: Design) -> None:
             f"{format_number(drop.sustained_mb_s)} MB/s."
         )
     else:
-        written = format_size(sum(stats.samples for stats in point.parts) * block_bytes)
-        result.conclusion = (
-            f"It wrote {written} at {format_number(point.mb_s)} MB/s without slowing down. Its "
-            "fast cache, if it has one, is larger than that."
+        result.conclusion = _without_a_drop(point)
+
+
+def _without_a_drop(point: Point) -> str:
+    written = format_size(sum(stats.samples for stats in point.parts) * point.block_size)
+    lead = f"It wrote {written} at {format_number(point.mb_s)} MB/s"
+    if not (rates := first_and_last_iops(point.timeline)):
+        return f"{lead}, in too short a time to show a drop. A larger size looks further."
+    first, last = (format_number(iops * point.block_size / 1e6) for iops in rates)
+    if rates[1] < _SLOWER * rates[0]:
+        return (
+            f"{lead}, slowing from {first} to {last}: too little or too late to mark a drop. A "
+            "larger size looks further."
         )
+    return f"{lead} without slowing down. Its fast cache, if it has one, is larger than that."
 
 
 QUICK = Study(
@@ -193,7 +204,7 @@ LAYERS = Study(
     _layers,
     takes=("repeats", "engine"),
     conduct=_through_each_layer,
-    takes_spdk=False,
+    kernel_only=True,
 )
 SUSTAINED = Study(
     "sustained",
@@ -204,7 +215,7 @@ SUSTAINED = Study(
     _sustained,
     takes=("block_bytes", "engine"),
     conduct=_until_it_drops,
-    takes_spdk=False,
+    kernel_only=True,
     scratch_bytes=40 * GIB,
     fills=False,  # That would use the cache up beforehand.
 )

@@ -94,6 +94,7 @@ def _conduct(bench: Bench, setup: Setup, design: Design) -> None:
     if request.resumes:
         _judge_polling(setup, result, polling)
         return
+    bench.rig.configure(())  # Before anything says that it was undone.
     tuning = [each for each in verdicts if each.label != POLLING_LINE]
     result.verdict = judging.overall(tuning)
     result.conclusion = _conclusion(result, tuning, bool(helpful))

@@ -185,7 +185,7 @@ PRECONDITION = Study(
     several_targets=True,
     resumable=True,
     spares_the_rest=True,
-    takes_spdk=False,
+    kernel_only=True,
 )
 QUALIFY = Study(
     "qualify",
@@ -199,5 +199,5 @@ QUALIFY = Study(
     several_targets=True,
     resumable=True,
     spares_the_rest=True,
-    takes_spdk=False,
+    kernel_only=True,
 )

@@ -71,6 +71,13 @@ class Setup:
             return list(self.targets).index(target)
         return self.request.targets.index(target.summary().wwid or target.summary().path)
 
+    def label_of(self, target: Target) -> str:
+        """Its name when the study began: drives can swap names before a resume."""
+        earlier = self.request.resumes
+        if not earlier or not target.is_drive:
+            return target.name
+        return earlier.targets[self.place_of(target)].path.removeprefix("/dev/")
+
     @property
     def repeats(self) -> int:
         return self.request.repeats or (self.length.full_repeats if self.request.full else 1)
@@ -118,7 +125,7 @@ class Setup:
         self, label: str, target: Target, workload: Workload, x: float | None = None
     ) -> Trial:
         """With several targets, each has a curve of its own."""
-        name = target.name if len(self.targets) > 1 else ""
+        name = self.label_of(target) if len(self.targets) > 1 else ""
         return Trial(f"{label}, {name}" if name else label, target, workload, name, x, step=label)
 
     @property
@@ -195,7 +202,8 @@ class Study(NamedTuple):
     #: The scratch file's usual size, and whether it is written in full beforehand.
     scratch_bytes: int = GIB
     fills: bool = True
-    takes_spdk: bool = True
+    #: Whether it is pointless unless its requests go through the kernel to a real drive.
+    kernel_only: bool = False
 
 
 def name_of(workload: Workload) -> str:
