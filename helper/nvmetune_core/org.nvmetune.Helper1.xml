@@ -18,7 +18,7 @@
     <!--
       Open to anyone. Each setting is: tunable, drive, value, location, original, written, present
       reading, lifetime (lease, boot, persistent) and state (in-force, drifted, awaits-reboot,
-      unreadable). Each kept change is: tunable, value, drive, and why it is not in force, or "".
+      unconfirmed, unreadable). Each kept change is: tunable, value, drive, and why it is not in force, or "".
     -->
     <method name="GetStatus">
       <arg name="settings" type="a(sssssssss)" direction="out"/>
@@ -29,11 +29,18 @@
     <!--
       polkit: tune, or persist if a change is to persist. Each change is: tunable, value, drive or
       "", persist. The plan applies whole or not at all. The reply lists what was read back.
+      A network card goes in the drive's place, as net:NAME.
     -->
     <method name="Apply">
       <arg name="changes" type="a(sssb)" direction="in"/>
       <arg name="settings" type="a(sssssssss)" direction="out"/>
     </method>
+
+    <!--
+      For the user who made them. Changes that could cut a connection go back after 30 seconds, or
+      when the helper next starts, unless this is called.
+    -->
+    <method name="ConfirmChanges"/>
 
     <!--
       Free for one's own changes, else polkit: tune or persist. No tunables means all. Each outcome
@@ -56,8 +63,9 @@
 
     <!--
       polkit: the gravest action that its drives and tunables need. Each drive is: WWID, the
-      name that the user saw, and access (read, write, rebind, rebind-write). There is one lease at a time. It
-      belongs to the caller's connection and ends with it. The methods below need it.
+      name that the user saw, and access (read, write, rebind, rebind-write). The tunables may
+      include the roles export and connect. There is one lease at a time. It belongs to the
+      caller's connection and ends with it. From ReleaseLease on, the methods need it.
     -->
     <method name="AcquireLease">
       <arg name="drives" type="a(sss)" direction="in"/>
@@ -155,6 +163,42 @@
       <arg name="drive" type="s" direction="in"/>
       <arg name="queues" type="u" direction="in"/>
     </method>
+
+    <!-- Loads the kernel's modules for a role, and says whether they can use a key. -->
+    <method name="PrepareFabric">
+      <arg name="role" type="s" direction="in"/>
+      <arg name="authenticates" type="b" direction="out"/>
+    </method>
+
+    <!--
+      Serves confirmed drives, or with none a null device, in place of any earlier export. The stack
+      is kernel or spdk. The portal is: IP address, port, NQN, and DH-HMAC-CHAP key or "". Only the
+      hosts NQN:host0 to NQN:host(hosts - 1) are admitted. The last two arguments are SPDK's.
+    -->
+    <method name="Export">
+      <arg name="stack" type="s" direction="in"/>
+      <arg name="portal" type="(suss)" direction="in"/>
+      <arg name="hosts" type="u" direction="in"/>
+      <arg name="drives" type="as" direction="in"/>
+      <arg name="cpus" type="au" direction="in"/>
+      <arg name="by_receive_queue" type="b" direction="in"/>
+    </method>
+
+    <!--
+      Connects in place of any earlier connection, and names the namespaces for StartFio. A
+      subsystem that is not nvmetune's is only read. 0 queues is one for each CPU, and 0 namespaces
+      as many as appear.
+    -->
+    <method name="Connect">
+      <arg name="stack" type="s" direction="in"/>
+      <arg name="portal" type="(suss)" direction="in"/>
+      <arg name="host" type="u" direction="in"/>
+      <arg name="queues" type="u" direction="in"/>
+      <arg name="namespaces" type="u" direction="in"/>
+      <arg name="drives" type="as" direction="out"/>
+    </method>
+
+    <method name="Disconnect"/>
 
     <!--
       The workload is: pattern, engine, block bytes, jobs, depth, run and warm-up milliseconds,

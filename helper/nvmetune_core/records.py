@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+#: A change that could cut a connection goes back after this long, unless it is confirmed.
+CONFIRM_WITHIN_S = 30
+
 
 class Setting(NamedTuple):
     tunable: str

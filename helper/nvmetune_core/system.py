@@ -94,7 +94,7 @@ class System:
 
     def run(self, command: Sequence[str], timeout_s: float = 60, check: bool = True) -> str:
         """Runs one of the system's own programs and returns what it printed."""
-        import subprocess  # Only the helper gets here, and the import slows `check`.
+        import subprocess  # Seldom needed, and the import slows `check`.
 
         try:
             done = subprocess.run(
@@ -113,6 +113,13 @@ class System:
             last_line = done.stderr.strip().rpartition("\n")[2] or f"status {done.returncode}"
             raise Failed(f"{command[0]} failed: {printable(last_line, 300)}")
         return done.stdout
+
+    def ask(self, command: Sequence[str]) -> str | None:
+        """What a program that only reads has to say; None for a capture, or where it fails."""
+        try:
+            return self.run(command) if self.live else None
+        except (Failed, Refused):
+            return None
 
     def run_boot_tool(self, command: Sequence[str]) -> str:
         """Runs a boot loader's own tool, which can take minutes."""

@@ -9,7 +9,7 @@ from nvmetune_core.errors import Dismissed, Failed, NoAgent, NotAuthorized
 from nvmetune_helper.main_thread import call_service
 
 #: From the slightest to the gravest. One that is granted covers those before it, for that call.
-ACTIONS = ("read", "tune", "persist", "write", "rebind", "install-spdk")
+ACTIONS = ("read", "tune", "persist", "write", "rebind", "export", "install-spdk")
 _POLKIT = "org.freedesktop.PolicyKit1"
 _AUTHORITY = _POLKIT, "/org/freedesktop/PolicyKit1/Authority", f"{_POLKIT}.Authority"
 _ALLOW_PROMPT = 1

@@ -11,6 +11,7 @@ from nvmetune_core.errors import Refused, cause, printable
 from nvmetune_core.machine.blocks import BlockGraph, read_mounts
 from nvmetune_core.machine.drives import SECTOR_BYTES, Namespace, read_drives
 from nvmetune_core.records import DrivePart
+from nvmetune_helper.kernel_target import NVMET
 from nvmetune_helper.root_system import RootSystem
 
 # Data that can be in use elsewhere, or later, without any sign of it in the running kernel.
@@ -26,7 +27,7 @@ _MEMBERSHIPS = {
     "swsuspend": "a hibernated system",
     "tuxonice": "a hibernated system",
 }
-_EXPORTS = "/sys/kernel/config/nvmet/subsystems"
+_EXPORTS = f"{NVMET}/subsystems"
 # udev opens a drive for a moment after each change to it.
 _RETRY_PAUSES_S = (0.2, 0.5, 1.0, 0)
 

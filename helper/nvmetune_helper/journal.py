@@ -46,6 +46,8 @@ class Entry:
     #: False from just before a write until just after it, when applying and when undoing.
     settled: bool = False
     companions: list[Companion] = field(default_factory=list)
+    #: It goes back at the next start, or sooner, unless its owner says that it did no harm.
+    unconfirmed: bool = False
 
     @property
     def subject(self) -> tuple[str, str, str]:
@@ -61,6 +63,7 @@ class Kept:
     drive: str
     uid: int
     problem: str = ""
+    unconfirmed: bool = False
 
 
 class Journal:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from nvmetune_core.errors import Busy, Failed, InvalidRequest, Refused, cause, printable
+from nvmetune_core.fabric import CONNECT_ID, EXPORT_ID
 from nvmetune_core.fio.job import job_text, open_files
 from nvmetune_core.fio.process import Launch, fio_launch
 from nvmetune_core.fio.workload import PATTERNS, Workload
@@ -27,6 +28,8 @@ from nvmetune_helper.spdk_store import SpdkStore
 
 _WRITING, _REBINDING = ("write", "rebind-write"), ("rebind", "rebind-write")
 ACCESSES = ("read", "write", *_REBINDING)
+#: What a lease may list beside tunables, and the polkit action for each.
+_ROLES = {EXPORT_ID: "export", CONNECT_ID: "export"}
 _SAMPLED_BLOCKS = 128
 _MOST_DISCARDED_BYTES = 64 << 30
 _CLOSE_WAIT_S = 5
@@ -60,14 +63,17 @@ class Terms:
         for pattern in self.patterns:
             if pattern not in PATTERNS:
                 raise InvalidRequest(f"There is no workload '{printable(pattern)}'.")
-        for name in self.tunables:
+        for name in set(self.tunables) - set(_ROLES):
             tunable_named(name)
         if not self.drives and not self.tunables:
             raise InvalidRequest("A lease needs a drive or a setting.")
 
     @property
     def actions(self) -> list[str]:
-        changing = ["persist" if tunable_named(name).at_boot else "tune" for name in self.tunables]
+        changing = [
+            _ROLES.get(name) or ("persist" if tunable_named(name).at_boot else "tune")
+            for name in self.tunables
+        ]
         return [drive.access.partition("-")[0] for drive in self.drives] + changing
 
 
@@ -76,6 +82,9 @@ class Lease:
         self.owner, self.uid = owner, uid
         self._system, self._terms = system, terms
         self._claims: dict[str, Claim] = {}
+        #: What a connection brought: the kernel's claims by their keys, or SPDK's devices.
+        self._connected: list[str] = []
+        self._remote: dict[str, Device] = {}
         self._job: FioRelay | None = None
         self._handed_over: set[str] = set()
         self._ended = False
@@ -97,16 +106,53 @@ class Lease:
                 claim.parts = guard.describe(self._system, route.namespace)
                 guard.refuse_members(route.namespace, claim.parts)
 
-    def end(self) -> None:
+    def stop(self) -> None:
+        """Ends its job, and lets go of all but this machine's own drives."""
         with self._lock:
             self._ended = True
-            job, claims, self._claims = self._job, self._claims, {}
-        if job:
-            job.finish(kill=True)
+        if self._job:
+            self._job.finish(kill=True)
+        self._let_go(self._connected)
+
+    def end(self) -> None:
+        self._let_go(list(self._claims))
+
+    def require(self, role: str) -> None:
+        self._refuse_if_ended()
+        if role not in self._terms.tunables:
+            raise Refused(f"The lease does not allow to {role}.")
+
+    def claim_to_export(self, wwid: str) -> Claim:
+        """A target cannot export read-only, so this takes what writing takes."""
+        if wwid in self._connected:
+            raise Refused("A drive that came over the network is not exported again.")
+        if not (claim := self._confirmed(wwid, *_WRITING)).device:
+            self._namespace(claim)
+        return claim
+
+    def add_connected(self, key: str, claim: Claim) -> None:
+        if key in self._claims:
+            os.close(claim.descriptor)
+            raise Refused("A namespace of that target has the identifier of another drive.")
+        self._connected.append(key)
+        self._add(key, claim)
+
+    def add_remote_devices(self, devices: dict[str, Device]) -> None:
+        self._remote = devices
+
+    def drop_connected(self) -> None:
+        with self._lock:
+            self._refuse_if_busy()
+            keys, self._connected, self._remote = self._connected, [], {}
+        self._let_go(keys)
+
+    def _let_go(self, keys: Sequence[str]) -> None:
+        with self._lock:
+            claims = [self._claims.pop(key) for key in keys if key in self._claims]
         # Closing a drive that has vanished can hang, or crash the thread: Linux 6.1 does that.
         closers = [
             threading.Thread(target=os.close, args=[claim.descriptor], daemon=True)
-            for claim in claims.values()
+            for claim in claims
             if not claim.device
         ]
         for closer in closers:
@@ -121,8 +167,10 @@ class Lease:
                 raise Refused(f"The lease does not cover this change to {change.tunable}.")
             if tunable_named(change.tunable).at_boot and not to_keep:
                 raise Refused(f"{change.tunable} needs a restart, so it cannot end with a lease.")
-            if change.drive:
-                self._claim(change.drive)
+            if to_keep and tunable_named(change.tunable).may_disconnect:
+                raise Refused(f"{change.tunable} must be confirmed, so a lease cannot keep it.")
+            if change.wwid:
+                self._claim(change.wwid)
 
     def check_restored(self, remaining: Sequence[Entry]) -> None:
         """What an earlier lease left behind counts only where this one could change it too."""
@@ -208,14 +256,17 @@ class Lease:
             raise Refused(f"The lease does not cover the workload {workload.pattern}.")
         if not wwids or len(set(wwids)) < len(wwids):
             raise InvalidRequest("A job needs one or more drives, each listed once.")
+        remote = list(self._remote.values()) if list(wwids) == list(self._remote) else []
+        wwids = () if remote else wwids
         claims = [
             self._confirmed(w, *_WRITING) if workload.writes else self._claim(w) for w in wwids
         ]
-        if any(bool(claim.device) != workload.uses_spdk for claim in claims):
+        devices = remote or [claim.device for claim in claims if claim.device]
+        if len(devices) != len(remote or claims) * workload.uses_spdk:
             raise Refused(
                 "SPDK's engines need a drive that is bound for them, and others cannot use it."
             )
-        if devices := [claim.device for claim in claims if claim.device]:
+        if devices:
             launch = spdk_launch(
                 spdk.program(workload.engine), trusted_program("fio"), workload, devices
             )

@@ -11,6 +11,7 @@ import dbus
 
 from nvmetune_core import interface
 from nvmetune_core.errors import Busy, Error, InvalidRequest, Refused, printable
+from nvmetune_core.fabric import CONNECT_ID, EXPORT_ID, Connection, Export, Portal
 from nvmetune_core.fio.workload import Workload
 from nvmetune_core.machine.cpus import online_cpus
 from nvmetune_core.machine.drives import read_drives, routes_to
@@ -20,6 +21,7 @@ from nvmetune_core.spdk.parts import Spdk
 from nvmetune_core.tunables.catalog import TUNABLES, checked, tunable_named
 from nvmetune_core.tunables.tunable import Change
 from nvmetune_helper import authority
+from nvmetune_helper.fabric import Fabric
 from nvmetune_helper.journal import Entry
 from nvmetune_helper.lease import Lease, Terms
 from nvmetune_helper.main_thread import on_main_thread
@@ -28,11 +30,17 @@ from nvmetune_helper.rebind import POLL_NOW, PollBinding
 from nvmetune_helper.root_system import RootSystem
 from nvmetune_helper.spdk_store import SpdkStore, check_names
 from nvmetune_helper.status import read_settings, read_status
-from nvmetune_helper.tuner import Step, Tuner
+from nvmetune_helper.tuner import Step, Tuner, needs_restart
 from nvmetune_helper.userspace import SPDK_DRIVER, UserspaceBinding, device_of, driver_for
 
 Rows = Sequence[Sequence[Any]]
-_BINDINGS = (POLL_NOW.id, SPDK_DRIVER.id)
+#: The action that undoing another user's takes, where that is more than tune or persist.
+_GRAVER = {
+    POLL_NOW.id: "rebind",
+    SPDK_DRIVER.id: "rebind",
+    EXPORT_ID: "export",
+    CONNECT_ID: "export",
+}
 
 
 class Caller(NamedTuple):
@@ -49,12 +57,15 @@ class Helper:
         self._lease: Lease | None = None
         self._power = PowerProfileHold(bus, system)
         self._spdk, self._spdk_lock = SpdkStore(system), threading.Lock()
+        self._fabric = Fabric(system, self._tuner, self._spdk)
+        self._trial: threading.Timer | None = None
         self._started = False
         system.power_hold = self._power.set
         self.methods: dict[str, Callable[..., Any]] = {
             "GetVersion": lambda _: interface.VERSION,
             "GetStatus": self._get_status,
             "Apply": self._apply,
+            "ConfirmChanges": self._confirm_changes,
             "Undo": self._undo,
             "ReadDriveLogs": self._read_drive_logs,
             "GetSpdk": self._get_spdk,
@@ -71,6 +82,10 @@ class Helper:
             "OpenLayers": lambda caller, *given: self._lease_of(caller).open_layers(*given),
             "RebindForPolling": self._rebind_for_polling,
             "BindForSpdk": self._bind_for_spdk,
+            "PrepareFabric": self._on_fabric(self._fabric.prepare),
+            "Export": self._on_fabric(self._fabric.export, Export),
+            "Connect": self._on_fabric(self._fabric.connect, Connection),
+            "Disconnect": self._on_fabric(self._fabric.disconnect),
             "StartFio": self._start_fio,
             "FinishFio": self._finish_fio,
         }
@@ -81,7 +96,11 @@ class Helper:
 
     @property
     def must_stay(self) -> bool:
-        return self._lease is not None or self._power.held
+        return (
+            self._lease is not None
+            or self._power.held
+            or bool(self._trial and self._trial.is_alive())
+        )
 
     def recover(self) -> None:
         with self._tuning():
@@ -126,19 +145,50 @@ class Helper:
         self._authorise(caller, ["persist" if lasting else "tune"])
         with self._tuning() as tuner:
             self._refuse_if_leased()
-            return read_settings(tuner, tuner.apply(changes, caller.uid))
+            entries = tuner.apply(changes, caller.uid, on_trial=True)
+            if any(entry.unconfirmed for entry in entries):
+                self._start_trial()
+            return read_settings(tuner, entries)
+
+    def _start_trial(self) -> None:
+        def run_out() -> None:
+            with self._tuning() as tuner:
+                if self._trial is timer:
+                    tuner.undo_unconfirmed()
+
+        timer = self._trial = threading.Timer(self._system.confirm_within_s, run_out)
+        timer.daemon = True
+        timer.start()
+
+    def _confirm_changes(self, caller: Caller) -> None:
+        with self._tuning() as tuner:
+            if not tuner.confirm(caller.uid):
+                raise Refused(
+                    "Nothing of yours waits to be confirmed. If its time ran out, it was put back."
+                )
+
+    def _on_fabric(self, call: Callable[..., Any], order: Any = None) -> Callable[..., Any]:
+        def method(caller: Caller, *given: Any) -> Any:
+            lease = self._lease_of(caller)
+            if order:
+                stack, portal, *rest = given
+                given = (order(stack, Portal(*portal), *rest),)
+            with self._tuning():
+                return call(lease, *given)
+
+        return method
 
     def _undo(self, caller: Caller, tunables: Sequence[str]) -> list[UndoOutcome]:
-        for name in set(tunables) - set(_BINDINGS):
+        for name in set(tunables) - set(_GRAVER):
             tunable_named(name)
         granted: set[str] = set()
         while True:  # The journal can change while the prompt is open.
             with self._tuning() as tuner:
                 entries, kept = tuner.covered_by(tunables)
-                if not all(entry.durable for entry in entries):  # A study may be measuring them.
+                if not all(map(needs_restart, entries)):  # A study may be measuring them.
                     self._refuse_if_leased()
                 needed = {"persist" for change in kept if change.uid != caller.uid} | {
-                    "rebind" if e.tunable in _BINDINGS else "persist" if e.durable else "tune"
+                    _GRAVER.get(e.tunable, "persist" if e.durable else "tune")
                     for e in entries
                     if e.uid != caller.uid
                 }
@@ -184,11 +234,13 @@ class Helper:
 
     def _end(self, lease: Lease) -> list[Entry]:
         """Returns what could not be put back."""
-        lease.end()
+        lease.stop()
         with self._tuning() as tuner:
             if self._lease is not lease:
                 return []
             try:
+                self._fabric.end()
+                lease.end()
                 return tuner.undo_leased()
             finally:
                 self._lease = None
@@ -198,7 +250,11 @@ class Helper:
         changes = checked([Change(*row) for row in rows])
         with self._tuning() as tuner:
             lease.check_changes(changes, to_keep)
-            lease.check_restored(tuner.undo_leased(but=SPDK_DRIVER.id))
+            # Huge pages that stay wanted are not let go of meanwhile: a target may hold them.
+            staying = (
+                {change.tunable for change in changes} & {"hugepages"} if not to_keep else set()
+            )
+            lease.check_restored(tuner.undo_leased(set(TUNABLES) - staying))
             tuner.apply(changes, caller.uid, leased=not to_keep)
 
     def _read_energy(self, caller: Caller) -> list[EnergyCounter]:

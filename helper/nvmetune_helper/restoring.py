@@ -10,10 +10,12 @@ from nvmetune_core.system import System
 from nvmetune_core.tunables.catalog import TUNABLES
 from nvmetune_core.tunables.controls import Control
 from nvmetune_helper.journal import Entry
+from nvmetune_helper.kernel_host import CONNECT
+from nvmetune_helper.kernel_target import EXPORT
 from nvmetune_helper.rebind import POLL_NOW
 from nvmetune_helper.userspace import SPDK_DRIVER
 
-ALL_TUNABLES = {**TUNABLES, POLL_NOW.id: POLL_NOW, SPDK_DRIVER.id: SPDK_DRIVER}
+ALL_TUNABLES = TUNABLES | {each.id: each for each in (POLL_NOW, SPDK_DRIVER, EXPORT, CONNECT)}
 # cpufreq takes new limits in a work queue, a moment after the write.
 _READ_BACK_PAUSES_S = (0, 0.002, 0.01, 0.05, 0.2, 0.5)
 
@@ -27,6 +29,8 @@ class Controls:
         self._found: dict[tuple[str, str], dict[str, Control]] = {}
 
     def find(self, entry: Entry) -> Control | None:
+        if by_key := ALL_TUNABLES[entry.tunable].by_key:
+            return by_key(self._system, entry.key)
         group = entry.tunable, entry.drive
         if group not in self._found:
             if self._drives is None:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 
 from nvmetune_core.errors import Refused
 from nvmetune_core.machine.drives import Namespace
+from nvmetune_core.records import CONFIRM_WITHIN_S
 from nvmetune_core.system import BOOT_TOOL_TIMEOUT_S, System, trusted_program
 
 _TOOL_UNIT = "nvmetune-boot-tool.service"
@@ -26,6 +27,7 @@ _TIMEOUT_MS = 10_000
 class RootSystem(System):
     #: Set once there is a bus to hold a profile on.
     power_hold: Callable[[bool], None] | None = None
+    confirm_within_s: float = CONFIRM_WITHIN_S
 
     def hold_performance(self, held: bool) -> None:
         if self.power_hold is None:
@@ -47,10 +49,16 @@ class RootSystem(System):
         launcher += [f"--property=RuntimeMaxSec={BOOT_TOOL_TIMEOUT_S}", "--"]
         return super().run_boot_tool([*launcher, trusted_program(command[0]), *command[1:]])
 
-    def load_driver(self, name: str) -> None:
+    def load_driver(self, *names: str) -> None:
         """The sandbox knows a kind of device only if its module was loaded when it was set up."""
-        self.run_boot_tool(["modprobe", name])
-        allowed = ("/dev/vfio/vfio", "char-vfio", "char-uio")
+        self.run_boot_tool(["modprobe", "--all", *names])
+        allowed = (
+            "/dev/vfio/vfio",
+            "char-vfio",
+            "char-uio",
+            "/dev/nvme-fabrics",
+            "block-device-mapper",
+        )
         again = (f"DeviceAllow={device} rw" for device in allowed)
         self.run(["systemctl", "set-property", "--runtime", "nvmetune-helper.service", *again])
 

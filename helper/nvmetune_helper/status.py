@@ -46,17 +46,21 @@ def _look_at(entry: Entry, controls: Controls, boot_id: str) -> tuple[str, str, 
         return control.location, reading, "drifted"
     if isinstance(control, KernelArgument) and (running := control.in_effect()) != entry.written:
         return control.location, running, "awaits-reboot" if entry.boot_id == boot_id else "drifted"
-    return control.location, reading, "in-force"
+    return control.location, reading, "unconfirmed" if entry.unconfirmed else "in-force"
 
 
 def _problem(tuner: Tuner, kept: Kept) -> str:
+    tunable = TUNABLES[kept.tunable]
     try:
-        routes = routes_to(read_drives(tuner.system), kept.drive) if kept.drive else ()
+        routes = routes_to(read_drives(tuner.system), kept.drive) if tunable.per_drive else ()
     except Error as error:
         return str(error)
-    if kept.drive and not routes:
+    if tunable.per_drive and not routes:
         return "The drive is not present."
-    for control, text in TUNABLES[kept.tunable].targets(tuner.system, routes, kept.value):
+    targets = tunable.targets(tuner.system, routes, kept.value, kept.drive)
+    if tunable.per_card and not targets:
+        return "The card is not present, or no longer has that setting."
+    for control, text in targets:
         if (reading := control.read()) is not None and not control.holds(reading, text):
             return kept.problem or f"{control.location} now reads '{reading}'."
     return ""

@@ -1,7 +1,7 @@
 """Applies plans whole or not at all, undoes them, and recovers after a crash or a boot."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,9 +9,9 @@ from nvmetune_core.errors import Error, Failed, Refused, cause, printable
 from nvmetune_core.machine.drives import read_drives, routes_to
 from nvmetune_core.records import UndoOutcome
 from nvmetune_core.system import System
-from nvmetune_core.tunables.boot import ABSENT, DropIn
+from nvmetune_core.tunables.boot import DropIn
 from nvmetune_core.tunables.catalog import TUNABLES, checked
-from nvmetune_core.tunables.controls import Control
+from nvmetune_core.tunables.controls import ABSENT, Control
 from nvmetune_core.tunables.tunable import Change
 from nvmetune_helper.journal import Companion, Entry, Journal, Kept
 from nvmetune_helper.notices import Notices
@@ -52,30 +52,41 @@ class Tuner:
             )
         self._restore_quietly([e for e in journal.entries if not e.settled], interrupted=True)
         self.undo_leased()
+        self.undo_unconfirmed()
         self._recovered = True
         if journal.replayed_boot != self.boot_id:
             self._replay()
         self._save_if_possible()
 
-    def apply(self, changes: Sequence[Change], uid: int, leased: bool = False) -> list[Entry]:
+    def apply(
+        self, changes: Sequence[Change], uid: int, leased: bool = False, on_trial: bool = False
+    ) -> list[Entry]:
+        """`on_trial` leaves unconfirmed whatever could cut a connection."""
         changes = checked(changes)
-        drives = read_drives(self.system) if any(change.drive for change in changes) else ()
+        drives = read_drives(self.system) if any(change.wwid for change in changes) else ()
         steps = []
         for change in changes:
-            routes = routes_to(drives, change.drive) if change.drive else ()
-            if change.drive and not routes:
+            routes = routes_to(drives, change.wwid) if change.wwid else ()
+            if change.wwid and not routes:
                 raise Refused(f"No drive with the identifier {printable(change.drive)} is present.")
             tunable = TUNABLES[change.tunable]
-            targets = tunable.targets(self.system, routes, change.value)
+            targets = tunable.targets(self.system, routes, change.value, change.drive)
             steps += [Step(change, control, text) for control, text in targets]
-        return self.apply_steps(changes, steps, uid, leased)
+        return self.apply_steps(changes, steps, uid, leased, on_trial)
 
     def apply_steps(
-        self, changes: Sequence[Change], steps: Sequence[Step], uid: int, leased: bool
+        self,
+        changes: Sequence[Change],
+        steps: Sequence[Step],
+        uid: int,
+        leased: bool,
+        on_trial: bool = False,
     ) -> list[Entry]:
         journal = self.journal
         work = self._read_originals(changes, steps, uid, leased)
         entries = [entry for entry, _ in work]
+        for entry in entries:
+            entry.unconfirmed = on_trial and ALL_TUNABLES[entry.tunable].may_disconnect
         earlier, earlier_kept = journal.entries, journal.kept
         journal.entries = [*earlier, *entries]
         try:
@@ -93,7 +104,7 @@ class Tuner:
                 for saved in entry.companions:
                     saved.written = companions[saved.key].read()
             journal.entries = _merged(earlier, work)
-            journal.kept = _with_kept(earlier_kept, changes, uid)
+            journal.kept = _with_kept(earlier_kept, changes, uid, entries)
             journal.save()
         except (Error, OSError) as error:
             journal.entries, journal.kept = [*earlier, *started], earlier_kept
@@ -113,7 +124,11 @@ class Tuner:
         journal.kept = [change for change in journal.kept if change not in kept]
         outcomes = self._restore(entries, interrupted=any(not e.settled for e in entries))
         for entry in entries:
-            if entry.durable and entry.boot_id != self.boot_id and entry not in journal.entries:
+            if (
+                needs_restart(entry)
+                and entry.boot_id != self.boot_id
+                and entry not in journal.entries
+            ):
                 self.notices.add(_restart_notice(entry))
         mentioned = {(outcome.tunable, outcome.drive) for outcome in outcomes}
         outcomes += [
@@ -134,11 +149,30 @@ class Tuner:
             [change for change in self.journal.kept if change.tunable in chosen],
         )
 
-    def undo_leased(self, but: str = "") -> list[Entry]:
+    def undo_leased(self, tunables: Collection[str] = ALL_TUNABLES) -> list[Entry]:
         """Returns those that could not be put back."""
-        leased = [e for e in self.journal.entries if e.leased and e.tunable != but]
+        leased = [e for e in self.journal.entries if e.leased and e.tunable in tunables]
         self._restore_quietly(leased, interrupted=False)
         return [entry for entry in leased if entry in self.journal.entries]
+
+    def confirm(self, uid: int) -> bool:
+        """Says whether there was anything to confirm."""
+        records: list[Entry | Kept] = [*self.journal.entries, *self.journal.kept]
+        waiting = [each for each in records if each.unconfirmed and uid in (each.uid, 0)]
+        for each in waiting:
+            each.unconfirmed = False
+        self._save_if_possible()
+        return bool(waiting)
+
+    def undo_unconfirmed(self) -> None:
+        journal = self.journal
+        journal.kept = [change for change in journal.kept if not change.unconfirmed]
+        entries = [entry for entry in journal.entries if entry.unconfirmed]
+        if entries and self._restore_quietly(entries, interrupted=False):
+            titles = ", ".join(
+                dict.fromkeys(ALL_TUNABLES[entry.tunable].title for entry in entries)
+            )
+            self.notices.add(f"Not confirmed in time, and so put back: {titles}.")
 
     def _read_originals(
         self, changes: Sequence[Change], steps: Sequence[Step], uid: int, leased: bool
@@ -183,7 +217,9 @@ class Tuner:
             outcomes.append(outcome)
             if outcome.outcome != "failed":
                 done.add(id(entry))
-            elif not entry.durable:  # A half-rebuilt boot set-up is tried again at every start.
+            elif not needs_restart(
+                entry
+            ):  # A half-rebuilt boot set-up is tried again at every start.
                 entry.settled = True
         self.journal.entries = [entry for entry in self.journal.entries if id(entry) not in done]
         return outcomes
@@ -233,6 +269,10 @@ class Tuner:
                     self.journal.entries.append(Entry(*found, "", 0, False, True, settled=True))
 
 
+def needs_restart(entry: Entry) -> bool:
+    return ALL_TUNABLES[entry.tunable].at_boot
+
+
 def _write(control: Control, entry: Entry) -> bool:
     """False for an optional control that the kernel would not change."""
     try:
@@ -270,9 +310,14 @@ def _merged(earlier: Sequence[Entry], work: Sequence[tuple[Entry, Control]]) -> 
     return list(entries.values())
 
 
-def _with_kept(earlier: Sequence[Kept], changes: Sequence[Change], uid: int) -> list[Kept]:
+def _with_kept(
+    earlier: Sequence[Kept], changes: Sequence[Change], uid: int, entries: Sequence[Entry]
+) -> list[Kept]:
+    on_trial = {(entry.tunable, entry.drive) for entry in entries if entry.unconfirmed}
     kept = {(change.tunable, change.drive): change for change in earlier}
     for change in changes:
         if change.persist and not ALL_TUNABLES[change.tunable].at_boot:
-            kept[change.tunable, change.drive] = Kept(*change[:3], uid)
+            kept[change.tunable, change.drive] = Kept(
+                *change[:3], uid, unconfirmed=(change.tunable, change.drive) in on_trial
+            )
     return list(kept.values())

@@ -98,11 +98,46 @@ def faulty_guest(guest):
 @pytest.fixture(scope="session")
 def real_spdk(booted):
     """The build that NVMETUNE_SPDK_DIR names, taken as a user would give it."""
+    booted.allow(admin=".*")
+    _give_spdk(booted)
+
+
+def _give_spdk(guest):
     if not spdk_builds.REAL:
         pytest.skip(spdk_builds.WHY_NOT)
     for name, path in find_parts(spdk_builds.REAL).items():
-        copy = booted.share / "spdk" / PLACES[name][0]
+        copy = guest.share / "spdk" / PLACES[name][0]
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(path, copy)
-    booted.allow(admin=".*")
-    assert booted.nvmetune("spdk use /share/spdk").out.count("ready") == len(PLACES)
+    assert guest.nvmetune("spdk use /share/spdk").out.count("ready") == len(PLACES)
+
+
+@pytest.fixture(scope="module")
+def neighbour(booted, image, app_disk, kernel, tmp_path_factory):
+    """A second machine at 192.0.2.2, which `admin` on the first reaches by ssh as `neighbour`."""
+    other = Guest(image, kernel, tmp_path_factory.mktemp("neighbour"), app_disk, booted)
+    other.nvmetune("helper install", user="root")
+    other.allow(admin=".*")
+    for number, guest in enumerate((booted, other), 1):
+        guest.run(f"ip address replace 192.0.2.{number}/24 dev {guest.card}")
+        guest.run(f"ip link set {guest.card} up")
+    booted.run(
+        "rm -rf .ssh; mkdir -m 700 .ssh; ssh-keygen -q -t ed25519 -N '' -f .ssh/id_ed25519", "admin"
+    )
+    key = booted.run("cat .ssh/id_ed25519.pub", "admin").out
+    other.run(f"mkdir -m 700 .ssh; echo '{key}' > .ssh/authorized_keys", "admin")
+    environment = "SetEnv PYTHONPATH=/opt/app PATH=/opt/app/bin:/usr/bin"
+    other.run(f"echo '{environment}' >> /etc/ssh/sshd_config; systemctl start ssh")
+    host_key = other.run("cat /etc/ssh/ssh_host_ed25519_key.pub").out
+    booted.run(
+        f"echo '192.0.2.2 {host_key}' > .ssh/known_hosts; "
+        "printf 'Host neighbour\\nHostName 192.0.2.2\\n' > .ssh/config",
+        "admin",
+    )
+    yield other
+    other.power_off()
+
+
+@pytest.fixture
+def spdk_on_both(real_spdk, neighbour):
+    _give_spdk(neighbour)

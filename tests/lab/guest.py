@@ -29,12 +29,12 @@ class Done(NamedTuple):
 
 
 class Guest:
-    def __init__(self, image, kernel, folder, app_disk):
+    def __init__(self, image, kernel, folder, app_disk, neighbour=None):
         self.kernel, self.folder, self.share = kernel, folder, folder / "share"
         self.share.mkdir()
         self.share.chmod(0o777)
         self._tags = itertools.count(1_000_000)
-        command = qemu.command(image, kernel, folder, app_disk)
+        command = qemu.command(image, kernel, folder, app_disk, neighbour and neighbour.folder)
         self._qemu = subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *command], cwd=folder)
         self._wait_until_booted()
 
@@ -119,6 +119,10 @@ class Guest:
                 monitor.sendall(json.dumps(request).encode() + b"\n")
                 answer = next(a for a in map(json.loads, replies) if {"return", "error"} & set(a))
                 assert "return" in answer, answer
+
+    @property
+    def card(self):
+        return self.run("basename /sys/class/net/en*").out
 
     def disk(self, serial):
         """Names move between boots."""

@@ -14,8 +14,11 @@ DRIVES = {
 _CPUS = 4
 
 
-def command(image, kernel, folder, app_disk):
-    """Makes the guest's disks in `folder`, and returns the command that starts it."""
+def command(image, kernel, folder, app_disk, neighbour=None):
+    """Makes the guest's disks in `folder`, and returns the command that starts it.
+
+    Its network card leads nowhere but to the guest in the folder `neighbour`.
+    """
     overlay = ["-F", "raw", "-b", image / "base.img", folder / "root.qcow2"]
     subprocess.run(["qemu-img", "create", "-q", "-f", "qcow2", *overlay], check=True)
     # One thread: multi-threaded emulation can crash the guest when SMT is switched.
@@ -40,6 +43,13 @@ def command(image, kernel, folder, app_disk):
         -device xio3130-downstream,id=below-switch,bus=switch,chassis=4
         -device pcie-root-port,id=port3,bus=pcie.0,chassis=5
     """
+    if neighbour:
+        (folder / "cable.sock").symlink_to(neighbour / "cable.sock")
+    listens, mac = ("off", "52:54:00:00:00:02") if neighbour else ("on", "52:54:00:00:00:01")
+    words += f"""
+        -netdev stream,id=cable,server={listens},addr.type=unix,addr.path=cable.sock
+        -device virtio-net-pci,id=card,netdev=cable,bus=pcie.0,speed=1000,romfile=,mac={mac}
+    """
     for node in (0, 1):  # Only a device under an expander bridge gets a NUMA node.
         words += f"""
             -object memory-backend-ram,id=memory{node},size=1G
@@ -60,7 +70,9 @@ def command(image, kernel, folder, app_disk):
     # QEMU before 8.1 drops memory barriers in that mode, so its drive can miss a doorbell and
     # stall for a minute. On one host CPU nothing is reordered.
     cpus = sorted(os.sched_getaffinity(0))
-    pinned = ["taskset", "-c", str(cpus[len(kernel) % len(cpus)])] * ("single" in accelerator)
+    pinned = ["taskset", "-c", str(cpus[(len(kernel) + bool(neighbour)) % len(cpus)])] * (
+        "single" in accelerator
+    )
     return [*pinned, *words.split(), "-kernel", str(image / f"grub-{kernel}.img")]
 
 

@@ -37,8 +37,8 @@ def test_prove_finds_what_a_scheduler_costs(guest, slowed):
 
 
 @full
-def test_optimize_picks_the_scheduler_from_among_useless_settings(guest, slowed):
-    options = "--goal iops --only scheduler,governor,p-states --budget 420 -o /tmp/found.json"
+def test_optimize_picks_the_scheduler_and_not_a_useless_setting(guest, slowed):
+    options = "--goal iops --only scheduler,irqbalance --budget 420 -o /tmp/found.json"
 
     result = run(guest, "optimize", options)
 

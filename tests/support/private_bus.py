@@ -23,7 +23,7 @@ from nvmetune_core import interface
 from nvmetune_core.system import System
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-ACTIONS = ("read", "tune", "persist", "write", "rebind", "install-spdk")
+ACTIONS = ("read", "tune", "persist", "write", "rebind", "export", "install-spdk")
 _POLKIT = "org.freedesktop.PolicyKit1"
 _AUTHORITY = "/org/freedesktop/PolicyKit1/Authority"
 _POLKITD = next(filter(os.path.exists, ["/usr/lib/polkit-1/polkitd", "/usr/libexec/polkitd"]), "")

@@ -8,6 +8,7 @@ from jeepney.io.blocking import open_dbus_connection
 
 from nvmetune.errors import HelperLost, HelperMissing
 from nvmetune_core import errors, interface
+from nvmetune_core.fabric import Connection, Export
 from nvmetune_core.fio.workload import Workload
 from nvmetune_core.machine.energy import EnergyCounter
 from nvmetune_core.records import (
@@ -70,6 +71,9 @@ class HelperClient:
     def apply(self, changes: Sequence[Change]) -> list[Setting]:
         return [Setting(*row) for row in self.call("Apply", list(changes))[0]]
 
+    def confirm_changes(self) -> None:
+        self.call("ConfirmChanges")
+
     def undo(self, tunables: Sequence[str] = ()) -> list[UndoOutcome]:
         return [UndoOutcome(*row) for row in self.call("Undo", list(tunables))[0]]
 
@@ -117,6 +121,18 @@ class HelperClient:
 
     def bind_for_spdk(self, wwids: Sequence[str], allow_uio: bool) -> str:
         return str(self.call("BindForSpdk", list(wwids), allow_uio)[0])
+
+    def prepare_fabric(self, role: str) -> bool:
+        return bool(self.call("PrepareFabric", role)[0])
+
+    def export(self, export: Export) -> None:
+        self.call("Export", *export._replace(wwids=list(export.wwids), cpus=list(export.cpus)))
+
+    def connect(self, connection: Connection) -> list[str]:
+        return list(self.call("Connect", *connection)[0])
+
+    def disconnect(self) -> None:
+        self.call("Disconnect")
 
     def rebind_for_polling(self, wwid: str, queues: int) -> None:
         self.call("RebindForPolling", wwid, queues)

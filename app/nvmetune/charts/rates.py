@@ -17,7 +17,7 @@ from nvmetune.results import judging, metrics
 from nvmetune.results.model import Drop, Point, Slice, Verdict
 from nvmetune.units import format_latency, format_number
 
-_COUNTED_AXES = ("Drives", "Cores")
+_COUNTED_AXES = ("Drives", "Cores", "Connections", "Workers")
 _GREY = 4
 _VERDICT_COLOURS = {judging.BETTER: 2, judging.WORSE: 7, judging.NO_DIFFERENCE: 0}
 #: A limit further above the peak than this would flatten the curve, so the title gives it.
@@ -124,10 +124,10 @@ def along_axis(points: Sequence[Point], axis: str, planned_xs: Sequence[float] =
     near = [(x, limit) for x, limit in limits if limit <= _FARTHEST_LIMIT * peak]
     if near and len(dict(limits)) == len(limits):
         series.append(
-            Series("PCIe limit", [x for x, _ in near], [y for _, y in near], _GREY, dashed=True)
+            Series("Link limit", [x for x, _ in near], [y for _, y in near], _GREY, dashed=True)
         )
     elif limits and axis in _COUNTED_AXES:
-        title += f" (PCIe limit: {short_number(limits[-1][1])})"
+        title += f" (link limit: {short_number(limits[-1][1])})"
     all_xs = [*planned_xs, *(point.x or 0 for point in points)]
     return Chart(
         title,
@@ -146,7 +146,7 @@ def latency_against_iops(points: Sequence[Point]) -> Chart:
     latencies, peak = _mean_axis("Mean latency", points), max(point.iops for point in points)
     limits = {point.link_limit_iops for point in points}
     if len(limits) == 1 and (limit := limits.pop()) and limit <= _FARTHEST_LIMIT * peak:
-        series.append(Series("PCIe limit", [limit] * 2, [0, latencies.high], _GREY, dashed=True))
+        series.append(Series("Link limit", [limit] * 2, [0, latencies.high], _GREY, dashed=True))
     rates = _iops_axis([x for each in series for x in each.xs])
     return Chart("Latency against IOPS", rates, latencies, series)
 

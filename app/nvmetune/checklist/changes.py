@@ -35,11 +35,12 @@ class ChangeLine(Struct):
 
 
 def _drive_names(machine: Machine) -> dict[str | None, str]:
-    return {n.wwid: n.name for placed in machine.drives for n in placed.drive.namespaces}
+    drives = {n.wwid: n.name for placed in machine.drives for n in placed.drive.namespaces}
+    return drives | {card.subject: card.name for card in machine.cards}
 
 
 def _title(tunable: str, drive: str, names: dict[str | None, str]) -> str:
-    return title_of(tunable) + (f" ({names.get(drive, 'absent drive')})" if drive else "")
+    return title_of(tunable) + (f" ({names.get(drive, 'absent')})" if drive else "")
 
 
 def _distinct(texts: Iterable[str]) -> str:
@@ -57,6 +58,7 @@ def change_lines(machine: Machine, settings: Sequence[Setting]) -> list[ChangeLi
             "in-force": "in force",
             "drifted": f"drifted: now {_distinct(setting.reading for setting in group)}",
             "awaits-reboot": "waits for a restart",
+            "unconfirmed": "goes back unless it is confirmed",
             "unreadable": "its CPU or drive is offline",
         }.get(state, state)
         if len(group) > 1:

@@ -40,6 +40,7 @@ _SHELL_SPECIALS = {
     "p-states": "for policy in /sys/devices/system/cpu/cpufreq/policy*; do\n"
     '    put "$(cat "$policy/scaling_max_freq" 2>/dev/null)" "$policy/scaling_min_freq"\ndone',
     "irq-isolation": "echo 'Interrupts differ between machines: boot with irqaffinity=.'",
+    "nic-irq-affinity": "echo 'Interrupts differ between machines: steer those of the card.'",
     "irq-affinity": "for queue in /proc/irq/*/nvme*q*; do\n"
     '    put "$(cat "$queue/../affinity_hint")" "$queue/../smp_affinity"\ndone',
 }
@@ -47,6 +48,7 @@ _TUNED_SPECIALS = {
     "irqbalance": ("service", "service.irqbalance=stop"),
     "power-hold": ("main", "# No power-profile hold: TuneD takes that daemon's place."),
     "irq-isolation": ("main", "# Interrupts differ between machines: see isolated_cores."),
+    "nic-irq-affinity": ("main", "# The card's interrupts differ between machines."),
     "irq-affinity": (
         "main",
         "# Interrupt affinity differs between machines: use the shell export.",
@@ -78,6 +80,18 @@ def _plain(text: str) -> str:
     return re.sub(r"[^\w/*\[\].,:=+-]", "?", text, flags=re.ASCII)
 
 
+def _command(edit: Edit) -> str | None:
+    """For a setting that a tool makes."""
+    if not edit.setting.startswith(("ethtool ", "tc ")):
+        return None
+    command = shlex.join(f"{edit.setting} {edit.after}".split())
+    needs_ingress = command.startswith("tc filter")
+    return (
+        f"{shlex.join(edit.setting.replace('filter', 'qdisc', 1).split())} && " * needs_ingress
+        + command
+    )
+
+
 def shell_script(plan: Plan) -> str:
     lines = ["#!/bin/sh", f"# {_ABOUT}", _SHELL_START]
     for item, edit, pattern in _steps(plan):
@@ -87,6 +101,8 @@ def shell_script(plan: Plan) -> str:
                 f"To poll, add nvme.poll_queues={edit.after} to the kernel arguments and restart."
             )
             lines.append(f"echo {shlex.quote(note)}")
+        elif command := _command(edit):
+            lines.append(f"{command} || status=1")
         else:
             write = f"put {shlex.quote(edit.after)} {_plain(pattern)}"
             lines.append(_SHELL_SPECIALS.get(edit.tunable, write))
@@ -99,6 +115,11 @@ def tuned_profile(plan: Plan) -> str:
         section, line = "sysfs", f"{_plain(pattern)}={_plain(edit.after)}"
         if edit.tunable == "poll-queues":
             section, line = "bootloader", f"cmdline_nvmetune=nvme.poll_queues={edit.after}"
+        elif command := _command(edit):
+            section, line = "main", f"# TuneD has no option for this. Run: {command}"
+        elif pattern.startswith("/proc/sys/"):
+            name = _plain(pattern).removeprefix("/proc/sys/").replace("/", ".")
+            section, line = "sysctl", f"{name}={' '.join(map(_plain, edit.after.split()))}"
         section, line = _TUNED_SPECIALS.get(edit.tunable, (section, line))
         sections.setdefault(section, []).extend([*_comment(item), line])
     lines = [

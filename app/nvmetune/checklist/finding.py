@@ -36,10 +36,12 @@ class Finding(Struct):
     cost: str = ""
     advice: str = ""
     edits: list[Edit] = []
+    card: str | None = None
 
     @property
     def label(self) -> str:
-        return f"{self.title} ({self.drive})" if self.drive else self.title
+        subject = self.drive or self.card
+        return f"{self.title} ({subject})" if subject else self.title
 
     @property
     def reading(self) -> str:

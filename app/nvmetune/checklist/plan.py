@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from nvmetune.checklist.finding import FIX, Edit, Finding
 from nvmetune.topology.machine import Machine
+from nvmetune_core.fabric import CONNECT_ID, EXPORT_ID
 from nvmetune_core.records import Status
 from nvmetune_core.tunables.catalog import POLL_NOW_ID, SPDK_DRIVER_ID, TUNABLES
 from nvmetune_core.tunables.tunable import Change
@@ -16,8 +17,14 @@ _TUNABLES_OF = {
     "governor": ("governor", "energy-preference"),
     "polling": ("io-poll", "poll-queues", POLL_NOW_ID),
     "power-daemons": ("power-hold",),
+    "traffic-classes": ("tc-offload", "adq-flags", "traffic-classes", "adq-filter", "xps-rxqs"),
 }
-_BINDINGS = {POLL_NOW_ID: "Poll queues, at once", SPDK_DRIVER_ID: "Driver, for SPDK"}
+_BINDINGS = {
+    POLL_NOW_ID: "Poll queues, at once",
+    SPDK_DRIVER_ID: "Driver, for SPDK",
+    EXPORT_ID: "NVMe/TCP target",
+    CONNECT_ID: "NVMe/TCP connection",
+}
 _FINDING_OF = {tunable: name for name, tunables in _TUNABLES_OF.items() for tunable in tunables}
 
 
@@ -92,6 +99,7 @@ def _in_force_to_keep(
 ) -> list[Change]:
     names = {finding.drive for finding in findings}
     wwids = {n.wwid for d in machine.drives if d.drive.name in names for n in d.drive.namespaces}
+    wwids |= {card.subject for card in machine.cards if any(f.card == card.name for f in findings)}
     return list(
         dict.fromkeys(
             Change(setting.tunable, setting.value, setting.drive, persist=True)

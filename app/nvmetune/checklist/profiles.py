@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from nvmetune.checklist import rules  # noqa: F401 (the import registers them)
-from nvmetune.checklist.finding import NOT_APPLICABLE, Finding
+from nvmetune.checklist.finding import MANUAL, NOT_APPLICABLE, Finding
 from nvmetune.checklist.rule import RULES, Context, DriveLogs, Rule, Verdict
 from nvmetune.host import Host
+from nvmetune.paths import DRIVE, NETWORK
 from nvmetune.topology.machine import Machine, PlacedDrive
+from nvmetune_core.machine.network import Card
 
 
 class Profile(NamedTuple):
@@ -18,6 +20,9 @@ class Profile(NamedTuple):
     wants: Mapping[str, str] = {}
     #: Rules that it lists only to say that they do not apply.
     bypassed: Sequence[str] = ()
+    path: str = DRIVE
+    #: The rule without whose consent, for every card, none of the others applies.
+    requires: str = ""
 
 
 _BEST_KNOWN = (
@@ -28,6 +33,10 @@ _BEST_KNOWN = (
 )
 _SLOWS_OTHER_WORK = ("smt", "turbo", "p-states", "c-states", "polling")
 _KERNEL_DRIVERS = ("irq-affinity", "polling", "hybrid-polling", "scheduler", "apst")
+_TCP = (
+    *("tcp-buffers", "tcp-backlog", "mtu", "mtu-probing", "nic-numa", "nic-coalescing"),
+    *("nic-irq-affinity", "nic-xps", "irqbalance", "governor", "energy-bias", "power-daemons"),
+)
 _ALL = (
     Profile(
         "workstation",
@@ -50,6 +59,22 @@ _ALL = (
         ),
         bypassed=_KERNEL_DRIVERS,
     ),
+    Profile(
+        "tcp-host",
+        "This machine uses the drive",
+        _TCP,
+        {"tcp-buffers": "up to 16 MiB, as memory allows"},
+        path=NETWORK,
+    ),
+    Profile("tcp-target", "This machine serves it", _TCP, path=NETWORK),
+    Profile(
+        "adq",
+        "It serves it with ADQ (untried on hardware)",
+        ("adq-support", "busy-poll", "traffic-classes", "nic-coalescing"),
+        {"nic-coalescing": "for ADQ: 0 µs in, 500 µs out"},
+        path=NETWORK,
+        requires="adq-support",
+    ),
 )
 PROFILES = {profile.id: profile for profile in _ALL}
 DEFAULT_PROFILE = "best-known"
@@ -61,8 +86,10 @@ def check(
     profile: str,
     drives: Sequence[PlacedDrive],
     logs: DriveLogs | None = None,
+    cards: Sequence[Card] | None = None,
 ) -> list[Finding]:
-    return _check(Context(host, machine, drives, logs), PROFILES[profile])
+    cards = machine.cards_named([]) if cards is None else cards
+    return _check(Context(host, machine, drives, logs, cards), PROFILES[profile])
 
 
 def check_placement(host: Host, machine: Machine, placed: PlacedDrive) -> list[Finding]:
@@ -72,24 +99,29 @@ def check_placement(host: Host, machine: Machine, placed: PlacedDrive) -> list[F
 
 
 def _check(context: Context, profile: Profile) -> list[Finding]:
-    findings, drives = [], context.drives
+    findings: list[Finding] = []
     for rule in (RULES[name] for name in profile.rules):
-        wanted = profile.wants.get(rule.id, rule.wanted)
+        wanted, needless = profile.wants.get(rule.id, rule.wanted), ""
         if rule.id in profile.bypassed:
-            findings.append(
-                _finding(
-                    rule, None, wanted, Verdict(NOT_APPLICABLE, "SPDK bypasses the kernel's driver")
-                )
-            )
+            needless = "SPDK bypasses the kernel's driver"
+        elif any(
+            f.id == profile.requires and f.status in (MANUAL, NOT_APPLICABLE) for f in findings
+        ):
+            needless = f"it needs {RULES[profile.requires].title}"
         elif rule.of_machine:
-            findings.append(_finding(rule, None, wanted, rule.of_machine(context, wanted)))
-        elif rule.of_drive and drives:
-            findings += [
-                _finding(rule, placed.drive.name, wanted, rule.of_drive(context, placed, wanted))
-                for placed in drives
-            ]
-        else:
-            findings.append(_finding(rule, None, wanted, Verdict(NOT_APPLICABLE, "no NVMe drive")))
+            findings.append(_finding(rule, wanted, rule.of_machine(context, wanted)))
+        elif rule.of_drive:
+            needless = "no NVMe drive" * (not context.drives)
+            for placed in context.drives:
+                verdict = rule.of_drive(context, placed, wanted)
+                findings.append(_finding(rule, wanted, verdict, drive=placed.drive.name))
+        elif rule.of_card:
+            needless = "no wired network card" * (not context.cards)
+            for card in context.cards:
+                verdict = rule.of_card(context, card, wanted)
+                findings.append(_finding(rule, wanted, verdict, card=card.name))
+        if needless:
+            findings.append(_finding(rule, wanted, Verdict(NOT_APPLICABLE, needless)))
     return findings
 
 
@@ -102,7 +134,9 @@ def read_logs(host: Host, drives: Sequence[PlacedDrive]) -> DriveLogs:
         return helper.drive_logs(wwids)
 
 
-def _finding(rule: Rule, drive: str | None, wanted: str, verdict: Verdict) -> Finding:
+def _finding(
+    rule: Rule, wanted: str, verdict: Verdict, drive: str | None = None, card: str | None = None
+) -> Finding:
     return Finding(
         rule.id,
         drive,
@@ -115,4 +149,5 @@ def _finding(rule: Rule, drive: str | None, wanted: str, verdict: Verdict) -> Fi
         cost=rule.cost,
         advice=verdict.advice,
         edits=list(verdict.edits),
+        card=card,
     )

@@ -3,17 +3,19 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from nvmetune.checklist.finding import FIX, OK, Edit
 from nvmetune.host import Host
 from nvmetune.topology.machine import Machine, PlacedDrive
 from nvmetune_core.machine import services
 from nvmetune_core.machine.drives import Route
+from nvmetune_core.machine.network import Card
 from nvmetune_core.tunables.catalog import TUNABLES
 
 #: The health page and the Identify Namespace page, by WWID.
 DriveLogs = Mapping[str, tuple[bytes, bytes]]
+Judge = TypeVar("Judge")
 
 
 class Verdict(NamedTuple):
@@ -38,16 +40,23 @@ class Survey(NamedTuple):
 
 class Context:
     def __init__(
-        self, host: Host, machine: Machine, drives: Sequence[PlacedDrive], logs: DriveLogs | None
+        self,
+        host: Host,
+        machine: Machine,
+        drives: Sequence[PlacedDrive],
+        logs: DriveLogs | None,
+        cards: Sequence[Card] = (),
     ) -> None:
-        self.drives = drives
+        self.drives, self.cards = drives, cards
         self.host, self.system, self.machine, self.logs = host, host.system, machine, logs
 
-    def survey(self, tunable: str, value: str, routes: Sequence[Route] = ()) -> Survey:
+    def survey(
+        self, tunable: str, value: str, routes: Sequence[Route] = (), card: Card | None = None
+    ) -> Survey:
         readings, edits = [], []
         for group in [[route] for route in routes] if TUNABLES[tunable].per_drive else [[]]:
-            wwid = group[0].namespace.wwid if group else None
-            for control, text in TUNABLES[tunable].targets(self.system, group, value):
+            wwid = group[0].namespace.wwid if group else card.subject if card else None
+            for control, text in TUNABLES[tunable].targets(self.system, group, value, wwid or ""):
                 if (reading := control.read()) is not None:
                     readings.append(reading)
                     if not control.holds(reading, text):
@@ -69,6 +78,7 @@ class Context:
 
 MachineJudge = Callable[[Context, str], Verdict]
 DriveJudge = Callable[[Context, PlacedDrive, str], Verdict]
+CardJudge = Callable[[Context, Card, str], Verdict]
 
 
 class Rule(NamedTuple):
@@ -79,26 +89,29 @@ class Rule(NamedTuple):
     cost: str
     of_machine: MachineJudge | None = None
     of_drive: DriveJudge | None = None
+    of_card: CardJudge | None = None
 
 
 RULES: dict[str, Rule] = {}
 
 
-def machine_rule(
-    name: str, title: str, *, wanted: str, why: str, cost: str = ""
-) -> Callable[[MachineJudge], MachineJudge]:
-    def register(judge: MachineJudge) -> MachineJudge:
-        RULES[name] = Rule(name, title, wanted, why, cost, of_machine=judge)
-        return judge
+def _declarer(kind: str) -> "_Declarer[Any]":
+    def declare(name: str, title: str, *, wanted: str, why: str, cost: str = "") -> Any:
+        def register(judge: Any) -> Any:
+            RULES[name] = Rule(name, title, wanted, why, cost, **{kind: judge})
+            return judge
 
-    return register
+        return register
+
+    return declare
 
 
-def drive_rule(
-    name: str, title: str, *, wanted: str, why: str, cost: str = ""
-) -> Callable[[DriveJudge], DriveJudge]:
-    def register(judge: DriveJudge) -> DriveJudge:
-        RULES[name] = Rule(name, title, wanted, why, cost, of_drive=judge)
-        return judge
+class _Declarer(Protocol[Judge]):
+    def __call__(
+        self, name: str, title: str, *, wanted: str, why: str, cost: str = ""
+    ) -> Callable[[Judge], Judge]: ...
 
-    return register
+
+machine_rule: _Declarer[MachineJudge] = _declarer("of_machine")
+drive_rule: _Declarer[DriveJudge] = _declarer("of_drive")
+card_rule: _Declarer[CardJudge] = _declarer("of_card")

@@ -14,6 +14,8 @@ def serial_asker(erase: Sequence[str], serials: Sequence[str] = ()) -> AskSerial
         given = list(erase) if contents.access.endswith("write") else [*erase, *serials]
         tell(f"{contents.name}: {contents.model}")
         views.show_table(("Part", "Size", "Holds"), contents.rows, stderr=True)
+        if contents.remark:
+            tell(contents.remark)
         if given:
             return next((serial for serial in given if serial.strip() == contents.serial), given[0])
         if not can_ask():

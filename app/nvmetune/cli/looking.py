@@ -19,6 +19,8 @@ def inspect(options: Namespace, host: Host) -> int:
         from nvmetune.cli import views
 
         views.show_machine(summary)
+        if options.network:
+            views.show_network(summary)
     return exits.DONE
 
 
@@ -32,7 +34,9 @@ def check(options: Namespace, host: Host) -> int:
             raise BadInput("A captured machine has no drive logs. Leave out --logs or --root.")
         with terminal_agent():
             logs = profiles.read_logs(host, drives)
-    findings = profiles.check(host, machine, options.profile, drives, logs)
+    findings = profiles.check(
+        host, machine, options.profile, drives, logs, machine.cards_named(options.card)
+    )
     fixable = sum(finding.status == FIX for finding in findings)
     if options.json:
         print_json({"format": 1, "profile": options.profile, "findings": findings})

@@ -2,6 +2,7 @@
 
 import contextlib
 import shlex
+import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
@@ -17,12 +18,17 @@ from nvmetune.cli.streams import agrees, can_ask, print_json, tell
 from nvmetune.errors import BadInput
 from nvmetune.host import Host
 from nvmetune.measure.bench import Progress
+from nvmetune.measure.fabric.agent import serve
+from nvmetune.measure.fabric.ends import LocalEnd
+from nvmetune.measure.fabric.exports import NULL
+from nvmetune.measure.fabric.lines import Lines
 from nvmetune.measure.matrix import Matrix, listed, load_matrix
 from nvmetune.measure.outline import Outline, make_outline
 from nvmetune.measure.request import Request
 from nvmetune.measure.resuming import request_to_resume, why_not_resumable
 from nvmetune.measure.runner import Outcome, Runner
 from nvmetune.measure.studies import STUDIES
+from nvmetune.paths import NETWORK
 from nvmetune.report.export import write_report
 from nvmetune.results import store
 from nvmetune.results.ceilings import parse_rated
@@ -30,6 +36,7 @@ from nvmetune.results.model import Result
 from nvmetune.results.verdict import headline
 from nvmetune_core.errors import Refused
 
+_USUAL_TARGETS = {NETWORK: [NULL]}
 _WITH_RESUME = ("resume", "erase", "serial", "yes", "output", "pdf", "identify", "detach", "json")
 
 
@@ -75,6 +82,8 @@ def _request(options: Namespace) -> Request:
             option = "the study's name" if name == "study" else f"--{name.replace('_', '-')}"
             raise BadInput(f"--resume takes the study as it is in the result. Leave out {option}.")
         return request_to_resume(store.load(options.resume))
+    if not options.target and options.study in STUDIES:
+        options.target = _USUAL_TARGETS.get(STUDIES[options.study].path)
     if options.study is None or not options.target:
         raise BadInput("Name a study and a --target, such as: nvmetune run sweep --target ~")
     matrix = load_matrix(options.file) if options.file is not None else None
@@ -103,6 +112,11 @@ def _request(options: Namespace) -> Request:
         matrix=matrix,
         purge=options.purge,
         with_spdk=options.with_spdk,
+        target_host=options.target_host,
+        initiator_hosts=options.initiator_host and tuple(options.initiator_host),
+        address=options.address,
+        port=options.port,
+        target_stack=options.target_stack,
         may_erase=bool(options.erase),
         rated=options.rated and parse_rated(",".join(options.rated)),
     )
@@ -169,6 +183,11 @@ def run_outline(
     state = "stopped" if outcome.stopped else "failed" if outcome.error else "finished"
     registration.end(state, str(outcome.error or headline(outcome.result).verdict))
     return outcome
+
+
+def agent(_: Namespace, host: Host) -> int:
+    serve(LocalEnd(host), Lines(sys.stdin.fileno(), sys.stdout.fileno()))
+    return exits.DONE
 
 
 def stop(options: Namespace, _: Host) -> int:

@@ -9,6 +9,7 @@ from nvmetune.checklist.profiles import DEFAULT_PROFILE, PROFILES
 from nvmetune.errors import BadInput
 from nvmetune.units import parse_depths, parse_size
 from nvmetune_core import __version__
+from nvmetune_core.fabric import STACKS, USUAL_PORT
 from nvmetune_core.fio.workload import ENGINES, PATTERNS
 
 
@@ -73,6 +74,10 @@ def build_parser() -> argparse.ArgumentParser:
         sub.add_argument(
             "--drive", metavar="D", action="append", default=[], help="only this drive"
         )
+        sub.add_argument(
+            "--card", metavar="NAME", action="append", default=[], help="default: the fastest"
+        )
+    inspect.add_argument("--network", action="store_true", help="add cards and transports")
     check.add_argument(
         "--logs", action="store_true", help="read the drives' logs (needs a password)"
     )
@@ -87,6 +92,8 @@ def build_parser() -> argparse.ArgumentParser:
         sub.add_argument(
             "--only", metavar="ID,...", type=_names, action="extend", help="these findings"
         )
+    command("confirm", "tuning.confirm", "keep changes to a network card", json=False)
+    command("agent", "measuring.agent", "serve another nvmetune, over ssh", json=False)
     command("status", "tuning.status", "show what is changed, waits for a restart or has drifted")
     poll_now = command(
         "poll-now", "tuning.poll_now", "give a spare drive poll queues at once", json=False
@@ -196,3 +203,11 @@ def _add_run_options(run: argparse.ArgumentParser) -> None:
     add("--purge", action="store_true", default=None, help="precondition, qualify: discard first")
     add("--file", metavar="STUDY.toml", help="custom: the matrix and its limits")
     add("--limit", action="append", default=[], help="custom: such as 'read.iops >= 50k at QD 32'")
+    add = run.add_argument_group(
+        "network studies, whose --target is null, a drive or a tcp:// URL"
+    ).add_argument
+    add("--target-host", metavar="HOST", help="the target's machine, as ssh takes it")
+    add("--initiator-host", metavar="HOST", action="append", help="an initiator's; may repeat")
+    add("--address", metavar="IP", help="where the target listens; default: loopback")
+    add("--port", type=int, help=f"default: {USUAL_PORT}")
+    add("--target-stack", choices=STACKS, help="default: kernel")

@@ -32,7 +32,7 @@ from nvmetune.results import store
 from nvmetune.results.model import Offer
 from nvmetune.topology.machine import Machine
 from nvmetune_core.errors import Refused, printable
-from nvmetune_core.records import Setting, Status
+from nvmetune_core.records import CONFIRM_WITHIN_S, Setting, Status
 
 
 def _check_names(names: Sequence[str], known: Collection[str], place: str) -> None:
@@ -46,7 +46,8 @@ def _chosen_findings(options: Namespace, host: Host, machine: Machine) -> list[F
     _check_names(
         only, profiles.PROFILES[options.profile].rules, f"in the {options.profile} profile"
     )
-    findings = profiles.check(host, machine, options.profile, machine.drives_named(options.drive))
+    drives, cards = machine.drives_named(options.drive), machine.cards_named(options.card)
+    findings = profiles.check(host, machine, options.profile, drives, cards=cards)
     return [finding for finding in findings if not only or finding.id in only]
 
 
@@ -114,6 +115,8 @@ def apply(options: Namespace, host: Host) -> int:
             views.show_changes(change_lines(machine, settings))
         restart = any(setting.state == "awaits-reboot" for setting in settings)
         tell(f"Done.{' Restart to finish.' * restart} `nvmetune undo` puts everything back.")
+        if any(setting.state == "unconfirmed" for setting in settings):
+            _ask_to_confirm(options, host)
     if options.json:
         print_json(
             {"format": 1, "dry_run": options.dry_run, "changes": changes, "skipped": skipped}
@@ -133,6 +136,22 @@ def _apply_plan(options: Namespace, host: Host, plan: Plan) -> list[Setting]:
                 raise Refused("Nothing was changed.")
         with terminal_agent():
             return helper.apply(plan.changes)
+
+
+def _ask_to_confirm(options: Namespace, host: Host) -> None:
+    """--yes does not answer this: only an answer after the change shows that it did no harm."""
+    tell(f"A change to a network card goes back in {CONFIRM_WITHIN_S} seconds, unless you keep it.")
+    if options.yes or not can_ask():
+        tell("If you are still connected, run: nvmetune confirm")
+    elif agrees("Are you still connected, and keep it?"):
+        confirm(options, host)
+
+
+def confirm(_: Namespace, host: Host) -> int:
+    with host.helper() as helper:
+        helper.confirm_changes()
+    tell("The changes are kept.")
+    return exits.DONE
 
 
 def keep(options: Namespace, host: Host) -> int:

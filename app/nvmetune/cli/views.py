@@ -56,13 +56,22 @@ def show_machine(machine: MachineSummary) -> None:
         say(f"\n{note}")
 
 
+def show_network(machine: MachineSummary) -> None:
+    for card in machine.cards:
+        say(f"\n{card.name}: network card", "bold")
+        show_table(("", ""), card.facts())
+    say("")
+    rows = [(each.name, each.needs, each.gives, each.here) for each in machine.transports]
+    show_table(("Transport", "Needs", "Gives", "On this machine"), rows)
+
+
 def show_findings(findings: list[Finding]) -> None:
     def row(finding: Finding) -> tuple[Text, str, Text]:
         found = _text(finding.reading)
         remark = finding.why if finding.status == FIX else finding.advice
         if remark and finding.status in (FIX, MANUAL, UNKNOWN):
             found.append(_text("\n" * bool(finding.reading) + remark, "dim"))
-        name = f"{finding.id} {finding.drive or ''}".strip()
+        name = f"{finding.id} {finding.drive or finding.card or ''}".strip()
         return _text(finding.status, _STATUS_STYLES.get(finding.status, "dim")), name, found
 
     show_table(("Status", "Check", "Found"), map(row, worst_first(findings)))

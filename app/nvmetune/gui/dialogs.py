@@ -103,7 +103,10 @@ def ask_serial(
         parent,
         f"{contents.name}: {contents.model}",
         [
-            Notice(contents.consequence, "bad" if destroys else "warning"),
+            Notice(
+                f"{contents.consequence} {contents.remark}".strip(),
+                "bad" if destroys else "warning",
+            ),
             frame(table(("Part", "Size", "Holds"), contents.rows)),
         ],
         "Erase and measure" if destroys else "Rebind the drive",

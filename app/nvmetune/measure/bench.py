@@ -12,9 +12,8 @@ from nvmetune.measure.fio_reports import Sample
 from nvmetune.measure.jobs import Enough, FioFailed
 from nvmetune.measure.points import PointRecord, Slicer
 from nvmetune.measure.request import Trial
-from nvmetune.measure.rig import Rig, repeatable_job
+from nvmetune.measure.rig import Rig
 from nvmetune.measure.targets import Target, shown_path
-from nvmetune.measure.watch import Watch
 from nvmetune.results.metrics import Run
 from nvmetune.results.model import Point, Result, Slice, Verdict
 from nvmetune.results.tally import Timeline
@@ -82,7 +81,7 @@ class Bench:
     def rate_of(self, trial: Trial) -> float:
         """Requests a second, from a short run that is not kept."""
         self._tell(f"Finding the rate of {trial.label}", 0, list(self._points.values()))
-        self.rig.configure(trial.changes, trial.workload.uses_spdk)
+        self.rig.set_up(trial)
         pilot = trial.workload._replace(
             runtime_ms=1000, ramp_ms=200 * (not trial.workload.uses_spdk)
         )
@@ -102,8 +101,8 @@ class Bench:
             self._planned_s -= trial.seconds
             return self._kept_runs[trial.label].pop(0)
         record = self._records.get(trial.label) or self._new_record(trial)
-        self.rig.configure(trial.changes, trial.workload.uses_spdk)
-        watch, slicer = Watch(self.rig.host.system, trial.target, trial.workload), Slicer()
+        self.rig.set_up(trial)
+        watch, slicer = self.rig.watch(trial), Slicer()
         started, slices, meter = time.monotonic(), Timeline(), self.rig.power_meter()
 
         def on_sample(sample: Sample) -> None:
@@ -149,21 +148,16 @@ class Bench:
         )
 
     def _new_record(self, trial: Trial) -> PointRecord:
-        target, workload, known = trial.target, trial.workload, []
-        conditioning = self.rig.conditioning
+        target, workload, conditioning = trial.target, trial.workload, self.rig.conditioning
         is_burst = not (self.writes_at_length or conditioning.holds(target, kind_of(workload)))
+        known = list(self.rig.cautions(trial, is_burst))
         for member in target.members:
-            known += [
-                *cautions.about_target(self.rig.machine, member, workload, is_burst),
-                *cautions.about_findings(self.result.findings, member),
-                *cautions.about_blank_blocks(self.rig.blank_shares.get(member.path, 0), workload),
-            ]
-        record = self._records[trial.label] = PointRecord(
-            trial, repeatable_job(target, workload), known
-        )
-        if workload.writes and workload.engine != "null":
-            conditioning.note_write(target, kind_of(workload))
-        record.preconditioning = conditioning.describe(target)
+            known += cautions.about_findings(self.result.findings, member)
+        record = self._records[trial.label] = PointRecord(trial, self.rig.repeatable(trial), known)
+        if not target.kind:
+            if workload.writes and workload.engine != "null":
+                conditioning.note_write(target, kind_of(workload))
+            record.preconditioning = conditioning.describe(target)
         identity = target.wwid if target.is_drive and not target.layer else None
         places = (
             place
@@ -186,7 +180,7 @@ class Bench:
 
         try:
             with cores.keeping_off(self.rig.machine, trial.workload.cpus, self._own_cpus):
-                return self.rig.run(trial.target, trial.workload, checked)
+                return self.rig.run_trial(trial, checked)
         except FioFailed as error:
             self._check_presence(trial)
             raise Failed(

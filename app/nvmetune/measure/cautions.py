@@ -20,6 +20,12 @@ class Caution(NamedTuple):
     voids: bool = False
 
 
+VIRTUAL = Caution(
+    "This is a virtual machine: the host can cache, limit or emulate the drive.", True
+)
+SHORT_WRITES = Caution("Short write runs measure a drive's fast cache, not its sustained speed.")
+
+
 def about_target(
     machine: Machine, target: Target, workload: Workload, is_burst: bool
 ) -> Iterator[Caution]:
@@ -43,9 +49,7 @@ def about_target(
     if any(block.name.startswith(("loop", "bcache")) for block in target.stack):
         yield Caution("A loop or cache device in the path can answer from its cache.", True)
     if machine.platform.guest or any(d.placement.attachment == "virtual" for d in target.drives):
-        yield Caution(
-            "This is a virtual machine: the host can cache, limit or emulate the drive.", True
-        )
+        yield VIRTUAL
     if not target.drives:
         yield Caution("The folder is not on an NVMe drive, as far as this system shows.")
     if (
@@ -53,7 +57,7 @@ def about_target(
         and is_burst
         and not any(is_optane(placed.drive) for placed in target.drives)
     ):
-        yield Caution("Short write runs measure a drive's fast cache, not its sustained speed.")
+        yield SHORT_WRITES
     if target.is_drive and machine.blocks.uses(target.name):
         yield Caution("The drive is in use, so other programs' requests may be mixed in.")
 

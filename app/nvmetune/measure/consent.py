@@ -19,6 +19,7 @@ class DriveContents(NamedTuple):
     serial: str
     parts: list[DrivePart]
     access: str  # write, rebind or rebind-write
+    remark: str = ""
 
     @property
     def consequence(self) -> str:
@@ -45,15 +46,17 @@ class DriveContents(NamedTuple):
 AskSerial = Callable[[DriveContents], str | None]
 
 
-def confirm_drive(helper: HelperClient, target: Target, access: str, ask: AskSerial) -> None:
+def contents_of(target: Target, access: str) -> DriveContents:
     drive = target.routes[0].drive
-    parts = helper.describe_drive(target.wwid)
-    typed = ask(
-        DriveContents(target.name, drive.model or "unknown", drive.serial or "", parts, access)
-    )
+    return DriveContents(target.name, drive.model or "unknown", drive.serial or "", [], access)
+
+
+def confirm_drive(helper: HelperClient, wwid: str, contents: DriveContents, ask: AskSerial) -> None:
+    """The helper says which parts it has."""
+    typed = ask(contents._replace(parts=helper.describe_drive(wwid)))
     if typed is None:
-        raise Refused(f"{target.name} was not confirmed, and was left untouched.")
-    helper.confirm_drive(target.wwid, typed)
+        raise Refused(f"{contents.name} was not confirmed, and was left untouched.")
+    helper.confirm_drive(wwid, typed)
 
 
 def poll_at_once(host: Host, name: str, ask: AskSerial) -> None:
@@ -64,6 +67,6 @@ def poll_at_once(host: Host, name: str, ask: AskSerial) -> None:
         raise BadInput(f"{target.name} is a folder. Give a drive, such as /dev/nvme0n1.")
     with host.helper() as helper:
         helper.acquire_lease([DriveRequest(target.wwid, target.name, "rebind")], [])
-        confirm_drive(helper, target, "rebind", ask)
+        confirm_drive(helper, target.wwid, contents_of(target, "rebind"), ask)
         helper.rebind_for_polling(target.wwid, poll_queue_count(machine))
         helper.release_lease()

@@ -64,10 +64,8 @@ class HelpersJob:
         self.reports = helper.start_fio(wwids, workload)
 
     def finish(self, kill: bool) -> FioExit:
-        try:
-            return self._helper.finish_fio(kill)
-        finally:
-            os.close(self.reports)
+        os.close(self.reports)  # First, or another machine's reports could block its answer.
+        return self._helper.finish_fio(kill)
 
 
 def follow(
@@ -79,14 +77,27 @@ def follow(
     """Returns the last sample of a run that went well. In every case fio has been told to end."""
     try:
         last, printed = _read_reports(job.reports, stop, on_sample, parse)
-    except BaseException:
+    except BaseException as error:
         with contextlib.suppress(Error):
-            job.finish(kill=True)
+            complaint = _complaint(job.finish(kill=True).messages)
+            if complaint and isinstance(error, FioFailed):
+                error.reason += f" ({complaint})"
         raise
     ended, status, messages = job.finish(kill=False)
     if ended and not status and last and last.tallies:
         return last
     raise FioFailed(_reason(status, f"{messages}\n{printed}"))
+
+
+def check_whole(last: Sample, workload: Workload) -> Sample:
+    """A drive that is gone reads as empty. fio counts that as success, at a fantastic rate.
+
+    Only the last report can tell: in the others, the two counts are of different moments.
+    """
+    for tally in last.tallies.values():
+        if tally.moved_bytes / workload.block_bytes < 0.95 * tally.ios - 2 * workload.depth:
+            raise FioFailed("requests returned less data than was asked for")
+    return last
 
 
 def _read_reports(
@@ -117,14 +128,20 @@ def _read_reports(
     raise Stopped
 
 
+def _complaint(messages: str) -> str:
+    """SPDK says much before it says what went wrong, and where in its source."""
+    found = re.search(r"^.*(\*ERROR\*|[Ff]ailed|hung).*", messages, re.MULTILINE)
+    return (
+        printable(re.sub(r".*\*ERROR\*: |^fio: ", "", found[0]).rstrip("."), 300) if found else ""
+    )
+
+
 def _reason(status: int, messages: str) -> str:
     if status < 0:
         return f"it was ended by signal {-status}"
     lines = [line for line in messages.split("\n") if line.strip() and not line.startswith("note:")]
-    # SPDK says much before it says what went wrong.
-    lines = [line for line in lines if re.search(r"ERROR|failed|hung", line)] or lines
     if lines and status:
-        return printable(re.sub(r"^fio: ", "", lines[0]).rstrip("."), 300)
+        return _complaint(messages) or printable(re.sub(r"^fio: ", "", lines[0]).rstrip("."), 300)
     return (
         f"it ended with status {status}"
         if status

@@ -8,12 +8,16 @@ from nvmetune import spdk
 from nvmetune.errors import BadInput
 from nvmetune.host import Host
 from nvmetune.measure import scratch
+from nvmetune.measure.fabric import exports
+from nvmetune.measure.fabric.ends import check_destination
+from nvmetune.measure.fabric.facts import Network, look_at
 from nvmetune.measure.interleaving import looks_for
 from nvmetune.measure.request import OPTIONS, Request, Trial
 from nvmetune.measure.spdk_rig import NO_IOMMU, SpdkNeeds, spdk_needs
 from nvmetune.measure.studies import STUDIES
 from nvmetune.measure.studies.study import Design, Setup, Study
 from nvmetune.measure.targets import SPDK_NULL, Target, find_target
+from nvmetune.paths import NETWORK
 from nvmetune.results.histogram import deepest_percentile
 from nvmetune.results.model import Skipped
 from nvmetune.topology.machine import Machine
@@ -52,6 +56,10 @@ class Outline:
         return self.setup.request
 
     @property
+    def path(self) -> str:
+        return self.study.path
+
+    @property
     def targets(self) -> Sequence[Target]:
         return self.setup.targets
 
@@ -74,7 +82,7 @@ class Outline:
 
     @property
     def uses_drives(self) -> bool:
-        return self.request.engine != "null" and self.targets[0].path != SPDK_NULL
+        return self.request.engine != "null" and not self.targets[0].kind
 
     @property
     def spdk(self) -> SpdkNeeds | None:
@@ -88,6 +96,8 @@ class Outline:
 
     @property
     def needs_helper(self) -> bool:
+        if self.path == NETWORK:
+            return not (self.request.target_host and self.request.initiator_hosts)
         return bool(self.drives or self.design.changes)
 
     @property
@@ -161,6 +171,8 @@ class Outline:
         return f"It should end by {time.strftime('%Y-%m-%d %H:%M', end)}."
 
     def _writing_sentence(self) -> str:
+        if self.design.writing:
+            return self.design.writing
         if self.most_written_bytes > self.fill_bytes:
             return f"It writes at most {format_size(self.most_written_bytes)}, probably far less."
         if self.fill_bytes:
@@ -204,6 +216,8 @@ def make_outline(host: Host, request: Request) -> Outline:
     engine = request.engine
     if study.kernel_only and engine and (engine == "null" or ENGINES[engine].spdk):
         raise BadInput(f"The {study.name} study needs one of the kernel's engines, not {engine}.")
+    if study.path == NETWORK:
+        return _over_the_network(host, machine, study, request)
     if len(request.targets) > 1 and not study.several_targets:
         raise BadInput(f"The {study.name} study takes one target. Run it once for each.")
     targets, absent = [], []
@@ -240,6 +254,23 @@ def make_outline(host: Host, request: Request) -> Outline:
     return Outline(study, setup, design)
 
 
+def _over_the_network(host: Host, machine: Machine, study: Study, request: Request) -> Outline:
+    """Other machines are asked only when the study starts."""
+    others = list(filter(None, (request.target_host, *(request.initiator_hosts or ()))))
+    for name in others:
+        check_destination(name)
+    here = look_at(host, [], exports.address_of(request))
+    is_shared = not others and not exports.existing_portal(request)
+    network = Network(
+        here, [here] * len(request.initiator_hosts or [here]), is_shared, bool(others)
+    )
+    if not request.target_host:
+        exports.find_drives(here.machine, exports.drive_names(request))
+    targets = [exports.as_target(request)]
+    setup = Setup(host, machine, request, targets, "libaio", study.length, network=network)
+    return Outline(study, setup, runnable_design(study, setup))
+
+
 def _for_the_null_device(request: Request) -> Request:
     if SPDK_NULL not in request.targets:
         return request
@@ -255,7 +286,7 @@ def runnable_design(
     design, trials = study.design(setup), []
     for trial in design.trials:
         trial.workload.check()
-        if reason := _obstacle(setup, trial) or refusal(trial):
+        if not trial.wiring and (reason := _obstacle(setup, trial) or refusal(trial)):
             design.skipped.append(Skipped(trial.label, sentence(reason, capital=False)))
         else:
             trials.append(trial)

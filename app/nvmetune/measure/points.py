@@ -89,6 +89,9 @@ class PointRecord:
             watts=round(sum(watts) / len(watts), 2) if watts else None,
             celsius=max((o.celsius for o in self.observations if o.celsius), default=None),
         )
+        for name in dict.fromkeys(name for each in self.observations for name in each.figures):
+            values = [each.figures[name] for each in self.observations if name in each.figures]
+            point.figures[name] = round(sum(values) / len(values), 3)
         for direction in ("read", "write", "mixed"):
             tallies = [s.tallies[direction] for s in samples if direction in s.tallies]
             if self.earlier and (stats := self.earlier.directions.get(direction)) and stats.iops:

@@ -12,6 +12,7 @@ from nvmetune.results.histogram import PERCENTILES
 from nvmetune.results.model import Result
 from nvmetune.units import MIB
 from nvmetune_core.errors import printable
+from nvmetune_core.fabric import OUR_NQN, STACKS, USUAL_PORT, Portal
 from nvmetune_core.fio.workload import DEEPEST_QUEUE, ENGINES, LONGEST_RUN_MS, Workload
 from nvmetune_core.tunables.tunable import Change
 
@@ -32,6 +33,11 @@ OPTIONS = {
     "matrix": "--file or --limit",
     "purge": "--purge",
     "with_spdk": "--with-spdk",
+    "target_host": "--target-host",
+    "initiator_hosts": "--initiator-host",
+    "address": "--address",
+    "port": "--port",
+    "target_stack": "--target-stack",
 }
 
 
@@ -64,6 +70,12 @@ class Request:
     purge: bool | None = None
     #: A line each for libaio, io_uring and SPDK.
     with_spdk: bool | None = None
+    #: As ssh takes them. With none, this machine is that end.
+    target_host: str | None = None
+    initiator_hosts: tuple[str, ...] | None = None
+    address: str | None = None
+    port: int | None = None
+    target_stack: str | None = None
     #: Whether a study that can do without it may overwrite a whole drive.
     may_erase: bool = False
     rated: dict[str, float] | None = None
@@ -89,16 +101,44 @@ class Request:
             raise BadInput("A depth is listed twice. Use --repeats to measure it several times.")
         for kind, given, known in (
             ("engine", self.engine, ENGINES),
+            ("stack", self.target_stack, STACKS),
             ("percentile", self.until_percentile, PERCENTILES),
         ):
             if given is not None and given not in known:
                 raise BadInput(
                     f"There is no {kind} '{printable(given)}'. Choose from {', '.join(known)}."
                 )
+        if self.address is not None or self.port is not None:
+            Portal(
+                self.address or "::1", USUAL_PORT if self.port is None else self.port, OUR_NQN
+            ).check()
+        if len(set(self.initiator_hosts or ())) < len(self.initiator_hosts or ()):
+            raise BadInput("An initiator's machine is listed twice.")
         if self.matrix:
             self.matrix.check()
         if not self.targets:
             raise BadInput("Choose a folder or a drive to measure.")
+
+
+#: In a wiring's change, the card of whichever machine it is made on.
+THE_CARD = "net:"
+
+
+class Wiring(NamedTuple):
+    """How the two ends of a fabric are set up for a run."""
+
+    target_stack: str
+    host_stack: str
+    target_cpus: tuple[int, ...]
+    #: The initiator's connections; with 0, one for each CPU.
+    queues: int = 0
+    adq: bool = False
+    target_changes: tuple[Change, ...] = ()
+    host_changes: tuple[Change, ...] = ()
+
+    @property
+    def export(self) -> tuple[str, tuple[int, ...], bool]:
+        return self.target_stack, self.target_cpus, self.adq
 
 
 class Trial(NamedTuple):
@@ -120,6 +160,7 @@ class Trial(NamedTuple):
     runs: int = 0
     #: For a run that ends by its bytes, long before its time.
     expected_s: float = 0
+    wiring: Wiring | None = None
 
     @property
     def seconds(self) -> float:

@@ -4,21 +4,34 @@ import contextlib
 import os
 import threading
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from nvmetune import spdk
 from nvmetune.bus.client import HelperClient
 from nvmetune.errors import HelperLost, HelperMissing
 from nvmetune.host import Host
 from nvmetune.measure import scratch
+from nvmetune.measure.cautions import Caution, about_blank_blocks, about_target
 from nvmetune.measure.conditioning import Conditioning
-from nvmetune.measure.consent import AskSerial, confirm_drive
+from nvmetune.measure.consent import AskSerial, confirm_drive, contents_of
 from nvmetune.measure.counters import read_counters
 from nvmetune.measure.fio_reports import Sample, parse_report
-from nvmetune.measure.jobs import Enough, FioFailed, HelpersJob, Job, OwnJob, Stopped, follow
+from nvmetune.measure.jobs import (
+    Enough,
+    FioFailed,
+    HelpersJob,
+    Job,
+    OwnJob,
+    Parser,
+    Stopped,
+    check_whole,
+    follow,
+)
+from nvmetune.measure.request import Trial
 from nvmetune.measure.spdk_reports import SpdkReports
 from nvmetune.measure.spdk_rig import SpdkNeeds, repeatable_run
 from nvmetune.measure.targets import SPDK_NULL, Target
+from nvmetune.measure.watch import Glance, Watch
 from nvmetune.topology.machine import Machine
 from nvmetune.units import MIB, format_size
 from nvmetune_core.errors import Busy, Error, Failed, Refused, cause
@@ -41,7 +54,7 @@ class Rig(contextlib.ExitStack):
     ) -> None:
         super().__init__()
         self.host, self.machine = host, machine
-        self._stop, self._program = stop, host.fio().program
+        self._stop = stop
         self._write_budget, self._written_bytes = write_budget, 0.0
         self._helper: HelperClient | None = None
         self._files: dict[str, int] = {}
@@ -51,6 +64,10 @@ class Rig(contextlib.ExitStack):
         self._changes: tuple[Change, ...] = ()
         self.blank_shares: dict[str, float] = {}
         self.conditioning = Conditioning()
+
+    @property
+    def _program(self) -> str:
+        return self.host.fio().program
 
     def lease(
         self,
@@ -65,7 +82,7 @@ class Rig(contextlib.ExitStack):
         if not drives and not changes:
             return
         names = {n.wwid: n.name for placed in self.machine.drives for n in placed.drive.namespaces}
-        accesses = {change.drive: "read" for change in changes if change.drive}
+        accesses = {change.wwid: "read" for change in changes if change.wwid}
         self._spdk, rebound = needs, needs.drives if needs else ()
         for target in drives:
             rights = ["rebind"] * (target in rebound) + ["write"] * (target in erased)
@@ -79,8 +96,25 @@ class Rig(contextlib.ExitStack):
         self.callback(self._release, helper)
         self._leased = set(accesses)
         for target in (target for target in drives if accesses[target.wwid] != "read"):
-            confirm_drive(helper, target, accesses[target.wwid], ask)
+            confirm_drive(helper, target.wwid, contents_of(target, accesses[target.wwid]), ask)
         self.blank_shares = {target.path: helper.blank_share(target.wwid) for target in drives}
+
+    def set_up(self, trial: Trial) -> None:
+        self.configure(trial.changes, trial.workload.uses_spdk)
+
+    def run_trial(self, trial: Trial, on_sample: Callable[[Sample], None]) -> Sample:
+        return self.run(trial.target, trial.workload, on_sample)
+
+    def watch(self, trial: Trial) -> Watch | Glance:
+        return Watch(self.host.system, trial.target, trial.workload)
+
+    def repeatable(self, trial: Trial) -> str:
+        return repeatable_job(trial.target, trial.workload)
+
+    def cautions(self, trial: Trial, is_burst: bool) -> Iterator[Caution]:
+        for member in trial.target.members:
+            yield from about_target(self.machine, member, trial.workload, is_burst)
+            yield from about_blank_blocks(self.blank_shares.get(member.path, 0), trial.workload)
 
     def configure(self, changes: tuple[Change, ...], for_spdk: bool = False) -> None:
         """Drives that have gone to SPDK stay there until the study ends."""
@@ -191,16 +225,10 @@ class Rig(contextlib.ExitStack):
             nonlocal last
             on_sample(last := sample)
 
-        own_format = workload.uses_spdk and "fio" not in workload.engine
-        parse = SpdkReports(workload) if own_format else parse_report
         with contextlib.suppress(Enough):
-            last = follow(self._start(target, workload), self._stop, checked, parse)
+            last = follow(self._start(target, workload), self._stop, checked, parser_for(workload))
         assert last
-        # A drive that is gone reads as empty. fio counts that as success, at a fantastic rate.
-        # Only the last report can tell: in the others, the two counts are of different moments.
-        for tally in last.tallies.values():
-            if tally.moved_bytes / workload.block_bytes < 0.95 * tally.ios - 2 * workload.depth:
-                raise FioFailed("requests returned less data than was asked for")
+        check_whole(last, workload)
         self._written_bytes += _bytes_written(last, workload)
         return last
 
@@ -230,6 +258,11 @@ class Rig(contextlib.ExitStack):
         # Closing would end the lease too, but we would not know when. A dead helper holds none.
         with contextlib.suppress(HelperLost, HelperMissing, Refused, Busy):
             helper.release_lease()
+
+
+def parser_for(workload: Workload) -> Parser:
+    own_format = workload.uses_spdk and "fio" not in workload.engine
+    return SpdkReports(workload) if own_format else parse_report
 
 
 def repeatable_job(target: Target, workload: Workload) -> str:

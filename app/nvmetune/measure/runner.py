@@ -3,8 +3,7 @@
 import copy
 import socket
 import threading
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
 
@@ -12,18 +11,20 @@ from nvmetune.checklist import profiles
 from nvmetune.checklist.changes import change_lines
 from nvmetune.measure.bench import Bench, Progress
 from nvmetune.measure.consent import AskSerial
+from nvmetune.measure.fabric.stage import FabricStage
 from nvmetune.measure.jobs import Stopped
-from nvmetune.measure.outline import DEFAULT_ENGINES, WRITE_BUDGET_BYTES, Outline, runnable_design
+from nvmetune.measure.outline import WRITE_BUDGET_BYTES, Outline
 from nvmetune.measure.resuming import stored_form
-from nvmetune.measure.rig import Rig
-from nvmetune.measure.spdk_rig import NO_IOMMU
-from nvmetune.measure.studies.study import Design, Setup
-from nvmetune.measure.targets import Target
+from nvmetune.measure.stage import Stage
+from nvmetune.measure.studies.study import Setup
+from nvmetune.paths import DRIVE, NETWORK
 from nvmetune.results.ceilings import explain
-from nvmetune.results.model import FORMAT, Counters, Result
+from nvmetune.results.model import FORMAT, Result
 from nvmetune.results.store import ResultKeeper
 from nvmetune_core import __version__
-from nvmetune_core.errors import Error, Failed
+from nvmetune_core.errors import Error
+
+_STAGES = {DRIVE: Stage, NETWORK: FabricStage}
 
 
 class Outcome(NamedTuple):
@@ -57,17 +58,10 @@ class Runner:
         outline, stopped, error = self._outline, False, None
         result = copy.deepcopy(outline.request.resumes) or self._new_result()
         result.complete, result.ended_by = False, None
+        hooks = self._ask_serial, self._report, self.on_cleared
+        stage = _STAGES[outline.path](outline, result, self.stop, *hooks, self._write_budget)
         try:
-            with Rig(outline.host, outline.machine, self.stop, self._write_budget) as rig:
-                self._report(Progress("Getting ready", 0, None))
-                patterns = {trial.workload.pattern for trial in outline.trials}
-                spdk = outline.spdk
-                changes = outline.design.changes.union(spdk.changes if spdk else ())
-                result.notes += [NO_IOMMU] if spdk and spdk.allow_uio else []
-                rig.lease(outline.drives, outline.erased, patterns, changes, self._ask_serial, spdk)
-                self.on_cleared()
-                self._record_the_drives(rig, result)
-                setup, design = self._prepare(rig, result)
+            with stage.open() as (rig, setup, design):
                 bench = Bench(
                     rig, result, design.trials, self._report, lambda: self._save(result, setup)
                 )
@@ -80,27 +74,11 @@ class Runner:
         self._save(result, outline.setup)
         return Outcome(result, stopped, error or self._keeper.error, self._keeper.paths)
 
-    def _record_the_drives(self, rig: Rig, result: Result) -> None:
-        """Now, and again just before the lease ends, however the study ends."""
-        setup = self._outline.setup
-
-        def read() -> dict[str, dict[str, int]]:
-            return {name: each for t in setup.targets for name, each in rig.counters(t).items()}
-
-        def note_after(counters: list[Counters]) -> None:
-            after = read()
-            for each in counters:
-                each.after = after.get(each.drive, {})
-
-        counters = [Counters(name, before) for name, before in read().items() if before]
-        result.counters += counters
-        rig.callback(note_after, counters)
-        for target, summary in zip(setup.targets, result.targets, strict=False):
-            summary.preconditioning = summary.preconditioning or rig.conditioning.describe(target)
-
     def _save(self, result: Result, setup: Setup) -> None:
         self._outline.study.annotate(result, setup)
-        result.explanation = None if result.verdicts else explain(result)
+        result.explanation = (
+            explain(result) if self._outline.path == DRIVE and not result.verdicts else None
+        )
         self._keeper.save(result)
 
     def _new_result(self) -> Result:
@@ -110,6 +88,9 @@ class Runner:
             status = host.status()
         except Error:
             status = None
+        findings = []
+        if outline.path != NETWORK:  # There, each end has its own.
+            findings = profiles.check(host, machine, profile, outline.setup.drives)
         return Result(
             FORMAT,
             outline.study.name,
@@ -122,68 +103,9 @@ class Runner:
             host_name=socket.gethostname(),
             targets=[target.summary() for target in outline.targets],
             axis=outline.study.axis,
-            profile=profile,
+            profile=profile if findings else "",
             rated=outline.request.rated or {},
             request=stored_form(outline.request),
-            findings=profiles.check(host, machine, profile, outline.setup.drives),
+            findings=findings,
             changes=change_lines(machine, status.settings) if status else None,
         )
-
-    def _prepare(self, rig: Rig, result: Result) -> tuple[Setup, Design]:
-        outline = self._outline
-        if not outline.trials:
-            result.skipped = outline.design.skipped
-            return outline.setup, outline.design
-        for target in outline.targets if outline.uses_drives else ():
-            if not target.is_drive:
-                self._fill(rig, target)
-            elif outline.request.size_bytes and outline.study.fills:
-                result.notes.append(f"The size is a scratch file's. All of {target.name} was used.")
-        setup = replace(
-            outline.setup, engine=outline.request.engine or self._best_engine(rig, result)
-        )
-        # A study's own choice of an engine may be refused too. That costs only its points.
-        others = {
-            (trial.target, trial.workload.engine)
-            for trial in runnable_design(outline.study, setup).trials
-            if trial.workload.engine != setup.engine and not trial.workload.uses_spdk
-        }
-        refusals = {key: reason for key in others if (reason := rig.refusal(*key))}
-        design = runnable_design(
-            outline.study, setup, lambda trial: refusals.get((trial.target, trial.workload.engine))
-        )
-        result.notes = list(dict.fromkeys([*result.notes, *design.notes]))
-        result.skipped = design.skipped
-        return setup, design
-
-    def _fill(self, rig: Rig, target: Target) -> None:
-        if not self._outline.study.fills:
-            rig.fill(target, None)
-            return
-        activity = f"Writing the scratch file in {target.name}"
-        self._report(Progress(activity, 0, None))
-        rig.fill(target, lambda share: self._report(Progress(activity, share, None)))
-
-    def _best_engine(self, rig: Rig, result: Result) -> str:
-        """The first that works on every target, and measures each depth as it was asked for."""
-        outline, refusals = self._outline, []
-        targets = [
-            t for t in outline.targets if not t.is_drive or t in outline.drives
-        ] or outline.targets
-        loads = [t.workload for t in outline.trials if t.workload.engine == outline.setup.engine]
-        for engine in DEFAULT_ENGINES:
-            distortions = (outline.host.fio().distortion(w._replace(engine=engine)) for w in loads)
-            # Where one drive's failure spares the rest, an engine need work on only one.
-            failures: Iterable[str | None] = (rig.refusal(target, engine) for target in targets)
-            if outline.study.spares_the_rest:
-                failures = [] if None in (found := list(failures)) else found
-            if reason := next(filter(None, distortions), None) or next(
-                filter(None, failures), None
-            ):
-                refusals.append(reason)
-                continue
-            if "engine" in outline.study.takes:
-                why = f"since {' and '.join(refusals)}" if refusals else "the best engine here"
-                result.notes.append(f"Measured with {engine}, {why}.")
-            return engine
-        raise Failed(f"fio cannot read the target: {'; '.join(refusals)}.")

@@ -35,6 +35,9 @@ class Target:
     joined: tuple["Target", ...] = ()
     #: The kernel's name for a device on the drive, of which only a window is read.
     layer: str = ""
+    #: For what is neither a folder nor a drive: null, fabric or memory.
+    kind: str = ""
+    fixed_limit_mb_s: int | None = None
 
     @property
     def members(self) -> tuple["Target", ...]:
@@ -44,12 +47,13 @@ class Target:
     def limit_mb_s(self) -> int | None:
         """What its drives' links can carry together. None unless every link is known."""
         if not self.drives or not all(member.drives for member in self.members):
-            return None
+            return self.fixed_limit_mb_s
         return joint_limit_mb_s([(placed.link, placed.uplinks) for placed in self.drives])
 
     @property
     def own_links_mb_s(self) -> int | None:
-        return self.limit_mb_s and joint_limit_mb_s([(placed.link, []) for placed in self.drives])
+        own = joint_limit_mb_s([(placed.link, []) for placed in self.drives])
+        return self.limit_mb_s and (own or self.limit_mb_s)
 
     @property
     def key(self) -> str:
@@ -69,7 +73,7 @@ class Target:
     def summary(self) -> TargetSummary:
         models = dict.fromkeys(placed.drive.model for placed in self.drives)
         return TargetSummary(
-            kind="drive" if self.is_drive else "null" if self.path == SPDK_NULL else "folder",
+            kind=self.kind or ("drive" if self.is_drive else "folder"),
             path=shown_path(self.path),
             span_bytes=self.span_bytes,
             drives=[placed.drive.name for placed in self.drives],
@@ -107,7 +111,7 @@ def find_target(
 ) -> Target:
     """The name is a folder, or a namespace by its device, its name or its WWID."""
     if name == SPDK_NULL:
-        return Target(SPDK_NULL, GIB, 512, (), (), ())
+        return Target(SPDK_NULL, GIB, 512, (), (), (), kind="null")
     if os.path.isdir(name):
         folder = os.path.realpath(name)
         return _folder(

@@ -4,7 +4,7 @@ import math
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from nvmetune.checklist.drive_logs import read_temperature
@@ -31,6 +31,8 @@ class Observations(NamedTuple):
     interrupts_per_io: float | None
     celsius: float | None
     watts: float | None = None
+    #: What only some kinds of run have, by name.
+    figures: Mapping[str, float] = {}
 
 
 class _Counters(NamedTuple):
@@ -41,6 +43,19 @@ class _Counters(NamedTuple):
     disk_bytes: int | None
     throttlings: int
     settings: dict[str, list[str | None]]
+
+
+class Glance:
+    """In place of a watch, for a run on none of this machine's drives."""
+
+    def __init__(self, finish: Callable[[Sample], Observations]) -> None:
+        self.finish = finish
+
+    def temperature(self) -> tuple[float | None, bool]:
+        return None, False
+
+    def under_load(self) -> None:
+        pass
 
 
 class Watch:

@@ -9,7 +9,7 @@ from reportlab.platypus import Flowable, KeepTogether, PageBreak, SimpleDocTempl
 
 from nvmetune.charts.model import Chart
 from nvmetune.charts.standard import overlay_charts, result_charts
-from nvmetune.checklist.finding import FIX, MANUAL, STATUS_WORDS, UNKNOWN, worst_first
+from nvmetune.checklist.finding import FIX, MANUAL, STATUS_WORDS, UNKNOWN, Finding, worst_first
 from nvmetune.report import blocks, fonts
 from nvmetune.report.blocks import heading, panel, table, text
 from nvmetune.report.drawings import ChartDrawing, MachineDrawing
@@ -18,7 +18,9 @@ from nvmetune.results.comparing import compare_with_first, letter
 from nvmetune.results.model import Result
 from nvmetune.results.table import Table
 from nvmetune.topology.picture import draw_machine
+from nvmetune.topology.summary import MachineSummary
 from nvmetune.units import count
+from nvmetune_core.machine.network import CARD_PREFIX
 
 _MOST_CURVES, _MOST_JOB_ROWS = 8, 30
 
@@ -32,7 +34,7 @@ def render(results: Sequence[Result], vendor: bool = False) -> bytes:
         story += [PageBreak()] if story else []
         story += [*_first_page(result, charts[:1]), PageBreak()]
         story += _for_a_vendor(result, results if result is results[0] else ()) if vendor else ()
-        story += [*_machine(result), *_checklist(result), *_changes(result), *_charts(charts[1:])]
+        story += [*_machines(result), *_changes(result), *_charts(charts[1:])]
         story += [part for each in tables.tables_of(result) for part in _table(each)]
         story += [*_warnings(result), *_job(result)]
     file = io.BytesIO()
@@ -141,10 +143,20 @@ def _for_a_vendor(result: Result, together: Sequence[Result]) -> Iterator[Flowab
         yield from _table(each) if each.rows else ()
 
 
-def _machine(result: Result) -> Iterator[Flowable]:
-    if not (machine := result.machine):
-        return
-    yield from heading("Machine")
+def _machines(result: Result) -> Iterator[Flowable]:
+    for end in result.ends:
+        yield from _machine(end.machine, end.title, [f"{CARD_PREFIX}{end.card}"], with_cards=True)
+        yield from _checklist(end.findings, f"{end.title}: checklist")
+    if result.machine and not result.ends:
+        measured = [name for target in result.targets for name in target.drives]
+        yield from _machine(result.machine, "Machine", measured)
+    yield from _checklist(result.findings, f"Checklist ({result.profile})")
+
+
+def _machine(
+    machine: MachineSummary, title: str, measured: list[str], with_cards: bool = False
+) -> Iterator[Flowable]:
+    yield from heading(title)
     yield table(
         (),
         [
@@ -153,22 +165,22 @@ def _machine(result: Result) -> Iterator[Flowable]:
         ],
         (1, 6),
     )
-    if not machine.drives:
+    if not machine.drives and not (with_cards and machine.cards):
         yield text("No NVMe drive was found.", "muted")
         return
-    measured = [name for target in result.targets for name in target.drives]
-    yield MachineDrawing(draw_machine(machine, blocks.WIDTH / MachineDrawing.LINE), measured)
+    picture = draw_machine(machine, blocks.WIDTH / MachineDrawing.LINE, with_cards)
+    yield MachineDrawing(picture, measured)
     for drive in (drive for drive in machine.drives if drive.name in measured):
         facts = "; ".join(f"{name}: {value}" for name, value in drive.identity()[2:])
         yield text(f"{drive.name}. {facts}. {drive.evidence}", "muted")
 
 
-def _checklist(result: Result) -> Iterator[Flowable]:
-    if not result.findings:
+def _checklist(findings: list[Finding], title: str) -> Iterator[Flowable]:
+    if not findings:
         return
-    yield from heading(f"Checklist ({result.profile})")
+    yield from heading(title)
     rows = []
-    for finding in worst_first(result.findings):
+    for finding in worst_first(findings):
         urgent = finding.status in (FIX, MANUAL)
         status = text(
             STATUS_WORDS.get(finding.status, finding.status), "cell-warning" if urgent else "cell"

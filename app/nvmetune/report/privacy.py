@@ -22,13 +22,17 @@ _CAN_QUOTE = (
     "reason",
     "conclusion",
     "explanation",
+    "current",
 )
 _SHORTEST_SECRET = 3
 
 
 def anonymous(result: Result) -> Result:
-    drives = result.machine.drives if result.machine else []
-    secrets = {result.host_name, result.host_name.partition(".")[0]}
+    machines = filter(None, (result.machine, *(end.machine for end in result.ends)))
+    drives = [drive for machine in machines for drive in machine.drives]
+    names = {result.host_name, *(end.host_name for end in result.ends)}
+    logins = {end.destination or "" for end in result.ends}
+    secrets = {*names, *(name.partition(".")[0] for name in names), *logins, result.address}
     secrets |= {drive.serial or "" for drive in drives}
     secrets |= {namespace.wwid or "" for drive in drives for namespace in drive.namespaces}
     ordered = sorted((s for s in secrets if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)
@@ -39,8 +43,10 @@ def anonymous(result: Result) -> Result:
         if isinstance(value, msgspec.Struct):
             fields = {name: scrub(getattr(value, name), name) for name in value.__struct_fields__}
             return msgspec.structs.replace(value, **fields)
-        if field in ("serial", "wwid"):
+        if field in ("serial", "wwid", "destination"):
             return None
+        if field in ("host_name", "address"):
+            return ""
         if isinstance(value, list) and field not in ("timeline", "each_run"):
             return [scrub(item, field) for item in value]
         return (
@@ -50,5 +56,4 @@ def anonymous(result: Result) -> Result:
         )
 
     scrubbed: Result = scrub(result, "")
-    scrubbed.host_name = ""
     return scrubbed

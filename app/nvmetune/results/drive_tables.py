@@ -28,6 +28,8 @@ def grid_table(result: Result) -> Table:
 
 def ceilings_table(result: Result) -> Table:
     points = [point for point in result.points if point.iops and result.machine]
+    if any(target.kind in ("fabric", "memory") for target in result.targets):
+        points = []
     if result.study != "quick":  # The best of each kind of load says enough.
         best = {(p.target, p.workload): p for p in sorted(points, key=lambda point: point.mb_s)}
         points = [point for point in points if best[point.target, point.workload] is point]

@@ -104,6 +104,8 @@ class Point(Struct):
     steady: bool | None = None
     #: fio's last report of each run, compressed with zlib.
     raw: list[bytes] = []
+    #: What only some studies have, by name, as the mean over its runs.
+    figures: dict[str, Amount] = {}
 
     @property
     def directions(self) -> dict[str, Stats]:
@@ -133,7 +135,7 @@ class Point(Struct):
 
 
 class TargetSummary(Struct):
-    kind: str  # folder, drive or null
+    kind: str  # folder, drive, null, fabric or memory
     path: str
     span_bytes: Count
     #: The NVMe controllers that it lies on.
@@ -152,6 +154,8 @@ class TargetSummary(Struct):
     def description(self) -> str:
         if self.kind == "null":
             return "SPDK's null device, which touches no drive"
+        if self.kind in ("fabric", "memory"):
+            return self.path
         if self.kind == "drive":
             return f"The whole drive {self.path} ({format_size(self.span_bytes)})"
         place = self.path + (f" ({self.file_system})" if self.file_system else "")
@@ -233,6 +237,23 @@ class Counters(Struct):
         return [name for name in bad if self.after.get(name, 0) > self.before[name]]
 
 
+class EndRecord(Struct):
+    """A machine of a network study."""
+
+    roles: list[str]  # target, host or both
+    #: As ssh took it; None for the machine that ran the study.
+    destination: str | None
+    host_name: str
+    machine: MachineSummary
+    findings: list[Finding]
+    card: str | None
+
+    @property
+    def title(self) -> str:
+        roles = " and ".join("initiator" if role == "host" else role for role in self.roles)
+        return roles.capitalize() + f" ({self.host_name})" * bool(self.host_name)
+
+
 class Skipped(Struct):
     label: str
     reason: str
@@ -275,6 +296,9 @@ class Result(Struct):
     counters: list[Counters] = []
     #: The options that it was run with.
     request: dict[str, Any] = {}
+    #: Of a network study: its machines, and where the target listened.
+    ends: list[EndRecord] = []
+    address: str = ""
 
     @property
     def caption(self) -> str:

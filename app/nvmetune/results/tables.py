@@ -23,6 +23,7 @@ def tables_of(result: Result) -> list[Table]:
         drive_tables.ceilings_table(result),
         drive_tables.published_table(result),
         cost_table(result),
+        ends_table(result),
         percentile_table(result),
     )
     return [table for table in found if table.rows]
@@ -100,6 +101,20 @@ def cost_table(result: Result) -> Table:
     ]
     note = "Synchronous engines and SQ polling cannot tell submission from completion."
     return Table("Time and CPU", header, rows, note)
+
+
+def ends_table(result: Result) -> Table:
+    names = {"target_cores": "Target", "host_cores": "Initiators", "both_cores": "Both ends"}
+    header = [
+        f"{name}: {what}" for name in names.values() for what in ("busy cores", "IOPS a core")
+    ]
+    rows = []
+    for point in (point for point in result.points if set(point.figures) & set(names)):
+        cores = map(point.figures.get, names)
+        figures = (each for busy in cores for each in (busy, busy and point.iops / busy))
+        rows.append([point.label, *map(_number, figures)])
+    note = "Busy cores are all of a machine's CPU time during the run, the kernel's included."
+    return Table("CPU at each end", ["Point", *header], rows, note).without_empty_columns()
 
 
 def _rows(result: Result) -> Iterator[tuple[str, Point, Stats]]:

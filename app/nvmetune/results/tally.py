@@ -60,6 +60,15 @@ def stats_of(tallies: Sequence[Tally], with_histogram: bool = True) -> Stats:
     )
 
 
+def side_by_side(tallies: Sequence[Tally]) -> Tally:
+    """Of runs that were made at the same time, whose rates add up."""
+    seconds, whole = max(tally.seconds for tally in tallies), stats_of(tallies)
+    return tally_of(whole, seconds)._replace(
+        ios=sum(tally.ios / tally.seconds for tally in tallies) * seconds,
+        moved_bytes=sum(tally.moved_bytes / tally.seconds for tally in tallies) * seconds,
+    )
+
+
 def tally_of(stats: Stats, seconds: float) -> Tally:
     """Takes figures back to what they were made from, so that more runs can join them."""
     spread_us = stats.mean_us, stats.stddev_us, stats.min_us, stats.max_us

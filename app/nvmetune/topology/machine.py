@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from nvmetune.errors import BadInput
@@ -11,6 +12,7 @@ from nvmetune_core.errors import printable
 from nvmetune_core.machine.blocks import BlockGraph
 from nvmetune_core.machine.cpus import Cpu, Node, read_cpuinfo, read_cpus, read_nodes
 from nvmetune_core.machine.drives import Drive, Route, read_drives
+from nvmetune_core.machine.network import Card, read_cards
 from nvmetune_core.system import System
 
 _SYSTEM_FOLDERS = ("/", "/usr", "/var", "/home", "/sysroot", "/boot")
@@ -65,6 +67,7 @@ class Machine(NamedTuple):
     nodes: tuple[Node, ...]
     drives: tuple[PlacedDrive, ...]
     blocks: BlockGraph
+    cards: tuple[Card, ...] = ()
 
     @property
     def node_count(self) -> int | None:
@@ -89,6 +92,16 @@ class Machine(NamedTuple):
             wanted |= found
         return [drive for drive in self.drives if not names or drive.drive.name in wanted]
 
+    def cards_named(self, names: Sequence[str]) -> list[Card]:
+        """Where no name is given, the fastest that is up: the others may carry the user's login."""
+        for name in set(names) - {card.name for card in self.cards}:
+            known = ", ".join(card.name for card in self.cards) or "none"
+            raise BadInput(
+                f"There is no wired card '{printable(name)}'. This machine has: {known}."
+            )
+        ranked = sorted(self.cards, key=lambda card: (not card.up, -(card.speed_mbit or 0)))
+        return [card for card in self.cards if card.name in names] or ranked[:1]
+
     def holds_system(self, drive: Drive) -> bool:
         mounts = (mount for n in drive.namespaces for mount in self.blocks.mounts_on(n.name))
         return any(mount.folder in _SYSTEM_FOLDERS for mount in mounts)
@@ -110,6 +123,7 @@ def read_machine(system: System) -> Machine:
         nodes=read_nodes(system),
         drives=tuple(placed),
         blocks=BlockGraph(system, tuple(n.folder for drive in drives for n in drive.namespaces)),
+        cards=tuple(read_cards(system)),
     )
 
 

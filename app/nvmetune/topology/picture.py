@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from nvmetune.topology.network import CardSummary
 from nvmetune.topology.summary import DriveSummary, MachineSummary
 from nvmetune.units import format_size
+from nvmetune_core.machine.network import CARD_PREFIX
 
 #: Lengths are in lines of text, so that the picture scales with the font.
 BOX_HEIGHT, _ROW_GAP, _LINK_GAP, _HOP_GAP = 3.5, 0.55, 5.6, 1.3
@@ -38,7 +40,9 @@ class Picture(NamedTuple):
 class _Branch:
     lines: tuple[str, ...]
     trouble: bool = False
-    drive: DriveSummary | None = None
+    #: A drive's or a card's name, and the link to it.
+    end: str | None = None
+    link: str | None = None
     below: dict[str, "_Branch"] = field(default_factory=dict)
 
 
@@ -54,7 +58,7 @@ def trouble_with(drive: DriveSummary) -> str | None:
     return None
 
 
-def draw_machine(machine: MachineSummary, width: float) -> Picture:
+def draw_machine(machine: MachineSummary, width: float, with_cards: bool = False) -> Picture:
     """As wide as asked, or wider where the tree needs it."""
     depth = max((len(drive.path) for drive in machine.drives), default=0)
     drive_x = _ROOT_WIDTH + depth * (_HOP_GAP + _HOP_WIDTH) + _HOP_GAP / 2 + _LINK_GAP
@@ -68,7 +72,7 @@ def draw_machine(machine: MachineSummary, width: float) -> Picture:
         children = [(child, lay_out(child, level + 1)) for child in branch.below.values()]
         y = children[0][1].y if children else rows * (BOX_HEIGHT + _ROW_GAP)
         rows += not children
-        if branch.drive:
+        if branch.end:
             box = Box(
                 "drive",
                 drive_x,
@@ -76,7 +80,7 @@ def draw_machine(machine: MachineSummary, width: float) -> Picture:
                 width - drive_x,
                 branch.lines,
                 branch.trouble,
-                branch.drive.name,
+                branch.end,
             )
         elif level:
             x = _ROOT_WIDTH + level * (_HOP_GAP + _HOP_WIDTH) - _HOP_WIDTH
@@ -93,17 +97,16 @@ def draw_machine(machine: MachineSummary, width: float) -> Picture:
                 (bend, end.y + middle),
                 (end.x, end.y + middle),
             )
-            label = child.drive.link.text if child.drive and child.drive.link else None
-            wires.append(Wire(points, label, child.trouble))
+            wires.append(Wire(points, child.link, child.trouble))
         return box
 
-    for root in _tree(machine):
+    for root in _tree(machine, machine.cards * with_cards):
         lay_out(root, 0)
     wires.sort(key=lambda wire: not wire.trouble)  # A shared stretch is not itself at fault.
     return Picture(width, max(rows * (BOX_HEIGHT + _ROW_GAP) - _ROW_GAP, 0), boxes, wires)
 
 
-def _tree(machine: MachineSummary) -> list[_Branch]:
+def _tree(machine: MachineSummary, cards: list[CardSummary]) -> list[_Branch]:
     roots: dict[object, _Branch] = {}
     for node in machine.nodes if len(machine.nodes) > 1 else ():
         socket = (
@@ -115,18 +118,31 @@ def _tree(machine: MachineSummary) -> list[_Branch]:
     if single:
         cores = f"{machine.cpu.cores} cores" if machine.cpu.cores else ""
         roots[0] = _Branch(("Virtual CPU" if machine.virtual else "CPU", "single node", cores))
+
+    def root_of(node: int | None) -> _Branch:
+        if single or node in roots:
+            return roots[0 if single else node]
+        return roots.setdefault(None, _Branch(("Node unknown", "no affinity given")))
+
     for drive in machine.drives:
         if drive.attachment == "fabric":
             branch = roots.setdefault("fabric", _Branch(("Network", f"NVMe/{drive.transport}")))
-        elif single or drive.numa_node in roots:
-            branch = roots[0 if single else drive.numa_node]
         else:
-            branch = roots.setdefault(None, _Branch(("Node unknown", "no affinity given")))
+            branch = root_of(drive.numa_node)
         for hop in drive.path:
             title = hop.name[:1].upper() + hop.name[1:]
             lines = title, "shared uplink" * (hop.name != "VMD"), hop.uplink or ""
             branch = branch.below.setdefault(hop.key, _Branch(lines, hop.name == "chipset"))
-        branch.below[drive.name] = _Branch(_drive_lines(drive), bool(trouble_with(drive)), drive)
+        link = drive.link.text if drive.link else None
+        branch.below[drive.name] = _Branch(
+            _drive_lines(drive), bool(trouble_with(drive)), drive.name, link
+        )
+    for card in cards:
+        about = card.driver, card.speed, card.mtu and f"MTU {card.mtu}"
+        ceiling = f"At most {card.limit_iops:,} IOPS" if card.limit_iops else "Ceiling unknown"
+        lines = f"Network card {card.name}", " · ".join(map(str, filter(None, about))), ceiling
+        name = CARD_PREFIX + card.name
+        root_of(card.numa_node).below[name] = _Branch(lines, False, name, card.link)
     return list(roots.values())
 
 

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from nvmetune.topology.links import Link, describe_rate
 from nvmetune.topology.machine import Machine, PlacedDrive
+from nvmetune.topology.network import CardSummary, Transport, advise, summarise_card
 from nvmetune.units import count, format_size
 from nvmetune_core.machine.cpus import CPU_FOLDER, format_cpu_list, read_cpuinfo
 from nvmetune_core.machine.pci import PCI_DEVICES, LinkRate
@@ -139,6 +140,8 @@ class MachineSummary(Struct):
     microcode: str | None = None
     #: By vulnerability, for those that the CPU has.
     mitigations: dict[str, str] = {}
+    cards: list[CardSummary] = []
+    transports: list[Transport] = []
 
     def firmware_facts(self) -> list[tuple[str, str]]:
         mitigations = "; ".join(f"{name}: {state}" for name, state in self.mitigations.items())
@@ -175,7 +178,10 @@ class MachineSummary(Struct):
 def summarise(machine: Machine, system: System, fio: FioSummary) -> MachineSummary:
     kernel, cores = machine.kernel, machine.core_count
     sockets = {cpu.number: cpu.socket for cpu in machine.cpus}
+    cards = [summarise_card(system, card) for card in machine.cards]
     return MachineSummary(
+        cards=cards,
+        transports=advise(cards),
         format=1,
         kernel=KernelSummary(
             kernel.release, kernel.io_uring, kernel.polls_synchronously, kernel.has_hybrid_polling

@@ -42,6 +42,9 @@ ENGINES = {
         polled=True,
     ),
     "libaio": Engine(("ioengine=libaio",)),
+    "libaio-batched": Engine(
+        ("ioengine=libaio", "iodepth_batch=8", "iodepth_batch_complete_max=32")
+    ),
     "pvsync2": Engine(("ioengine=pvsync2",), queued=False),
     "pvsync2-polled": Engine(("ioengine=pvsync2", "hipri=1"), queued=False, polled=True),
     "psync": Engine(("ioengine=psync",), queued=False),

@@ -20,6 +20,7 @@ if __name__ == "__main__":
 
 from nvmetune_core.fio.process import STATUS_INTERVAL_MS, dying_with_us
 from nvmetune_core.spdk import rpc
+from nvmetune_core.spdk.launch import KEY_FILE
 
 _EXIT_WAIT_S, _STOP_WAIT_S = 20, 0.3
 
@@ -61,8 +62,10 @@ def _follow_perf(order: dict[str, Any], folder: str) -> int:
 
 def _follow_bdevperf(order: dict[str, Any], folder: str) -> int:
     path, config = f"{folder}/rpc", f"{folder}/bdevs.json"
+    with open(os.open(f"{folder}/key", os.O_WRONLY | os.O_CREAT, 0o600), "w") as file:
+        file.write(order["key"])
     with open(config, "w") as file:
-        json.dump(order["config"], file)
+        file.write(json.dumps(order["config"]).replace(KEY_FILE, f"{folder}/key"))
     with open(os.devnull, "wb") as nowhere:
         command = [*order["command"], "-z", "-r", path, "--json", config]
         process = _start(command, nowhere.fileno(), folder)

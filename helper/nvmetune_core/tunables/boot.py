@@ -6,9 +6,8 @@ import stat
 
 from nvmetune_core.durable import remove_file, replace_file
 from nvmetune_core.system import System
-from nvmetune_core.tunables.controls import Control
+from nvmetune_core.tunables.controls import ABSENT, Control
 
-ABSENT = "absent"
 _PARTIAL = ".nvmetune.partial"
 
 
@@ -43,7 +42,7 @@ class KernelArgument(Control):
             self._run(self._add_command(f"{self.name}={text}"))
 
     def _find(self, words: str) -> str:
-        values = re.findall(rf"(?<![\w.]){re.escape(self.name)}=(\w+)", words)
+        values = re.findall(rf"(?<![\w.]){re.escape(self.name)}=([\w,-]+)", words)
         return str(values[-1]) if values else ABSENT
 
     def _run(self, command: list[str]) -> str:

@@ -7,6 +7,7 @@ from nvmetune_core.errors import InvalidRequest, printable
 from nvmetune_core.machine.cpus import CPU_FOLDER, MOST_CPUS, NODE_FOLDER
 from nvmetune_core.machine.drives import Route
 from nvmetune_core.machine.huge_pages import pool_of
+from nvmetune_core.machine.network import CARD_NAME, CARD_PREFIX
 from nvmetune_core.system import System
 from nvmetune_core.tunables.boot import kernel_arguments
 from nvmetune_core.tunables.controls import (
@@ -17,7 +18,8 @@ from nvmetune_core.tunables.controls import (
     PowerHold,
     Service,
 )
-from nvmetune_core.tunables.tunable import Change, Finder, Matching, Numbers, Tunable
+from nvmetune_core.tunables.network import NETWORK_TUNABLES
+from nvmetune_core.tunables.tunable import CPU_LIST, Change, Finder, Matching, Numbers, Tunable
 
 POLL_QUEUES_PARAMETER = "/sys/module/nvme/parameters/poll_queues"
 #: The journal's name for poll queues that a rebind gave. It can be undone, but is in no plan.
@@ -54,6 +56,15 @@ def _turbo(system: System, _: Sequence[Route]) -> list[Control]:
     if system.exists(boost := f"{CPU_FOLDER}/cpufreq/boost"):
         return [Attribute(system, boost, spellings=_ONE_IS_ON, companions=each_policy)]
     return list(each_policy)
+
+
+def _energy_bias(system: System, _: Sequence[Route]) -> list[Control]:
+    return [
+        Attribute(
+            system, f"{CPU_FOLDER}/{cpu}/power/energy_perf_bias", spellings={"performance": "0"}
+        )
+        for cpu in system.names(CPU_FOLDER, "cpu[0-9]+")
+    ]
 
 
 def _idle_states(system: System, _: Sequence[Route]) -> list[Control]:
@@ -159,6 +170,7 @@ _ALL = (
         _each_policy("energy_performance_preference"),
     ),
     Tunable("governor", "CPU governor", {"performance"}, _each_policy("scaling_governor")),
+    Tunable("energy-bias", "CPU energy bias", {"performance"}, _energy_bias),
     Tunable("turbo", "Turbo", {"on", "off"}, _turbo),
     Tunable(
         "p-states",
@@ -172,7 +184,7 @@ _ALL = (
     Tunable(
         "irq-isolation",
         "Interrupts off the polling core",
-        Matching(r"\d{1,4}(-\d{1,4})?(,\d{1,4}(-\d{1,4})?)*"),
+        CPU_LIST,
         _movable_interrupts,
     ),
     Tunable(
@@ -197,6 +209,7 @@ _ALL = (
     ),
     Tunable("apst", "Drive power saving (APST)", {"off"}, _apst, per_drive=True),
     Tunable("aspm", "Link power saving (ASPM)", {"off"}, _aspm, per_drive=True),
+    *NETWORK_TUNABLES,
     Tunable("smt", "SMT (Hyper-Threading)", {"off"}, _smt),
     Tunable(
         "poll-queues",
@@ -223,7 +236,10 @@ def checked(changes: Sequence[Change]) -> list[Change]:
         tunable = tunable_named(change.tunable)
         if change.value not in tunable.values:
             raise InvalidRequest(f"{tunable.id} cannot be set to '{printable(change.value)}'.")
-        if tunable.per_drive != bool(change.drive):
+        if tunable.per_card:
+            if not re.fullmatch(CARD_PREFIX + CARD_NAME, change.drive):
+                raise InvalidRequest(f"{tunable.id} needs a card, as {CARD_PREFIX}eth0.")
+        elif tunable.per_drive != bool(change.drive) or change.drive != change.wwid:
             needs = "needs a drive's identifier" if tunable.per_drive else "takes no drive"
             raise InvalidRequest(f"{tunable.id} {needs}.")
         if (change.tunable, change.drive) in seen:

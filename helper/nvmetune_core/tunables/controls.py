@@ -8,6 +8,7 @@ from nvmetune_core.machine.cpus import format_cpu_list, online_cpus, parse_cpu_l
 from nvmetune_core.system import System, whole_number
 
 POWER_HOLD_MARK = "/run/nvmetune/power-hold"
+ABSENT, PRESENT = "absent", "present"
 
 
 class Control:
@@ -67,6 +68,21 @@ class Attribute(Control):
 
     def spell(self, value: str) -> str | None:
         return self._spell(value) if self._spell else value
+
+
+class AtLeast(Attribute):
+    """A limit that is raised, and never lowered. Of several numbers, the last is the limit."""
+
+    def __init__(self, system: System, location: str, floor: int | None) -> None:
+        super().__init__(system, location)
+        self._floor = floor
+
+    def read(self) -> str | None:
+        return " ".join((super().read() or "").split()) or None
+
+    def spell(self, value: str) -> str | None:
+        *others, last = (self.read() or "0").split()
+        return " ".join([*others, str(max(whole_number(last) or 0, self._floor or int(value)))])
 
 
 class MinimumFrequency(Attribute):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Container, Sequence
 from typing import NamedTuple
 
 from nvmetune_core.machine.drives import Route
+from nvmetune_core.machine.network import CARD_PREFIX
 from nvmetune_core.system import System
 from nvmetune_core.tunables.controls import Control
 
@@ -21,12 +22,20 @@ class Tunable(NamedTuple):
     at_boot: bool = False
     #: Its controls are alternatives, of which a change uses the first.
     first_only: bool = False
+    #: Its change names a network card, with whose `subject` its controls' keys start.
+    per_card: bool = False
+    #: It could cut the user's own connection, so it goes back unless it is confirmed.
+    may_disconnect: bool = False
+    #: Makes a control again from its key, where they cannot be listed.
+    by_key: Callable[[System, str], Control] | None = None
 
     def targets(
-        self, system: System, routes: Sequence[Route], value: str
+        self, system: System, routes: Sequence[Route], value: str, card: str = ""
     ) -> list[tuple[Control, str]]:
         """The controls that take this value, each with the text to write."""
         controls = self.controls(system, routes)[: 1 if self.first_only else None]
+        if self.per_card:
+            controls = [control for control in controls if control.key.startswith(f"{card}/")]
         spelled = ((control, control.spell(value)) for control in controls)
         return [(control, text) for control, text in spelled if text is not None]
 
@@ -34,8 +43,12 @@ class Tunable(NamedTuple):
 class Change(NamedTuple):
     tunable: str
     value: str
-    drive: str = ""  # A WWID, for a tunable that is per drive.
+    drive: str = ""  # A WWID or a card's subject, for a tunable that needs one.
     persist: bool = False
+
+    @property
+    def wwid(self) -> str:
+        return "" if self.drive.startswith(CARD_PREFIX) else self.drive
 
 
 class Matching:
@@ -44,6 +57,9 @@ class Matching:
 
     def __contains__(self, value: object) -> bool:
         return isinstance(value, str) and bool(self._pattern.fullmatch(value))
+
+
+CPU_LIST = Matching(r"\d{1,4}(-\d{1,4})?(,\d{1,4}(-\d{1,4})?)*")
 
 
 class Numbers:

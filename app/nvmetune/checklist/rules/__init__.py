@@ -1,5 +1,25 @@
 """The rules, by subject. Importing a module registers its rules."""
 
-from nvmetune.checklist.rules import cpu, daemons, health, placement, polling, queue, software, spdk
+from nvmetune.checklist.rules import (
+    cpu,
+    daemons,
+    health,
+    network,
+    placement,
+    polling,
+    queue,
+    software,
+    spdk,
+)
 
-__all__ = ["cpu", "daemons", "health", "placement", "polling", "queue", "software", "spdk"]
+__all__ = [
+    "cpu",
+    "daemons",
+    "health",
+    "network",
+    "placement",
+    "polling",
+    "queue",
+    "software",
+    "spdk",
+]

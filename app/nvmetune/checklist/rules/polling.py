@@ -3,8 +3,9 @@
 from nvmetune.checklist.finding import FIX, MANUAL, NOT_APPLICABLE, OK, UNKNOWN, Edit
 from nvmetune.checklist.rule import Context, Verdict, drive_rule
 from nvmetune.topology.machine import Machine, PlacedDrive
-from nvmetune_core.tunables.boot import ABSENT, DropIn, kernel_arguments
+from nvmetune_core.tunables.boot import DropIn, kernel_arguments
 from nvmetune_core.tunables.catalog import POLL_QUEUES_PARAMETER
+from nvmetune_core.tunables.controls import ABSENT
 
 _ARGUMENT = "nvme.poll_queues"
 _MOST_QUEUES = 4

@@ -4,6 +4,7 @@ from nvmetune.measure.studies import (
     contrasts,
     custom,
     everyday,
+    fabric,
     ladders,
     modes,
     optimize,
@@ -32,5 +33,6 @@ _ALL = (
     qualifying.PRECONDITION,
     qualifying.QUALIFY,
     custom.CUSTOM,
+    *fabric.NETWORK_STUDIES,
 )
 STUDIES = {study.name: study for study in _ALL}

@@ -65,7 +65,7 @@ def _mark_knees(result: Result, _: Setup) -> None:
             point.knee = point is knee and len(curve) > 1
 
 
-def _up_to(most: int) -> list[int]:
+def up_to(most: int) -> list[int]:
     stride = -(-most // (_MOST_STEPS - 1))
     return sorted({1, *range(stride, most, stride), most})
 
@@ -89,7 +89,7 @@ def _drives(setup: Setup) -> Design:
     if len(setup.targets) < 2:
         raise BadInput("This study adds drives one by one. Give it two or more targets.")
     trials, depth = [], _depth_per_drive(setup)
-    for number in _up_to(len(setup.targets)):
+    for number in up_to(len(setup.targets)):
         some = join(setup.targets[:number])
         workload = setup.workload(some, _one_job_depth(setup, depth * number, number), jobs=1)
         trials.append(Trial(f"{count(number, 'drive')}, one core", some, workload, x=number))
@@ -113,7 +113,7 @@ def _cores(setup: Setup) -> Design:
     others = (cpu for node in nodes for cpu in load_cpus(setup.machine, every, node))
     cpus = list(dict.fromkeys([*near, *others]))
     depth = _one_job_depth(setup, _depth_per_drive(setup) * len(setup.targets), len(setup.targets))
-    for number in _up_to(len(cpus)):
+    for number in up_to(len(cpus)):
         workload = setup.workload(every, depth * number, jobs=number, cpus=cpus)
         trials.append(Trial(count(number, "core"), every, workload, x=number))
     far = [f"Beyond {count(len(near), 'core')}, the added ones are on other nodes."]

@@ -8,9 +8,11 @@ from typing import NamedTuple
 from nvmetune.host import Host
 from nvmetune.measure.bench import Bench
 from nvmetune.measure.cores import load_cpus
+from nvmetune.measure.fabric.facts import Network
 from nvmetune.measure.interleaving import interleave, looks_for, trials_of
 from nvmetune.measure.request import Contest, Request, Trial
 from nvmetune.measure.targets import Target
+from nvmetune.paths import DRIVE
 from nvmetune.results.model import Result, Skipped
 from nvmetune.spdk import for_drives
 from nvmetune.topology.machine import Machine, PlacedDrive
@@ -52,6 +54,7 @@ class Setup:
     length: Length
     #: Why targets of a study that is resumed cannot be used now.
     absent: tuple[str, ...] = ()
+    network: Network | None = None
 
     @functools.cached_property
     def spdk(self) -> Spdk:
@@ -159,6 +162,8 @@ class Design:
     also_reads: list[Target] = field(default_factory=list)
     #: Whether having nothing to do is an outcome, not an error.
     may_be_empty: bool = False
+    #: What it writes, where the trials do not tell.
+    writing: str = ""
 
     @classmethod
     def comparing(cls, contests: list[Contest], notes: Sequence[str] = ()) -> "Design":
@@ -174,9 +179,11 @@ def in_rounds_or_blocks(bench: Bench, setup: Setup, design: Design) -> None:
         interleave(bench, design.contests, looks_for(setup.request.repeats))
         return
     bench.expect(sum(trial.seconds for trial in design.trials) * setup.repeats)
-    for uses_spdk in (False, True):  # A drive goes to SPDK once, when the kernel is done with it.
+    for binds in (False, True):  # A drive goes to SPDK once, when the kernel is done with it.
         for _ in range(setup.repeats):  # Round by round, so that drift spreads over the points.
-            for trial in (t for t in design.trials if t.workload.uses_spdk == uses_spdk):
+            for trial in (
+                t for t in design.trials if (t.workload.uses_spdk and not t.wiring) == binds
+            ):
                 bench.measure(trial)
 
 
@@ -204,6 +211,7 @@ class Study(NamedTuple):
     fills: bool = True
     #: Whether it is pointless unless its requests go through the kernel to a real drive.
     kernel_only: bool = False
+    path: str = DRIVE
 
 
 def name_of(workload: Workload) -> str:

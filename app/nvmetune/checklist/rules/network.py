@@ -1,0 +1,223 @@
+"""Both ends of NVMe over TCP, and ADQ."""
+
+from nvmetune.checklist.finding import FIX, MANUAL, NOT_APPLICABLE, OK, UNKNOWN
+from nvmetune.checklist.plan import tunables_of
+from nvmetune.checklist.rule import Context, Survey, Verdict, card_rule, machine_rule
+from nvmetune.topology.cores import ranked_cpus
+from nvmetune.topology.network import ADQ_UNTRIED, addresses_of, adq_ability
+from nvmetune.units import MIB, count, format_size, parse_size
+from nvmetune_core.fabric import USUAL_PORT
+from nvmetune_core.machine.cpus import format_cpu_list
+from nvmetune_core.machine.memory import read_meminfo
+from nvmetune_core.machine.network import Card
+from nvmetune_core.tunables.card_controls import UNSHAPED
+
+USUAL_MTU = 1500
+ADQ_STEPS = tunables_of("traffic-classes")
+_MEMORY_FOR_EACH_BUFFER = 1024
+_MOST_ADQ_QUEUES = 8
+_UNREADABLE = Verdict(UNKNOWN, None, "It cannot be read.")
+_PAUSE = "The card's traffic may pause. It goes back unless you confirm it within 30 seconds."
+
+
+def _plainly(survey: Survey, missing: Verdict = _UNREADABLE) -> Verdict:
+    if not survey.readings:
+        return missing
+    return survey.verdict()._replace(current=", ".join(dict.fromkeys(survey.readings)))
+
+
+def _near_cpus(context: Context, card: Card) -> str:
+    machine = context.machine
+    near = [cpu for node in machine.nodes if node.number == card.numa_node for cpu in node.cpus]
+    return format_cpu_list(near or [cpu.number for cpu in machine.cpus] or [0])
+
+
+@machine_rule(
+    "energy-bias",
+    "CPU energy bias",
+    wanted="performance",
+    why="Apart from the governor, an Intel CPU weighs speed against power by itself.",
+    cost="More power.",
+)
+def energy_bias(context: Context, wanted: str) -> Verdict:
+    survey = context.survey("energy-bias", wanted)
+    if not survey.readings:
+        return Verdict(NOT_APPLICABLE, "not offered by this CPU")
+    return survey.verdict({"0": "performance", "6": "normal", "15": "powersave"})
+
+
+@machine_rule(
+    "tcp-buffers",
+    "Socket buffers",
+    wanted="up to 128 MiB, as memory allows",
+    why="A connection carries no more in one round trip than its buffer holds. The limit is a "
+    "thousandth of the memory at most; the kernel's total for all sockets, tcp_mem, stays.",
+    cost="Busy connections can take more memory.",
+)
+def tcp_buffers(context: Context, wanted: str) -> Verdict:
+    most_bytes = parse_size("".join(wanted.split()[2:4]).rstrip(","))
+    share_bytes = read_meminfo(context.system).get("MemTotal", 0) // _MEMORY_FOR_EACH_BUFFER
+    limit_bytes = min(most_bytes, max(8 * MIB, 1 << max(share_bytes.bit_length() - 1, 0)))
+    survey = context.survey("tcp-buffers", str(limit_bytes))
+    if not survey.readings:
+        return _UNREADABLE
+    lasts = (reading.split()[-1] for reading in survey.readings)
+    least_bytes = min((int(last) for last in lasts if last.isdecimal()), default=0)
+    advice = f"For this machine's memory: {format_size(limit_bytes, binary=True)}."
+    current = f"up to {format_size(least_bytes, binary=True)}"
+    return survey.verdict(advice=advice)._replace(current=current)
+
+
+@machine_rule(
+    "tcp-backlog",
+    "Network backlogs",
+    wanted="4096, 8192, 16384 or more",
+    why="Bursts of packets and of new connections are dropped where these queues are short.",
+    cost="Under overload, packets wait longer before they are dropped.",
+)
+def tcp_backlog(context: Context, _: str) -> Verdict:
+    survey = context.survey("tcp-backlog", "raised")
+    return _plainly(survey)._replace(current=", ".join(survey.readings) or None)
+
+
+@machine_rule(
+    "mtu-probing",
+    "MTU probing",
+    wanted="on",
+    why="Where a switch silently drops large packets, TCP then finds the size that passes.",
+)
+def mtu_probing(context: Context, wanted: str) -> Verdict:
+    survey = context.survey("mtu-probing", wanted)
+    return survey.verdict({"0": "off", "1": "on", "2": "on"}) if survey.readings else _UNREADABLE
+
+
+@card_rule(
+    "mtu",
+    "MTU",
+    wanted=str(USUAL_MTU),
+    why="In Intel's report, jumbo frames gained nothing and cost 9 to 16% of write IOPS. The "
+    "tcp-mtu study tells for your network.",
+    cost=_PAUSE,
+)
+def mtu(context: Context, card: Card, wanted: str) -> Verdict:
+    if not card.mtu:
+        return _UNREADABLE
+    if card.mtu <= USUAL_MTU:  # A smaller one is there for a tunnel's sake.
+        return Verdict(OK, str(card.mtu))
+    if card.master:
+        return Verdict(MANUAL, str(card.mtu), f"It follows {card.master}. Set it there.")
+    return _plainly(context.survey("mtu", wanted, card=card))
+
+
+@card_rule(
+    "nic-numa",
+    "Card and drives on one node",
+    wanted="the same node",
+    why="Otherwise every block crosses between the sockets on its way to the network.",
+)
+def nic_numa(context: Context, card: Card, _: str) -> Verdict:
+    if (context.machine.node_count or 1) == 1:
+        return Verdict(OK, "single node")
+    if card.numa_node is None:
+        return Verdict(UNKNOWN, None, "The firmware gives no node for this card.")
+    nodes = {p.drive.numa_node for p in context.machine.drives if p.drive.pci} - {None}
+    if nodes and card.numa_node not in nodes:
+        advice = "Move the card, or the drives, to a slot of the same socket."
+        return Verdict(MANUAL, f"node {card.numa_node}, which has no drive", advice)
+    return Verdict(OK, f"node {card.numa_node}")
+
+
+@card_rule(
+    "nic-coalescing",
+    "Interrupt coalescing",
+    wanted="fixed, 50 µs",
+    why="A card that adapts its delay to the load gives uneven latency.",
+    cost="A lone packet can wait that long.",
+)
+def nic_coalescing(context: Context, card: Card, wanted: str) -> Verdict:
+    survey = context.survey("nic-coalescing", "adq" if "ADQ" in wanted else "fixed", card=card)
+    if context.system.ask(["ethtool", "--version"]) is None:
+        return Verdict(UNKNOWN, None, "Only ethtool, on the running machine, can read it.")
+    return _plainly(survey, Verdict(NOT_APPLICABLE, "not offered by this card"))
+
+
+@card_rule(
+    "nic-irq-affinity",
+    "Card interrupts",
+    wanted="on the card's node",
+    why="A packet is handled where its interrupt arrives. From another node, its data must cross.",
+    cost="That node's cores take all of this work. irqbalance would move them again.",
+)
+def nic_irq_affinity(context: Context, card: Card, wanted: str) -> Verdict:
+    survey = context.survey("nic-irq-affinity", _near_cpus(context, card), card=card)
+    if not survey.readings:
+        return Verdict(UNKNOWN, None, "The card shows no interrupts of its own.")
+    if survey.edits:
+        return Verdict(FIX, f"{count(len(survey.edits), 'interrupt')} elsewhere", "", survey.edits)
+    return Verdict(OK, wanted)
+
+
+@card_rule(
+    "nic-xps",
+    "Transmit steering (XPS)",
+    wanted="a queue for each core",
+    why="Cores that share a transmit queue wait for its lock.",
+)
+def nic_xps(context: Context, card: Card, _: str) -> Verdict:
+    survey = context.survey("nic-xps", _near_cpus(context, card), card=card)
+    if len(survey.readings) < 2:
+        return Verdict(NOT_APPLICABLE, "only one queue")
+    return Verdict(FIX, "not set", "", survey.edits) if survey.edits else Verdict(OK, "set")
+
+
+@card_rule(
+    "adq-support",
+    "ADQ support",
+    wanted="Intel Ethernet 800, with Intel's driver",
+    why=f"ADQ gives NVMe queues of its own in the card. {ADQ_UNTRIED}",
+)
+def adq_support(context: Context, card: Card, _: str) -> Verdict:
+    able, problem = adq_ability(context.system, card)
+    status = OK if able else UNKNOWN if able is None else MANUAL
+    return Verdict(status, card.driver, f"{problem} {ADQ_UNTRIED}".strip())
+
+
+@machine_rule(
+    "busy-poll",
+    "Busy polling",
+    wanted="on",
+    why="A socket then polls its own queue in the card, and waits for no interrupt.",
+    cost="Every program that waits on the network spins for a microsecond first.",
+)
+def busy_poll(context: Context, wanted: str) -> Verdict:
+    survey = context.survey("busy-poll", wanted)
+    if not survey.readings:
+        return _UNREADABLE
+    return survey.verdict()._replace(current="off" if survey.edits else "on")
+
+
+@card_rule(
+    "traffic-classes",
+    "Queues for NVMe",
+    wanted="a class of their own",
+    why=f"A filter in the card sends port {USUAL_PORT} to queues that carry nothing else. "
+    + ADQ_UNTRIED,
+    cost=f"All other traffic shares two queues. {_PAUSE}",
+)
+def traffic_classes(context: Context, card: Card, _: str) -> Verdict:
+    cores = len(ranked_cpus(context.machine, {card.numa_node}))
+    if card.queues < 3:
+        return Verdict(MANUAL, count(card.queues, "queue"), "Give it three or more: ethtool -L.")
+    addresses = [each for each in addresses_of(context.system).get(card.name, ()) if "." in each]
+    if not addresses:
+        return Verdict(UNKNOWN, None, "The filter needs the card's IPv4 address, and none shows.")
+    queues = min(max(cores, 1), card.queues - 2, _MOST_ADQ_QUEUES)
+    values = "on", "on", str(queues), f"{addresses[0]}:{USUAL_PORT}", "on"
+    steps = {n: context.survey(n, v, card=card) for n, v in zip(ADQ_STEPS, values, strict=True)}
+    shaping = [steps["traffic-classes"], steps["adq-filter"]]
+    if not all(survey.readings for survey in shaping):
+        return Verdict(UNKNOWN, None, "Only tc, from iproute2, can read it.")
+    for edit in (edit for survey in shaping for edit in survey.edits if edit.before != UNSHAPED):
+        return Verdict(MANUAL, edit.before, "nvmetune never replaces one. Remove it first.")
+    edits = [edit for survey in steps.values() for edit in survey.edits]
+    return Verdict(FIX, "none", "", edits) if edits else Verdict(OK, count(queues, "queue"))

@@ -1,0 +1,70 @@
+"""What nvmetune says to itself over ssh: one JSON object a line. `docs/formats.md` lists them."""
+
+import contextlib
+import json
+import os
+import select
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+FORMAT = 1
+SILENCE_S = 10.0
+_BEAT_S = 1.0
+_LONGEST_BYTES = 64 << 20
+
+
+class Silent(Exception):
+    """Nothing has come for too long."""
+
+
+class Lines:
+    def __init__(self, reading: int, writing: int) -> None:
+        self._reading, self._writing, self._lock = reading, writing, threading.Lock()
+        self.patience_s = SILENCE_S
+        self.ended = threading.Event()
+
+    def send(self, **message: Any) -> None:
+        """The reader is the one that finds out when the other side has gone."""
+        data = memoryview(json.dumps(message).encode() + b"\n")
+        with self._lock, contextlib.suppress(OSError):
+            while data and not self.ended.is_set():
+                data = data[os.write(self._writing, data) :]
+
+    def start_beating(self) -> None:
+        def beat() -> None:
+            while not self.ended.wait(_BEAT_S):
+                self.send(beat=1)
+
+        threading.Thread(target=beat, daemon=True).start()
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        """Anything else, such as a login script's greeting, is passed over."""
+        unfinished, heard = b"", time.monotonic()
+        while len(unfinished) < _LONGEST_BYTES:
+            if not select.select([self._reading], [], [], _BEAT_S)[0]:
+                if time.monotonic() - heard > self.patience_s:
+                    raise Silent
+                continue
+            if not (data := os.read(self._reading, 1 << 20)):
+                return
+            *lines, unfinished = (unfinished + data).split(b"\n")
+            for line in lines:
+                with contextlib.suppress(ValueError, RecursionError):
+                    if isinstance(message := json.loads(line), dict):
+                        yield message
+            heard = time.monotonic()
+
+
+def tagged(value: Any) -> Any:
+    """The bus tells a structure from a list, and JSON does not."""
+    if isinstance(value, tuple):
+        return {"structure": list(map(tagged, value))}
+    return list(map(tagged, value)) if isinstance(value, list) else value
+
+
+def untagged(value: Any) -> Any:
+    if isinstance(value, dict):
+        return tuple(map(untagged, value["structure"]))
+    return list(map(untagged, value)) if isinstance(value, list) else value

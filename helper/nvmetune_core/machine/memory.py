@@ -1,0 +1,13 @@
+"""The machine's memory."""
+
+import re
+
+from nvmetune_core.system import System
+
+
+def read_meminfo(system: System) -> dict[str, int]:
+    """In bytes."""
+    found = re.findall(
+        r"^(\w+): +([0-9]{1,18}) kB", system.read("/proc/meminfo") or "", re.MULTILINE
+    )
+    return {name: int(kib) << 10 for name, kib in found}

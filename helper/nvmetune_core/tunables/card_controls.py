@@ -1,0 +1,181 @@
+"""A network card's values. Where a tool sets one, its location and its text make the command."""
+
+import re
+from collections.abc import Mapping
+
+from nvmetune_core.errors import Failed
+from nvmetune_core.machine.cpus import parse_cpu_list
+from nvmetune_core.machine.network import Card
+from nvmetune_core.system import System, whole_number
+from nvmetune_core.tunables.controls import Attribute, Control
+
+#: A card that has only what the kernel gave it.
+UNSHAPED = "default"
+_OUR_HANDLE, _OUR_PRIORITY = "4e56:", "20054"
+_SHOWN_BY = {"-C": "-c", "-K": "-k", "--set-priv-flags": "--show-priv-flags"}
+
+
+class CardInterrupt(Attribute):
+    """Takes the CPUs to share the interrupts out among. One that is on them already stays."""
+
+    optional = True
+
+    def __init__(self, system: System, card: Card, place: int, number: str) -> None:
+        location = f"/proc/irq/{number}/smp_affinity_list"
+        super().__init__(system, location, key=f"{card.subject}/{place}")
+        self._place = place
+
+    def spell(self, value: str) -> str | None:
+        cpus, now = parse_cpu_list(value), self.read()
+        if not cpus or set(parse_cpu_list(now)) <= set(cpus):
+            return now
+        return str(cpus[self._place % len(cpus)])
+
+
+class QueueMask(Attribute):
+    """What may send through one queue: every nth of the given CPUs, or its own receive queue."""
+
+    def __init__(self, system: System, card: Card, name: str, queue: int, queues: int) -> None:
+        location = f"{card.folder}/queues/tx-{queue}/{name}"
+        super().__init__(system, location, key=f"{card.subject}/{queue}")
+        self._queue, self._queues = queue, queues
+
+    def read(self) -> str | None:
+        text = super().read()
+        return text and (text.lstrip("0,") or "0")
+
+    def spell(self, value: str) -> str | None:
+        if self.location.endswith("rxqs"):
+            return _mask(1 << self._queue)
+        if (now := self.read()) != "0":  # The driver, or the user, has a layout already.
+            return now
+        cpus = parse_cpu_list(value)
+        return _mask(sum(1 << cpu for cpu in set(cpus[self._queue :: self._queues])))
+
+
+def _mask(bits: int) -> str:
+    return re.sub(r"(?<=.)(?=(?:.{8})+$)", ",", f"{bits:x}")
+
+
+class Ethtool(Control):
+    """Some of a card's parameters, as `name value` words. Those that it lacks are left out."""
+
+    several_steps = True
+
+    def __init__(
+        self, system: System, card: Card, option: str, values: Mapping[str, Mapping[str, str]]
+    ) -> None:
+        super().__init__(system, f"{card.subject}/{option}", f"ethtool {option} {card.name}")
+        self._show, self._values = ["ethtool", _SHOWN_BY[option], card.name], values
+
+    def read(self) -> str | None:
+        return _words(self._present())
+
+    def spell(self, value: str) -> str | None:
+        return _words({name: self._values[value][name] for name in self._present()})
+
+    def write(self, text: str) -> None:
+        wanted = dict(zip(text.split()[::2], text.split()[1::2], strict=True))
+        # Drivers refuse a delay while they adapt it themselves.
+        fixed = {name: "off" if "adaptive" in name else value for name, value in wanted.items()}
+        for step in (fixed, wanted):
+            now = self._present()
+            if words := _words(
+                {name: value for name, value in step.items() if now.get(name) != value}
+            ):
+                self.system.run([*self.location.split(), *words.split()])
+
+    def _present(self) -> dict[str, str]:
+        shown = re.sub(
+            r"Adaptive RX: (\S+) +TX: (\S+)",
+            r"adaptive-rx: \1\nadaptive-tx: \2",
+            self.system.ask(self._show) or "",
+        )
+        found = dict(re.findall(r"^([\w-]+) *: (on|off|[0-9]+)$", shown, re.MULTILINE))
+        return {name: found[name] for name in next(iter(self._values.values())) if name in found}
+
+
+def _words(values: Mapping[str, str]) -> str | None:
+    return " ".join(f"{name} {value}" for name, value in values.items()) or None
+
+
+class _Shaping(Control):
+    """It is only ever added where there is none, so a user's own is never replaced."""
+
+    def __init__(self, system: System, card: Card, command: str) -> None:
+        super().__init__(system, f"{card.subject}/tc", command)
+        self._device = ("dev", card.name)
+
+    def write(self, text: str) -> None:
+        if (now := self.read()) == text:
+            return
+        if text == UNSHAPED:
+            self._remove()
+        elif now == UNSHAPED:
+            self._add(text)
+        else:
+            raise Failed(f"{self._device[1]} has {now}, which nvmetune never replaces.")
+
+    def _add(self, text: str) -> None:
+        self.system.run([*self.location.split(), *text.split()])
+
+    def _remove(self) -> None:
+        raise NotImplementedError
+
+    def _disciplines(self) -> str | None:
+        return self.system.ask(["tc", "qdisc", "show", *self._device])
+
+
+class TrafficClasses(_Shaping):
+    """Takes the number of queues for NVMe. The first two carry everything else."""
+
+    def __init__(self, system: System, card: Card) -> None:
+        super().__init__(system, card, f"tc qdisc add dev {card.name} root")
+
+    def spell(self, value: str) -> str | None:
+        classes = f"num_tc 2 map 0 1 queues 2@0 {value}@2"
+        return f"handle {_OUR_HANDLE} mqprio {classes} hw 1 mode channel"
+
+    def read(self) -> str | None:
+        if (shown := self._disciplines()) is None:
+            return None
+        named = re.findall(r"^qdisc (\S+) (?!0:|ffff:)(\w+:)", shown, re.MULTILINE)
+        last = re.search(r"\(0:1\) *\(2:([0-9]+)\)", shown)
+        if named == [("mqprio", _OUR_HANDLE)] and last:
+            return self.spell(str((whole_number(last[1]) or 0) - 1))
+        return f"a {named[0][0]} queueing discipline of its own" if named else UNSHAPED
+
+    def _remove(self) -> None:
+        self.system.run(["tc", "qdisc", "del", *self._device, "root", "handle", _OUR_HANDLE])
+
+
+class FlowerFilter(_Shaping):
+    """Takes `address:port`, and steers what is sent there into the second class."""
+
+    several_steps = True
+
+    def __init__(self, system: System, card: Card) -> None:
+        super().__init__(system, card, f"tc filter add dev {card.name} ingress")
+
+    def spell(self, value: str) -> str | None:
+        address, _, port = value.partition(":")
+        match = f"dst_ip {address} ip_proto tcp dst_port {port}"
+        return f"protocol ip prio {_OUR_PRIORITY} flower {match} skip_sw hw_tc 1"
+
+    def read(self) -> str | None:
+        if (shown := self._disciplines()) is None:
+            return None
+        if not re.search(r"^qdisc (ingress|clsact) ", shown, re.MULTILINE):
+            return UNSHAPED
+        filters = self.system.ask(["tc", "filter", "show", *self._device, "ingress"]) or ""
+        match = re.search(r"dst_ip (\S+)\s.*dst_port ([0-9]+)", filters, re.DOTALL)
+        if match and set(re.findall(r" pref ([0-9]+)", filters)) == {_OUR_PRIORITY}:
+            return self.spell(f"{match[1]}:{match[2]}")
+        return "an ingress queueing discipline of its own"
+
+    def _add(self, text: str) -> None:
+        self.system.run(["tc", "qdisc", "add", *self._device, "ingress"])
+        super()._add(text)
+
+    def _remove(self) -> None:
+        self.system.run(["tc", "qdisc", "del", *self._device, "ingress"])

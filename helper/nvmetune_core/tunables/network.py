@@ -1,0 +1,117 @@
+"""The tunables of NVMe over TCP and of ADQ, in the order of applying."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from nvmetune_core.machine.network import Card, read_cards
+from nvmetune_core.system import System
+from nvmetune_core.tunables.card_controls import (
+    CardInterrupt,
+    Ethtool,
+    FlowerFilter,
+    QueueMask,
+    TrafficClasses,
+)
+from nvmetune_core.tunables.controls import AtLeast, Attribute, Control
+from nvmetune_core.tunables.tunable import CPU_LIST, Finder, Matching, Numbers, Tunable
+
+ADQ_FLAGS = {
+    "fw-lldp-agent": "off",  # With the firmware's agent on, the driver takes no filter.
+    "channel-inline-flow-director": "on",
+    "channel-pkt-inspect-optimize": "off",
+}
+_FIXED = {"adaptive-rx": "off", "adaptive-tx": "off"}
+_COALESCING = {
+    "fixed": _FIXED | {"rx-usecs": "50", "tx-usecs": "50"},
+    "adq": _FIXED | {"rx-usecs": "0", "tx-usecs": "500"},
+}
+_BUFFERS = ("core/rmem_max", "core/wmem_max", "ipv4/tcp_rmem", "ipv4/tcp_wmem")
+_BACKLOGS = {
+    "core/somaxconn": 4096,
+    "core/netdev_max_backlog": 8192,
+    "ipv4/tcp_max_syn_backlog": 16384,
+}
+
+
+def _at_least(floors: Mapping[str, int | None]) -> Finder:
+    return lambda system, _: [AtLeast(system, f"/proc/sys/net/{n}", f) for n, f in floors.items()]
+
+
+def _each_card(find: Callable[[System, Card], Sequence[Control]]) -> Finder:
+    return lambda system, _: [each for card in read_cards(system) for each in find(system, card)]
+
+
+def _ethtool(option: str, values: Mapping[str, Mapping[str, str]]) -> Finder:
+    return _each_card(lambda system, card: [Ethtool(system, card, option, values)])
+
+
+def _interrupts(system: System, card: Card) -> list[Control]:
+    numbers = system.names(f"{card.pci_path[-1].folder}/msi_irqs") if card.pci_path else []
+    in_use = [number for number in numbers if system.exists(f"/proc/irq/{number}")]
+    return [CardInterrupt(system, card, place, number) for place, number in enumerate(in_use)]
+
+
+def _masks(name: str) -> Finder:
+    def find(system: System, card: Card) -> list[Control]:
+        queues = len(system.names(f"{card.folder}/queues", "tx-[0-9]+"))
+        return [QueueMask(system, card, name, queue, queues) for queue in range(queues)]
+
+    return _each_card(find)
+
+
+def _mtu(system: System, card: Card) -> list[Control]:
+    return [Attribute(system, f"{card.folder}/mtu", key=f"{card.subject}/mtu")]
+
+
+def _of_card(tunable: Tunable, may_disconnect: bool = False) -> Tunable:
+    return tunable._replace(per_card=True, may_disconnect=may_disconnect)
+
+
+# Traffic classes rebuild the card's queues, so whatever belongs to a queue comes after them.
+NETWORK_TUNABLES = (
+    Tunable(
+        "tcp-buffers",
+        "Socket buffers",
+        Numbers(1 << 20, 1 << 28),
+        _at_least(dict.fromkeys(_BUFFERS)),
+    ),
+    Tunable("tcp-backlog", "Network backlogs", {"raised"}, _at_least(_BACKLOGS)),
+    Tunable("mtu-probing", "MTU probing", {"on"}, _at_least({"ipv4/tcp_mtu_probing": 1})),
+    Tunable("busy-poll", "Busy polling", {"on"}, _at_least({"core/busy_read": 1})),
+    _of_card(Tunable("mtu", "MTU", Numbers(1280, 9216), _each_card(_mtu)), True),
+    _of_card(
+        Tunable(
+            "tc-offload", "Filter offload", {"on"}, _ethtool("-K", {"on": {"hw-tc-offload": "on"}})
+        ),
+        True,
+    ),
+    _of_card(
+        Tunable(
+            "adq-flags", "ADQ driver flags", {"on"}, _ethtool("--set-priv-flags", {"on": ADQ_FLAGS})
+        ),
+        True,
+    ),
+    _of_card(
+        Tunable(
+            "traffic-classes",
+            "Queues for NVMe",
+            Numbers(1, 254),
+            _each_card(lambda system, card: [TrafficClasses(system, card)]),
+        ),
+        True,
+    ),
+    _of_card(
+        Tunable(
+            "adq-filter",
+            "Filter for NVMe",
+            Matching(r"\d{1,3}(\.\d{1,3}){3}:\d{1,5}"),
+            _each_card(lambda system, card: [FlowerFilter(system, card)]),
+        ),
+        True,
+    ),
+    _of_card(
+        Tunable("nic-coalescing", "Interrupt coalescing", _COALESCING, _ethtool("-C", _COALESCING))
+    ),
+    _of_card(Tunable("nic-irq-affinity", "Card interrupts", CPU_LIST, _each_card(_interrupts))),
+    _of_card(Tunable("nic-xps", "Transmit steering (XPS)", CPU_LIST, _masks("xps_cpus"))),
+    _of_card(Tunable("xps-rxqs", "Transmit by receive queue", {"on"}, _masks("xps_rxqs"))),
+)

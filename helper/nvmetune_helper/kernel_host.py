@@ -1,0 +1,92 @@
+"""The kernel's connection to one NVMe/TCP subsystem, as a value that the journal can take back."""
+
+import errno
+import os
+import time
+import uuid
+
+from nvmetune_core.errors import Failed, cause, printable
+from nvmetune_core.fabric import CONNECT_ID, Connection
+from nvmetune_core.machine.blocks import BlockGraph
+from nvmetune_core.machine.drives import Drive, Route, read_drives
+from nvmetune_core.system import System
+from nvmetune_core.tunables.controls import ABSENT, PRESENT, Control
+from nvmetune_core.tunables.tunable import Tunable
+
+_APPEAR_S, _SETTLE_S = 30, 1
+_HINTS = {
+    errno.ECONNREFUSED: "Nothing listens there, or a firewall refuses the port",
+    errno.ETIMEDOUT: "Check the cable, the address, and any firewall on the way",
+    errno.EIO: "The target does not have that subsystem, or does not admit this host",
+}
+
+
+class KernelHost(Control):
+    several_steps = True
+
+    def __init__(self, system: System, nqn: str, connection: Connection | None = None) -> None:
+        super().__init__(system, nqn, f"the connection to {nqn}")
+        self._connection = connection
+
+    def controllers(self) -> list[Drive]:
+        drives = (drive for drive in read_drives(self.system) if not drive.pci)
+        return [d for d in drives if self.system.read(f"{d.folder}/subsysnqn") == self.key]
+
+    def routes(self) -> list[Route]:
+        every = (Route(drive, space) for drive in self.controllers() for space in drive.namespaces)
+        return [route for route in every if self.system.exists(f"/dev/{route.namespace.name}")]
+
+    def read(self) -> str | None:
+        return PRESENT if self.controllers() else ABSENT
+
+    def write(self, text: str) -> None:
+        if text == PRESENT:
+            self._connect()
+            return
+        graph = BlockGraph(self.system)
+        for use in (use for route in self.routes() for use in graph.uses(route.namespace.name)):
+            raise Failed(f"It stays connected, since {printable(use)}. Free it, and undo again.")
+        for drive in self.controllers():
+            self.system.write(f"{drive.folder}/delete_controller", "1")
+
+    def _connect(self) -> None:
+        assert self._connection
+        system, portal = self.system, self._connection.portal
+        try:
+            system.write("/dev/nvme-fabrics", self._options(self._connection))
+        except OSError as error:
+            raise Failed(
+                f"Connecting to {portal.address}, port {portal.port}, failed ({cause(error)}). "
+                + _HINTS.get(error.errno or 0, "`journalctl -k` says more")
+            ) from None
+        for drive in self.controllers() if portal.key else ():
+            os.chmod(system.path(f"{drive.folder}/dhchap_secret"), 0o600)  # Anyone could read it.
+        deadline = time.monotonic() + _APPEAR_S
+        while len(self.routes()) < max(1, self._connection.namespaces):
+            if time.monotonic() > deadline:
+                raise Failed(f"The target at {portal.address} shows too few namespaces")
+            time.sleep(0.1)
+        time.sleep(0 if self._connection.namespaces else _SETTLE_S)
+
+    def _options(self, connection: Connection) -> str:
+        portal = connection.portal
+        options: dict[str, object] = {
+            "transport": "tcp",
+            "traddr": portal.address,
+            "trsvcid": portal.port,
+            "nqn": portal.nqn,
+            "nr_io_queues": connection.queues,
+            "dhchap_secret": portal.key,
+            "fast_io_fail_tmo": 1,  # A cut link ends the run, where it would hang it.
+        }
+        if portal.is_ours:
+            name = portal.host_nqn(connection.host)
+            options |= {"hostnqn": name, "hostid": uuid.uuid5(uuid.NAMESPACE_URL, name)}
+        else:  # Somebody else's target knows this machine by its usual name.
+            options |= {
+                each: self.system.read(f"/etc/nvme/{each}") for each in ("hostnqn", "hostid")
+            }
+        return ",".join(f"{name}={value}" for name, value in options.items() if value)
+
+
+CONNECT = Tunable(CONNECT_ID, "NVMe/TCP connection", {PRESENT}, lambda *_: [], by_key=KernelHost)

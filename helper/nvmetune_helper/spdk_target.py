@@ -1,0 +1,52 @@
+"""SPDK's nvmf_tgt, for the length of an export. It dies with the helper."""
+
+import contextlib
+import json
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Sequence
+
+from nvmetune_core.errors import Failed, printable
+from nvmetune_core.fabric import Export
+from nvmetune_core.fio.process import FioProcess, Launch
+from nvmetune_core.spdk import rpc
+from nvmetune_core.spdk.launch import ENVIRONMENT, Device
+from nvmetune_core.spdk.target import target_arguments, target_config
+from nvmetune_helper.main_thread import on_main_thread
+
+_START_S = 120
+
+
+class SpdkTarget:
+    def __init__(self, program: str, export: Export, devices: Sequence[Device]) -> None:
+        self._folder = folder = tempfile.mkdtemp(prefix="nvmetune-target-")
+        self._nqn = export.portal.nqn
+        config = json.dumps(target_config(export, devices, f"{folder}/key"))
+        for name, text in (("key", export.portal.key), ("config", config)):
+            with open(os.open(f"{folder}/{name}", os.O_WRONLY | os.O_CREAT, 0o600), "w") as file:
+                file.write(text)
+        files = ["-r", f"{folder}/rpc", "--json", f"{folder}/config"]
+        command = [program, *target_arguments(export, devices), *files]
+        launch = Launch(command, "", environment=ENVIRONMENT | {"RUNTIME_DIRECTORY": folder})
+        self._process = on_main_thread(lambda: FioProcess(launch))
+
+    def wait_until_listening(self) -> None:
+        deadline = time.monotonic() + _START_S
+        while self._process.wait(0.1) is None and time.monotonic() < deadline:
+            with contextlib.suppress(OSError, rpc.RpcError):
+                listed = rpc.call(f"{self._folder}/rpc", "nvmf_get_subsystems")
+                if any(each["nqn"] == self._nqn and each["listen_addresses"] for each in listed):
+                    return
+        said = [line for line in self._process.messages().split("\n") if "ERROR" in line]
+        why = said[0].rpartition("*ERROR*:")[2].strip() if said else "it gave no reason"
+        raise Failed(
+            f"SPDK's target did not start: {printable(why, 200)}. Check the address and the port."
+        )
+
+    def end(self) -> None:
+        self._process.kill()
+        self._process.wait(_START_S)
+        self._process.close()
+        shutil.rmtree(self._folder, ignore_errors=True)
