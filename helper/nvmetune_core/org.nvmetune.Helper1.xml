@@ -64,13 +64,19 @@
     <!--
       polkit: the gravest action that its drives and tunables need. Each drive is: WWID, the
       name that the user saw, and access (read, write, rebind, rebind-write). The tunables may
-      include the roles export and connect. There is one lease at a time. It belongs to the
+      include the roles export, connect and swap-area. There is one lease at a time. It belongs to the
       caller's connection and ends with it. From ReleaseLease on, the methods need it.
     -->
     <method name="AcquireLease">
       <arg name="drives" type="a(sss)" direction="in"/>
       <arg name="patterns" type="as" direction="in"/>
       <arg name="tunables" type="as" direction="in"/>
+    </method>
+
+    <!-- polkit: tune. Takes an area that /proc/swaps lists out of use, until undo or reboot. -->
+    <method name="TurnOffSwap">
+      <arg name="path" type="s" direction="in"/>
+      <arg name="hibernation_too" type="b" direction="in"/>
     </method>
 
     <!-- Open to anyone. The version is "" with no SPDK. Each part is: name, and problem or "". -->
@@ -199,6 +205,17 @@
     </method>
 
     <method name="Disconnect"/>
+
+    <!--
+      Makes a swap file of this size on the drive; or with 0, swap of the whole confirmed drive. It
+      outlasts the lease. On an encrypted system, swap that is not needs `unencrypted`.
+    -->
+    <method name="MakeSwap">
+      <arg name="drive" type="s" direction="in"/>
+      <arg name="file_bytes" type="t" direction="in"/>
+      <arg name="persist" type="b" direction="in"/>
+      <arg name="unencrypted" type="b" direction="in"/>
+    </method>
 
     <!--
       The workload is: pattern, engine, block bytes, jobs, depth, run and warm-up milliseconds,

@@ -12,6 +12,7 @@ from nvmetune_core.fio.job import job_text, open_files
 from nvmetune_core.fio.process import Launch, fio_launch
 from nvmetune_core.fio.workload import PATTERNS, Workload
 from nvmetune_core.machine.drives import Namespace, Route, read_drives, routes_to
+from nvmetune_core.machine.swap import SWAP_ID
 from nvmetune_core.records import DrivePart, DriveRequest, FioExit
 from nvmetune_core.spdk.launch import Device, spdk_launch
 from nvmetune_core.system import trusted_program
@@ -29,7 +30,7 @@ from nvmetune_helper.spdk_store import SpdkStore
 _WRITING, _REBINDING = ("write", "rebind-write"), ("rebind", "rebind-write")
 ACCESSES = ("read", "write", *_REBINDING)
 #: What a lease may list beside tunables, and the polkit action for each.
-_ROLES = {EXPORT_ID: "export", CONNECT_ID: "export"}
+_ROLES = {EXPORT_ID: "export", CONNECT_ID: "export", SWAP_ID: "persist"}
 _SAMPLED_BLOCKS = 128
 _MOST_DISCARDED_BYTES = 64 << 30
 _CLOSE_WAIT_S = 5
@@ -120,7 +121,7 @@ class Lease:
     def require(self, role: str) -> None:
         self._refuse_if_ended()
         if role not in self._terms.tunables:
-            raise Refused(f"The lease does not allow to {role}.")
+            raise Refused(f"The lease does not cover the role {role}.")
 
     def claim_to_export(self, wwid: str) -> Claim:
         """A target cannot export read-only, so this takes what writing takes."""
@@ -197,12 +198,17 @@ class Lease:
         claim = self._confirmed(wwid, *_REBINDING)
         return self._locate(wwid, self._namespace(claim).name)
 
-    def hand_over(self, wwid: str) -> Claim:
-        """Lets go of a confirmed drive, which leaves the lease."""
-        self.route_to_rebind(wwid)
+    def namespace_of(self, wwid: str) -> Namespace:
+        return self._namespace(self._claim(wwid))
+
+    def hand_over(self, wwid: str, *accesses: str) -> Claim:
+        """Lets go of a confirmed drive, which leaves the lease. By default, for rebinding."""
+        self.namespace_of(wwid)
         with self._lock:
             self._refuse_if_busy()
-            claim = self._confirmed(wwid, *_REBINDING)
+            if wwid in self._connected:
+                raise Refused("That drive is connected only for the length of this lease.")
+            claim = self._confirmed(wwid, *(accesses or _REBINDING))
             os.close(self._claims.pop(wwid).descriptor)
             self._handed_over.add(wwid)
         return claim

@@ -16,6 +16,7 @@ from nvmetune_core.fio.workload import Workload
 from nvmetune_core.machine.cpus import online_cpus
 from nvmetune_core.machine.drives import read_drives, routes_to
 from nvmetune_core.machine.energy import EnergyCounter, read_energy
+from nvmetune_core.machine.swap import SWAP_ID, SWAP_OFF_ID
 from nvmetune_core.records import DrivePart, DriveRequest, FioExit, Setting, Status, UndoOutcome
 from nvmetune_core.spdk.parts import Spdk
 from nvmetune_core.tunables.catalog import TUNABLES, checked, tunable_named
@@ -30,6 +31,7 @@ from nvmetune_helper.rebind import POLL_NOW, PollBinding
 from nvmetune_helper.root_system import RootSystem
 from nvmetune_helper.spdk_store import SpdkStore, check_names
 from nvmetune_helper.status import read_settings, read_status
+from nvmetune_helper.swapping import step_to_make, step_to_turn_off
 from nvmetune_helper.tuner import Step, Tuner, needs_restart
 from nvmetune_helper.userspace import SPDK_DRIVER, UserspaceBinding, device_of, driver_for
 
@@ -40,6 +42,8 @@ _GRAVER = {
     SPDK_DRIVER.id: "rebind",
     EXPORT_ID: "export",
     CONNECT_ID: "export",
+    SWAP_ID: "persist",
+    SWAP_OFF_ID: "tune",
 }
 
 
@@ -86,6 +90,8 @@ class Helper:
             "Export": self._on_fabric(self._fabric.export, Export),
             "Connect": self._on_fabric(self._fabric.connect, Connection),
             "Disconnect": self._on_fabric(self._fabric.disconnect),
+            "MakeSwap": self._make_swap,
+            "TurnOffSwap": self._turn_off_swap,
             "StartFio": self._start_fio,
             "FinishFio": self._finish_fio,
         }
@@ -278,6 +284,20 @@ class Helper:
             change = Change(POLL_NOW.id, str(queues), wwid)
             step = Step(change, PollBinding(self._system, drive), change.value)
             tuner.apply_steps([change], [step], caller.uid, leased=False)
+
+    def _make_swap(self, caller: Caller, wwid: str, file_bytes: int, *choices: bool) -> None:
+        lease = self._lease_of(caller)
+        with self._tuning() as tuner:
+            step = step_to_make(self._system, lease, wwid, file_bytes, *choices)
+            tuner.apply_steps([step.change], [step], caller.uid, leased=False)
+
+    def _turn_off_swap(self, caller: Caller, path: str, hibernation_too: bool) -> None:
+        self._refuse_if_leased()
+        step = step_to_turn_off(self._system, path, hibernation_too)
+        self._authorise(caller, ["tune"])
+        with self._tuning() as tuner:
+            self._refuse_if_leased()
+            tuner.apply_steps([step.change], [step], caller.uid, leased=False)
 
     def _get_spdk(self, _: Caller) -> Spdk:
         with self._spdk_lock:

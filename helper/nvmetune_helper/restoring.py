@@ -13,9 +13,12 @@ from nvmetune_helper.journal import Entry
 from nvmetune_helper.kernel_host import CONNECT
 from nvmetune_helper.kernel_target import EXPORT
 from nvmetune_helper.rebind import POLL_NOW
+from nvmetune_helper.swap_areas import SWAP, SWAP_OFF
 from nvmetune_helper.userspace import SPDK_DRIVER
 
-ALL_TUNABLES = TUNABLES | {each.id: each for each in (POLL_NOW, SPDK_DRIVER, EXPORT, CONNECT)}
+ALL_TUNABLES = TUNABLES | {
+    each.id: each for each in (POLL_NOW, SPDK_DRIVER, EXPORT, CONNECT, SWAP, SWAP_OFF)
+}
 # cpufreq takes new limits in a work queue, a moment after the write.
 _READ_BACK_PAUSES_S = (0, 0.002, 0.01, 0.05, 0.2, 0.5)
 
@@ -88,7 +91,7 @@ def _restore(control: Control | None, entry: Entry, interrupted: bool) -> tuple[
             "Bring the CPU back (undo SMT first) and undo again."
         )
     already_back = control.holds(reading, entry.original)
-    unfinished = interrupted and control.several_steps
+    unfinished = control.always_ours or (interrupted and control.several_steps)
     if not unfinished and not already_back and not control.holds(reading, entry.written):
         return "left", f"Something else has set it to '{reading}' since."
     companions = {companion.key: companion for companion in control.companions}

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from nvmetune_core.errors import Refused
 from nvmetune_core.machine.drives import Namespace
 from nvmetune_core.records import CONFIRM_WITHIN_S
-from nvmetune_core.system import BOOT_TOOL_TIMEOUT_S, System, trusted_program
+from nvmetune_core.system import BOOT_TOOL_TIMEOUT_S, System, only_root_can_change, trusted_program
 
 _TOOL_UNIT = "nvmetune-boot-tool.service"
 _IOCTL_DISCARD = 0x1277
@@ -61,6 +61,9 @@ class RootSystem(System):
         )
         again = (f"DeviceAllow={device} rw" for device in allowed)
         self.run(["systemctl", "set-property", "--runtime", "nvmetune-helper.service", *again])
+
+    def is_roots_alone(self, path: str) -> bool:
+        return only_root_can_change(self.path(path))
 
     def open_disk(self, namespace: Namespace, flags: int = 0) -> int:
         descriptor = self.open_block(namespace.name, namespace.folder, flags)

@@ -260,7 +260,8 @@ class Tuner:
         self.notices.add(
             f"{where} A restart returns every run-time setting to its usual value. Undo still "
             "removes nvmetune's own boot files; with grubby, kernelstub or rpm-ostree, remove "
-            "nvme.poll_queues from the kernel arguments yourself."
+            "nvme.poll_queues and rcu_nocbs from the kernel arguments yourself. Swap that it made "
+            "stays: docs/memory.md says where."
         )
         for tunable in (tunable for tunable in TUNABLES.values() if tunable.at_boot):
             for control in tunable.controls(self.system, ()):

@@ -14,6 +14,7 @@ from nvmetune_core.errors import (
     NotAuthorized,
     Refused,
 )
+from nvmetune_core.fabric import OUR_NQN
 from nvmetune_core.fio.workload import Workload
 from nvmetune_core.records import DriveRequest
 from nvmetune_core.tunables.tunable import Change
@@ -23,12 +24,16 @@ from tests.support.processes import holders_of
 
 GOVERNOR = Change("governor", "performance")
 READ = ("randread", "psync", 4096, 1, 1, 50, 0, [], 2**40)
+PORTAL = ("127.0.0.1", 4420, f"{OUR_NQN}test", "")
 WRITE = ("randwrite", *READ[1:])
 OPEN_TO_ALL = {"GetVersion": (), "GetStatus": (), "GetSpdk": ()}
+#: It acts only on its caller's own changes, as `test_network.py` shows.
+ONES_OWN = {"ConfirmChanges": ()}
 NEED_POLKIT = {
     "Apply": ([GOVERNOR],),
     "Undo": (["governor"],),
     "ReadDriveLogs": ([SPARE],),
+    "TurnOffSwap": ("/dev/zram0", False),
     "UseSpdk": ([("spdk-perf", sys.__stdin__)],),
     "AcquireLease": ([(SPARE, "nvme0n1", "read")], ["randread"], ["governor"]),
 }
@@ -43,11 +48,16 @@ NEED_THE_LEASE = {
     "SampleBlankShare": (SPARE,),
     "RebindForPolling": (SPARE, 1),
     "BindForSpdk": ([SPARE], False),
+    "PrepareFabric": ("export",),
+    "Export": ("kernel", PORTAL, 1, [SPARE], [0], False),
+    "Connect": ("kernel", PORTAL, 0, 0, 1),
+    "Disconnect": (),
+    "MakeSwap": (SPARE, 2**40, False, False),
     "StartFio": ([SPARE], READ),
     "FinishFio": (True,),
     "ReleaseLease": (),
 }
-CALLS = OPEN_TO_ALL | NEED_POLKIT | NEED_THE_LEASE
+CALLS = OPEN_TO_ALL | ONES_OWN | NEED_POLKIT | NEED_THE_LEASE
 BAD_TEXTS = ("../../etc/passwd", "governor\nfilename=/etc/passwd", "x" * 2_000_000, "%s\x1b[2J")
 needs_users = pytest.mark.skipif(not HAS_USERS, reason="Only root can call as two users.")
 
@@ -80,6 +90,7 @@ def test_every_method_is_known_to_these_tests():
     "method", [pytest.param(m, marks=[needs_users] * (m == "Undo")) for m in NEED_POLKIT]
 )
 def test_polkit_guards(bus, machine, method):
+    machine.write("proc/swaps", "Filename\n/dev/zram0 partition 1024 0 100")
     with bus.client("daemon") as other:
         other.apply([Change("scheduler", "none", SPARE), GOVERNOR])
     before = machine.state()
@@ -109,7 +120,7 @@ def test_bad_arguments_get_a_named_error_and_do_nothing(bus, machine):
     with bus.client() as helper:
         for method, arguments in CALLS.items():
             if method == next(iter(NEED_THE_LEASE)):
-                lease(helper, "rebind")
+                lease(helper, "rebind", tunables=["governor", "export", "connect", "swap-area"])
             for signature, values in (("d", [1.5]), ("a{sv}", [{}]), ("ay", [b"\0"])):
                 with pytest.raises(InvalidRequest):
                     helper.call(method, *values, signature=signature)
@@ -135,6 +146,9 @@ def test_bad_arguments_get_a_named_error_and_do_nothing(bus, machine):
         ("read", lambda helper: lease(helper, "read")),
         ("read", lambda helper: lease(helper, "write", tunables=())),
         ("write", lambda helper: lease(helper, "rebind", tunables=())),
+        ("rebind", lambda helper: lease(helper, "read", tunables=["export"])),
+        ("rebind", lambda helper: lease(helper, "read", tunables=["connect"])),
+        ("tune", lambda helper: lease(helper, "read", tunables=["swap-area"])),
     ],
 )
 def test_the_gravest_action_is_the_one_asked_about(bus, allowed, call):
@@ -154,12 +168,25 @@ def test_a_lease_allows_only_what_it_lists(bus):
             ("ConfirmDrive", (SPARE, "SERIAL0")),
             ("Discard", (SPARE, 0, 4096)),
             ("RebindForPolling", (SPARE, 1)),
+            *((name, NEED_THE_LEASE[name]) for name in ("Export", "Connect", "MakeSwap")),
             ("SetLeaseChanges", ([Change("smt", "off")],)),
             ("KeepLeaseChanges", ([Change("smt", "off")],)),
             ("KeepLeaseChanges", ([GOVERNOR._replace(persist=True)],)),
             ("SetLeaseChanges", ([GOVERNOR._replace(persist=True)],)),
         ):
             with pytest.raises(Refused, match="lease"):
+                helper.call(method, *arguments)
+
+
+@pytest.mark.parametrize(("access", "words"), [("read", "only to read"), ("write", "confirmed")])
+def test_exporting_and_swapping_take_what_writing_takes(bus, access, words):
+    with bus.client() as helper:
+        lease(helper, access, tunables=["export", "swap-area"])
+        for method, arguments in (
+            ("Export", CALLS["Export"]),
+            ("MakeSwap", (SPARE, 0, False, False)),
+        ):
+            with pytest.raises(Refused, match=words):
                 helper.call(method, *arguments)
 
 

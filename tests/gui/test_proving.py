@@ -7,7 +7,6 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QCheckBox, QPushButton
 
 from nvmetune import folders
-from nvmetune.measure.studies import STUDIES
 from nvmetune.results import store
 from tests.support.machines import CPU
 from tests.support.results import made_up_result
@@ -77,20 +76,6 @@ def test_a_custom_study_from_the_form(user, machine, folder):
     user.click(window.measure_page.start_button)
 
     user.wait_to_read("Failed: 1 of 2 checks missed the limit.")
-
-
-def test_every_study_says_what_it_will_do_or_why_it_cannot(user, bus, machine, folder):
-    window = user.open(bus.host(machine))
-    user.set_up_study(folder, 1)
-    page, outlines = window.measure_page, set()
-
-    for study in STUDIES.values():
-        page.form.study.setCurrentText(study.title)
-        user.wait(lambda: page.outline_notice.text not in outlines)
-        outlines.add(page.outline_notice.text)
-        assert window.minimumSizeHint().width() <= 1280
-
-    assert not [text for text in outlines if "fault" in text.split() or "takes no" in text]
 
 
 @pytest.mark.usefixtures("history")

@@ -5,12 +5,13 @@ import uuid
 from pathlib import Path
 
 from nvmetune.host import Host
-from nvmetune_core.system import System
+from tests.support.made_up_kernel import MadeUpKernel
 
 CPU = "sys/devices/system/cpu"
 DRIVE_BYTES = 32 << 20
 #: nvme0 is a spare on CPU lanes. nvme1 sits behind the chipset, and holds the system.
 SPARE, SYSTEM = "eui.0000000000000001", "eui.0000000000000002"
+CARD = "sys/class/net/eth0"
 HUGE_PAGES = "sys/devices/system/node/node0/hugepages/hugepages-2048kB"
 IRQBALANCE = "sys/fs/cgroup/system.slice/irqbalance.service"
 
@@ -20,6 +21,7 @@ class MadeUpMachine:
         self.root = Path(root)
         self._add_system()
         self._add_cpus()
+        self._add_memory()
         self.add_bridge("pci0000:16/0000:16:02.0", 0x347A, "16.0", 4)
         self.add_bridge("pci0000:00/0000:00:1d.0", 0xA198, "8.0", 4)
         self.add_drive(0, "pci0000:16/0000:16:02.0/0000:17:00.0", "16.0")
@@ -27,7 +29,7 @@ class MadeUpMachine:
         self.put(f"{self.disk(1)}/nvme1n1p1", dev="259:9", size=2048, partition=1)
 
     def host(self):
-        return Host(System(str(self.root)))
+        return Host(MadeUpKernel(str(self.root)))
 
     def put(self, folder, **files):
         (self.root / folder).mkdir(parents=True, exist_ok=True)
@@ -52,7 +54,7 @@ class MadeUpMachine:
         """Everything that tuning could touch."""
         return {
             os.path.relpath(f"{folder}/{name}", self.root): Path(folder, name).read_text().strip()
-            for top in ("sys", "etc", "boot")
+            for top in ("sys", "etc", "boot", "proc/sys/net", "proc/sys/vm", "proc/irq")
             for folder, _, names in os.walk(self.root / top)
             for name in names
         }
@@ -85,6 +87,7 @@ class MadeUpMachine:
         disk = f"{controller}/{name}n1"
         self.put(disk, size=DRIVE_BYTES // 512, wwid=f"eui.{number + 1:016x}", dev=f"259:{number}")
         self.put(disk, nsid=1)
+        self.put(f"{disk}/queue", max_sectors_kb=128)
         self.put(f"{disk}/queue", scheduler="none [mq-deadline]", nr_requests=128, io_poll=0)
         self.put(f"{disk}/queue", iostats=1, nomerges=0, rq_affinity=1, logical_block_size=512)
         self.link(f"{controller}/device", function)
@@ -93,6 +96,34 @@ class MadeUpMachine:
         self.put("dev")
         with open(self.root / f"dev/{name}n1", "wb") as file:
             file.truncate(DRIVE_BYTES)
+
+    def add_card(self, driver="ice", flags=("fw-lldp-agent", "channel-pkt-inspect-optimize")):
+        """100 Gb/s with jumbo frames, on node 0, whose CPUs are 0 and 2."""
+        path = "pci0000:16/0000:16:04.0"
+        self._add_function(path, 0x8086, 0x1592, 0x020000, "16.0", 16)
+        self.link(f"sys/devices/{path}/driver", f"sys/bus/pci/drivers/{driver}")
+        self.link(f"{CARD}/device", f"sys/devices/{path}")
+        self.put(CARD, type=1, operstate="up", speed=100000, mtu=9000)
+        for queue in range(4):
+            self.put(f"{CARD}/queues/rx-{queue}")
+            self.put(f"{CARD}/queues/tx-{queue}", xps_cpus=0, xps_rxqs=0)
+            self.write(f"sys/devices/{path}/msi_irqs/9{queue}", "msix")
+            self.put(f"proc/irq/9{queue}", smp_affinity_list="0-3")
+        delays = {"adaptive-rx": "on", "adaptive-tx": "on", "rx-usecs": 8, "tx-usecs": 8}
+        self.put(f"{CARD}/ethtool-c", **delays)
+        self.put(f"{CARD}/ethtool-k", **{"hw-tc-offload": "off"})
+        self.put(f"{CARD}/ethtool-flags", **dict.fromkeys(flags, "on"))
+        self.put(f"{CARD}/tc", root="qdisc mq 0: root", ingress="", filter="")
+        self.put("proc/sys/net/core", rmem_max=212992, wmem_max=212992, busy_read=0, busy_poll=0)
+        self.put("proc/sys/net/core", somaxconn=65535, netdev_max_backlog=1000)
+        self.put("proc/sys/net/ipv4", tcp_rmem="4096 131072 6291456", tcp_wmem="4096 16384 4194304")
+        self.put("proc/sys/net/ipv4", tcp_max_syn_backlog=128, tcp_mtu_probing=0, tcp_mem="1 2 3")
+
+    def _add_memory(self):
+        self.put("proc", meminfo="MemTotal: 33554432 kB\nMemAvailable: 16777216 kB")
+        self.put("proc", swaps="Filename Type Size Used Priority")
+        self.put("proc/sys/vm", watermark_scale_factor=10, **{"page-cluster": 3})
+        self.put("sys/kernel/mm/transparent_hugepage", enabled="always", defrag="madvise")
 
     def _add_function(self, path, vendor, device, kind, speed, width):
         folder, speed = f"sys/devices/{path}", f"{speed} GT/s PCIe"

@@ -13,13 +13,25 @@ from pathlib import Path
 from nvmetune_core.errors import Failed
 from nvmetune_helper.root_system import RootSystem
 from tests.support import faults
+from tests.support.made_up_card import card_tool
 
 _CPU = "/sys/devices/system/cpu"
 _BASE_KHZ, _TURBO_KHZ = 2400000, 3600000
 _SECOND_THREADS = (2, 3)
+_FILE_TOOLS = ("mkdir", "install", "fallocate", "mkswap", "wipefs", "rm")
 
 
 class MadeUpKernel(RootSystem):
+    @property
+    def confirm_within_s(self):
+        return float(self.read("/confirm-within") or 600)
+
+    def ask(self, command):
+        return card_tool(self, command)
+
+    def is_roots_alone(self, path):
+        return True
+
     def read(self, path):
         cpu = re.match(rf"{_CPU}/cpufreq/policy([0-9]+)/", path)
         if cpu and super().read(f"{_CPU}/cpu{cpu[1]}/online") == "0":
@@ -40,7 +52,7 @@ class MadeUpKernel(RootSystem):
     def open_block(self, name, folder, flags=0):
         return os.open(self.path(f"/dev/{name}"), flags & ~os.O_EXCL)
 
-    def load_driver(self, name):
+    def load_driver(self, *names):
         pass
 
     def discard(self, descriptor, offset, length):
@@ -54,10 +66,13 @@ class MadeUpKernel(RootSystem):
     def run(self, command, timeout_s=60, check=True):
         if command[0] == "dmsetup":
             return self.read(f"/tables/{command[-1]}")
+        if command[0] in ("ethtool", "tc"):
+            with faults.as_one_step(str(command)):
+                return card_tool(self, command)
         if command[0] != "systemctl":
             return super().run(command, timeout_s, check)
         with faults.as_one_step(str(command)):
-            group = f"/sys/fs/cgroup/system.slice/{command[2]}"
+            group = f"/sys/fs/cgroup/system.slice/{command[-1]}"
             if command[1] == "stop":
                 shutil.rmtree(self.path(group), ignore_errors=True)
             elif command[1] == "start":
@@ -68,7 +83,19 @@ class MadeUpKernel(RootSystem):
         with faults.as_one_step(str(command)):
             if command[0] in self.lines("/refuses-writes"):
                 raise Failed(f"{command[0]} failed: no room")
+            if command[0] in _FILE_TOOLS:
+                words = [self.path(w) if re.match("/(?!dev/null)", w) else w for w in command]
+                return super().run(words)
             return getattr(self, f"_run_{command[0].replace('-', '_')}")(*command[1:]) or ""
+
+    def _run_swapon(self, priority, path):
+        kind = "partition" if path.startswith("/dev/") else "file"
+        line = f"{path} {kind} 32764 0 {priority.partition('=')[2]}"
+        self._store("/proc", "swaps", "\n".join([*self.lines("/proc/swaps"), line]))
+
+    def _run_swapoff(self, path):
+        others = [line for line in self.lines("/proc/swaps") if line.split()[0] != path]
+        self._store("/proc", "swaps", "\n".join(others))
 
     def _store(self, folder, name, value):
         os.makedirs(self.path(folder), exist_ok=True)
@@ -136,7 +163,7 @@ class MadeUpKernel(RootSystem):
     def _run_grub_mkconfig(self, _, draft):
         folder = "/etc/default/grub.d"
         drop_ins = " ".join(self.read(f"{folder}/{n}") for n in self.names(folder, r".*\.cfg"))
-        words = ["linux /vmlinuz ro", *re.findall(r"nvme\.\w+=\w+", drop_ins)]
+        words = ["linux /vmlinuz ro", *re.findall(r"(?:nvme\.|rcu_)\w+=[\w-]+", drop_ins)]
         self._store(*os.path.split(draft), " ".join(words))
 
     def _edit_arguments(self, add=None, remove=None):

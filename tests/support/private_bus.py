@@ -18,9 +18,7 @@ from jeepney.io.blocking import open_dbus_connection
 from jeepney.wrappers import unwrap_msg
 
 from nvmetune.bus.client import HelperClient
-from nvmetune.host import Host
 from nvmetune_core import interface
-from nvmetune_core.system import System
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 ACTIONS = ("read", "tune", "persist", "write", "rebind", "export", "install-spdk")
@@ -126,7 +124,7 @@ class PrivateBus:
         return HelperClient(connect)
 
     def host(self, machine):
-        host = Host(System(str(machine.root)))
+        host = machine.host()
         host.helper = self.client
         host.install_helper = lambda action: self.set_installed(action == "install")
         return host

@@ -1,7 +1,12 @@
+import json
+
 import pytest
 
 from nvmetune.errors import BadInput
 from nvmetune.importing.files import import_files
+from nvmetune.measure.spdk_reports import decode_histogram
+from nvmetune.results.histogram import percentiles_ns
+from tests.support.spdk_builds import needs_spdk
 
 
 @pytest.fixture
@@ -78,3 +83,23 @@ def test_output_that_is_cut_off_is_refused(shared, tmp_path, last_words):
 
     with pytest.raises(BadInput, match="cut off"):
         import_files([str(tmp_path / "cut")])
+
+
+def test_bdevperfs_live_histogram_gives_its_own_median(shared):
+    calls = map(json.loads, (shared / "spdk-samples/bdevperf-live.jsonl").read_text().splitlines())
+    replies = [call["response"].get("result") for call in calls if "response" in call]
+    decoded = [
+        dict(decode_histogram(r)) for r in replies if isinstance(r, dict) and "histogram" in r
+    ]
+
+    assert percentiles_ns([each for each in decoded if each][-1])["50"] == 24_258
+
+
+@needs_spdk
+def test_anyone_can_try_the_null_device(nvmetune):
+    study = "run", "sweep", "--target", "spdk:null", "--seconds", "1", "--depths", "1", "--json"
+
+    (point,) = nvmetune(*study).json["points"]
+
+    assert sum(point["read"]["histogram_ns"].values()) > 10_000
+    assert "touches no drive" in point["voided_by"][0]

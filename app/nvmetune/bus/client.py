@@ -134,6 +134,12 @@ class HelperClient:
     def disconnect(self) -> None:
         self.call("Disconnect")
 
+    def make_swap(self, wwid: str, file_bytes: int, persist: bool, unencrypted: bool) -> None:
+        self.call("MakeSwap", wwid, min(file_bytes, 2**64 - 1), persist, unencrypted)
+
+    def turn_off_swap(self, path: str, hibernation_too: bool) -> None:
+        self.call("TurnOffSwap", errors.printable(path, 1000), hibernation_too)
+
     def rebind_for_polling(self, wwid: str, queues: int) -> None:
         self.call("RebindForPolling", wwid, queues)
 

@@ -20,6 +20,7 @@ _PATTERNS = (
     (r"^.*/power/pm_qos", "/sys/class/nvme/nvme*/power/pm_qos"),
     (r"^.*/link/", "/sys/class/nvme/nvme*/device/link/"),
 )
+_ARGUMENTS = {"poll-queues": "nvme.poll_queues", "rcu-nocbs": "rcu_nocbs"}
 _ABOUT = "Exported by nvmetune. Drive settings apply to every NVMe drive of the machine."
 _SHELL_START = """\
 # Run it as root. It keeps no journal: a restart is the way back.
@@ -96,10 +97,8 @@ def shell_script(plan: Plan) -> str:
     lines = ["#!/bin/sh", f"# {_ABOUT}", _SHELL_START]
     for item, edit, pattern in _steps(plan):
         lines += ["", *_comment(item)]
-        if edit.tunable == "poll-queues":
-            note = (
-                f"To poll, add nvme.poll_queues={edit.after} to the kernel arguments and restart."
-            )
+        if name := _ARGUMENTS.get(edit.tunable):
+            note = f"Add {name}={edit.after} to the kernel arguments, and restart."
             lines.append(f"echo {shlex.quote(note)}")
         elif command := _command(edit):
             lines.append(f"{command} || status=1")
@@ -113,8 +112,8 @@ def tuned_profile(plan: Plan) -> str:
     sections = {"main": ["summary=Low NVMe latency, as nvmetune planned it"]}
     for item, edit, pattern in _steps(plan):
         section, line = "sysfs", f"{_plain(pattern)}={_plain(edit.after)}"
-        if edit.tunable == "poll-queues":
-            section, line = "bootloader", f"cmdline_nvmetune=nvme.poll_queues={edit.after}"
+        if name := _ARGUMENTS.get(edit.tunable):
+            section, line = "bootloader", f"cmdline_nvmetune={name}={edit.after}"
         elif command := _command(edit):
             section, line = "main", f"# TuneD has no option for this. Run: {command}"
         elif pattern.startswith("/proc/sys/"):

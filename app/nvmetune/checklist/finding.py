@@ -37,6 +37,8 @@ class Finding(Struct):
     advice: str = ""
     edits: list[Edit] = []
     card: str | None = None
+    #: Where another profile wants it as it is now.
+    conflict: str = ""
 
     @property
     def label(self) -> str:

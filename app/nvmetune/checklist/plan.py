@@ -7,6 +7,7 @@ from typing import NamedTuple
 from nvmetune.checklist.finding import FIX, Edit, Finding
 from nvmetune.topology.machine import Machine
 from nvmetune_core.fabric import CONNECT_ID, EXPORT_ID
+from nvmetune_core.machine.swap import SWAP_ID, SWAP_OFF_ID
 from nvmetune_core.records import Status
 from nvmetune_core.tunables.catalog import POLL_NOW_ID, SPDK_DRIVER_ID, TUNABLES
 from nvmetune_core.tunables.tunable import Change
@@ -17,13 +18,16 @@ _TUNABLES_OF = {
     "governor": ("governor", "energy-preference"),
     "polling": ("io-poll", "poll-queues", POLL_NOW_ID),
     "power-daemons": ("power-hold",),
+    "swap-devices": (SWAP_ID, SWAP_OFF_ID),
     "traffic-classes": ("tc-offload", "adq-flags", "traffic-classes", "adq-filter", "xps-rxqs"),
 }
-_BINDINGS = {
+_OUTSIDE_PLANS = {
     POLL_NOW_ID: "Poll queues, at once",
     SPDK_DRIVER_ID: "Driver, for SPDK",
     EXPORT_ID: "NVMe/TCP target",
     CONNECT_ID: "NVMe/TCP connection",
+    SWAP_ID: "Swap",
+    SWAP_OFF_ID: "Earlier swap",
 }
 _FINDING_OF = {tunable: name for name, tunables in _TUNABLES_OF.items() for tunable in tunables}
 
@@ -60,7 +64,7 @@ def finding_of(tunable: str) -> str:
 
 
 def title_of(tunable: str) -> str:
-    return TUNABLES[tunable].title if tunable in TUNABLES else _BINDINGS.get(tunable, tunable)
+    return TUNABLES[tunable].title if tunable in TUNABLES else _OUTSIDE_PLANS.get(tunable, tunable)
 
 
 def make_plan(

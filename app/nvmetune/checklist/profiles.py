@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from nvmetune.checklist import rules  # noqa: F401 (the import registers them)
-from nvmetune.checklist.finding import MANUAL, NOT_APPLICABLE, Finding
+from nvmetune.checklist.finding import FIX, MANUAL, NOT_APPLICABLE, Finding
 from nvmetune.checklist.rule import RULES, Context, DriveLogs, Rule, Verdict
 from nvmetune.host import Host
-from nvmetune.paths import DRIVE, NETWORK
+from nvmetune.paths import DRIVE, MEMORY, NETWORK
 from nvmetune.topology.machine import Machine, PlacedDrive
+from nvmetune.topology.swap import drives_under, runs_memory_drive
+from nvmetune.units import join_words
 from nvmetune_core.machine.network import Card
 
 
@@ -75,6 +77,30 @@ _ALL = (
         path=NETWORK,
         requires="adq-support",
     ),
+    Profile(
+        "swap",
+        "As swap",
+        (
+            *("swap-devices", "swap-priority", "swap-front", "swap-kernel", "page-cluster", "thp"),
+            *(
+                "numa-balancing",
+                "watermark",
+                "scheduler",
+                "nr-requests",
+                "max-sectors",
+                "rcu-nocbs",
+            ),
+        ),
+        {"scheduler": "mq-deadline"},
+        path=MEMORY,
+    ),
+    Profile(
+        "memory-drive",
+        "With Intel Memory Drive Technology",
+        ("memory-drive", "thp"),
+        {"thp": "always"},
+        path=MEMORY,
+    ),
 )
 PROFILES = {profile.id: profile for profile in _ALL}
 DEFAULT_PROFILE = "best-known"
@@ -89,7 +115,22 @@ def check(
     cards: Sequence[Card] | None = None,
 ) -> list[Finding]:
     cards = machine.cards_named([]) if cards is None else cards
-    return _check(Context(host, machine, drives, logs, cards), PROFILES[profile])
+    swapping = drives_under(machine, *machine.swap)
+    if profile == "swap":
+        drives = [placed for placed in drives if placed in swapping]
+    findings = _check(Context(host, machine, drives, logs, cards), PROFILES[profile])
+    for finding in (finding for finding in findings if finding.status == FIX):
+        is_swap_drive = any(finding.drive == placed.drive.name for placed in swapping)
+        rivals = [
+            other.id
+            for other in _ALL
+            if finding.id in set(other.rules) - set(other.bypassed)
+            and other.wants.get(finding.id, RULES[finding.id].wanted) == finding.current
+            and (is_swap_drive or (finding.id == "thp" and runs_memory_drive(host.system)))
+        ]
+        if rivals:
+            finding.conflict = f"Profiles disagree: it is now as wanted by {join_words(rivals)}."
+    return findings
 
 
 def check_placement(host: Host, machine: Machine, placed: PlacedDrive) -> list[Finding]:
@@ -111,7 +152,9 @@ def _check(context: Context, profile: Profile) -> list[Finding]:
         elif rule.of_machine:
             findings.append(_finding(rule, wanted, rule.of_machine(context, wanted)))
         elif rule.of_drive:
-            needless = "no NVMe drive" * (not context.drives)
+            needless = ("no NVMe drive" + " holds swap" * (profile.path == MEMORY)) * (
+                not context.drives
+            )
             for placed in context.drives:
                 verdict = rule.of_drive(context, placed, wanted)
                 findings.append(_finding(rule, wanted, verdict, drive=placed.drive.name))

@@ -24,11 +24,12 @@ from nvmetune.measure.fabric.exports import NULL
 from nvmetune.measure.fabric.lines import Lines
 from nvmetune.measure.matrix import Matrix, listed, load_matrix
 from nvmetune.measure.outline import Outline, make_outline
-from nvmetune.measure.request import Request
+from nvmetune.measure.paging.workload import MEMORY_TARGET
+from nvmetune.measure.request import PAGING, Request
 from nvmetune.measure.resuming import request_to_resume, why_not_resumable
 from nvmetune.measure.runner import Outcome, Runner
 from nvmetune.measure.studies import STUDIES
-from nvmetune.paths import NETWORK
+from nvmetune.paths import MEMORY, NETWORK
 from nvmetune.report.export import write_report
 from nvmetune.results import store
 from nvmetune.results.ceilings import parse_rated
@@ -36,7 +37,7 @@ from nvmetune.results.model import Result
 from nvmetune.results.verdict import headline
 from nvmetune_core.errors import Refused
 
-_USUAL_TARGETS = {NETWORK: [NULL]}
+_USUAL_TARGETS = {NETWORK: [NULL], MEMORY: [MEMORY_TARGET]}
 _WITH_RESUME = ("resume", "erase", "serial", "yes", "output", "pdf", "identify", "detach", "json")
 
 
@@ -83,7 +84,9 @@ def _request(options: Namespace) -> Request:
             raise BadInput(f"--resume takes the study as it is in the result. Leave out {option}.")
         return request_to_resume(store.load(options.resume))
     if not options.target and options.study in STUDIES:
-        options.target = _USUAL_TARGETS.get(STUDIES[options.study].path)
+        options.target = _USUAL_TARGETS.get(
+            MEMORY if options.workload == PAGING else STUDIES[options.study].path
+        )
     if options.study is None or not options.target:
         raise BadInput("Name a study and a --target, such as: nvmetune run sweep --target ~")
     matrix = load_matrix(options.file) if options.file is not None else None
@@ -117,6 +120,8 @@ def _request(options: Namespace) -> Request:
         address=options.address,
         port=options.port,
         target_stack=options.target_stack,
+        write_percent=options.write_share,
+        whole_memory=options.whole_memory,
         may_erase=bool(options.erase),
         rated=options.rated and parse_rated(",".join(options.rated)),
     )
@@ -159,7 +164,7 @@ def run_outline(
     for remark in outline.remarks:
         tell(remark)
     if outline.needs_write_consent and not yes and can_ask():
-        if not agrees("That much writing wears the drive. Go on?"):
+        if not agrees(f"{outline.hazard} Go on?"):
             raise Refused("Nothing was written.")
         yes = True
     with contextlib.ExitStack() as prompts, progress_bar() as show:

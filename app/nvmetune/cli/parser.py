@@ -84,6 +84,10 @@ def build_parser() -> argparse.ArgumentParser:
     check.add_argument("--strict", action="store_true", help="exit with 1 for manual findings too")
     apply.add_argument("--yes", action="store_true", help="do not ask before applying")
     apply.add_argument("--dry-run", action="store_true", help="only list the changes")
+    for sub in (apply, export):
+        sub.add_argument(
+            "--skip", metavar="ID,...", type=_names, action="extend", help="not these findings"
+        )
     export.add_argument("format", choices=EXPORTS, help="a shell script or a TuneD profile")
     export.add_argument("-o", "--output", metavar="FILE", help="in place of standard output")
 
@@ -130,9 +134,24 @@ def build_parser() -> argparse.ArgumentParser:
     spdk = command("spdk", "tuning.spdk_command", "show, set or forget the SPDK that root may run")
     spdk.add_argument("action", nargs="?", choices=("show", "use", "forget"), default="show")
     spdk.add_argument("folder", metavar="DIR", nargs="?", help="for `use`: SPDK's build folder")
+    _add_swap_options(command("swap", "swapping.swap", "show swap, make it, or turn it off"))
     helper = command("helper", "tuning.helper", "install or remove the root helper", json=False)
     helper.add_argument("action", choices=("install", "remove"))
     return parser
+
+
+def _add_swap_options(swap: argparse.ArgumentParser) -> None:
+    add = swap.add_argument
+    add("action", nargs="?", choices=("show", "make", "off"), default="show")
+    add("name", metavar="DRIVE_OR_AREA", nargs="?")
+    add("--size", type=_size, help="make: a file of this size on the drive, which erases nothing")
+    add("--whole-drive", action="store_true", help="make: erase a spare drive, and use all of it")
+    add(
+        "--erase", metavar="SERIAL", action="append", default=[], help="make: in place of typing it"
+    )
+    add("--persist", action="store_true", help="make: use it at every boot")
+    add("--unencrypted", action="store_true", help="make: even on an encrypted system")
+    add("--hibernation-too", action="store_true", help="off: even the hibernation device")
 
 
 def _add_persistence(sub: argparse.ArgumentParser) -> None:
@@ -161,7 +180,7 @@ def _add_run_options(run: argparse.ArgumentParser) -> None:
     add("--repeats", metavar="N", type=int, help="runs of each point")
     add("--size", type=_size, help="of the scratch file, with K, M, G or T; default: 1G")
     add("--depths", metavar="1,2,4", type=_depths, help="total queue depths, one point each")
-    add("--workload", choices=PATTERNS, help="default: randread, or the study's own")
+    add("--workload", choices=[*PATTERNS, "paging"], help="default: randread, or the study's own")
     add("--block-size", metavar="SIZE", type=_size, help="default: 4K, or 128K when sequential")
     add("--engine", choices=ENGINES, help="default: the best that works here")
     add(
@@ -202,6 +221,13 @@ def _add_run_options(run: argparse.ArgumentParser) -> None:
     )
     add("--purge", action="store_true", default=None, help="precondition, qualify: discard first")
     add("--file", metavar="STUDY.toml", help="custom: the matrix and its limits")
+    add("--write-share", metavar="PERCENT", type=int, help="paging: of the accesses; default: 50")
+    add(
+        "--whole-memory",
+        action="store_true",
+        default=None,
+        help="paging: no limit, over twice the memory",
+    )
     add("--limit", action="append", default=[], help="custom: such as 'read.iops >= 50k at QD 32'")
     add = run.add_argument_group(
         "network studies, whose --target is null, a drive or a tcp:// URL"

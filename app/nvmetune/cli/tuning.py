@@ -43,12 +43,17 @@ def _check_names(names: Sequence[str], known: Collection[str], place: str) -> No
 
 def _chosen_findings(options: Namespace, host: Host, machine: Machine) -> list[Finding]:
     only = options.only or []
+    skip = options.skip or []
     _check_names(
-        only, profiles.PROFILES[options.profile].rules, f"in the {options.profile} profile"
+        only + skip, profiles.PROFILES[options.profile].rules, f"in the {options.profile} profile"
     )
     drives, cards = machine.drives_named(options.drive), machine.cards_named(options.card)
     findings = profiles.check(host, machine, options.profile, drives, cards=cards)
-    return [finding for finding in findings if not only or finding.id in only]
+    return [
+        finding
+        for finding in findings
+        if finding.id in (only or [finding.id]) and finding.id not in skip
+    ]
 
 
 def _setting_json(setting: Setting) -> dict[str, str | None]:
@@ -77,10 +82,12 @@ def _make_plan(options: Namespace, host: Host, machine: Machine) -> Plan:
     findings, only = _chosen_findings(options, host, machine), options.only or []
     persist = kept_ids(findings, [*options.persist_also, *only]) if options.persist else set()
     status = host.status() if options.persist and not options.dry_run else None
-    plan = make_plan(machine, findings, persist, options.persist or "polling" in only, status)
+    plan = make_plan(machine, findings, persist, options.persist or bool(only), status)
     for finding, reason in {finding.id: (finding, why) for finding, why in plan.skipped}.values():
         how = f" Add --persist, or use --only {finding.id}." if finding.needs_reboot else ""
         tell(f"Left out: {finding.title}. {reason}{how}")
+    for finding in (item.finding for item in plan.items if item.finding.conflict):
+        tell(f"{finding.label}. {finding.conflict} To leave it so, add --skip {finding.id}")
     if passing := [i.finding.id for i in plan.items if options.persist and not i.persist]:
         tell(
             f"These last only until a restart. To keep them, add --persist-also {','.join(passing)}"

@@ -68,7 +68,9 @@ def show_network(machine: MachineSummary) -> None:
 def show_findings(findings: list[Finding]) -> None:
     def row(finding: Finding) -> tuple[Text, str, Text]:
         found = _text(finding.reading)
-        remark = finding.why if finding.status == FIX else finding.advice
+        remark = (
+            f"{finding.why} {finding.conflict}".strip() if finding.status == FIX else finding.advice
+        )
         if remark and finding.status in (FIX, MANUAL, UNKNOWN):
             found.append(_text("\n" * bool(finding.reading) + remark, "dim"))
         name = f"{finding.id} {finding.drive or finding.card or ''}".strip()

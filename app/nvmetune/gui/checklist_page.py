@@ -17,6 +17,7 @@ from nvmetune.gui.finding_row import FindingRow
 from nvmetune.gui.session import Session, Survey
 from nvmetune.gui.tuning import Tuning
 from nvmetune.gui.widgets import STRETCH, Notice, Sheet, button, column, frame, label, row
+from nvmetune.paths import DRIVE, MEMORY, NETWORK
 
 _EXPORTS = {
     "shell": ("Export as a shell script…", "nvmetune-plan.sh"),
@@ -73,10 +74,18 @@ class ChecklistPage(QWidget):
         menu.aboutToShow.connect(partial(self._fill_menu, menu))
         self.apply_button = button("&Apply best-known config", self._offer, "primary")
         self.prove_button = button("&Tune and prove", self._offer_proof)
+        self.swap_button = button("Make s&wap…", self._tuning.offer_swap)
         also = row(*self.keep_also.values(), STRETCH)
         also.setContentsMargins(self.fontMetrics().height() * 3 // 2, 0, 0, 0)
         keeping = column(self.keep, also, gap=2)
-        actions = row(keeping, self.more_button, self.prove_button, self.apply_button, grow=keeping)
+        actions = row(
+            keeping,
+            self.more_button,
+            self.swap_button,
+            self.prove_button,
+            self.apply_button,
+            grow=keeping,
+        )
         return frame(actions, "", (0, 0))
 
     def _fill_menu(self, menu: QMenu) -> None:
@@ -98,6 +107,14 @@ class ChecklistPage(QWidget):
                 (title, partial(self._export, kind, file_name), self._plan(survey).items)
                 for kind, (title, file_name) in _EXPORTS.items()
             ),
+            *(
+                (
+                    f"Turn off the swap {area.path}…".replace("&", "&&"),
+                    partial(tuning.turn_off_swap, area),
+                    has_helper,
+                )
+                for area in survey.machine.swap * (survey.path == MEMORY)
+            ),
             ("Set up SPDK…", tuning.show_spdk, has_helper),
             ("Remove the root helper…", tuning.remove_helper, has_helper),
         ]
@@ -118,12 +135,17 @@ class ChecklistPage(QWidget):
 
     def _show(self, survey: Survey) -> None:
         self.profile_buttons[survey.profile].setChecked(True)
-        self.all_drives.setVisible(len(survey.machine.drives) > 1)
+        for name, choice in self.profile_buttons.items():
+            choice.setVisible(PROFILES[name].path == survey.path)
+        self.all_drives.setVisible(len(survey.machine.drives) > 1 and survey.path == DRIVE)
+        self.prove_button.setVisible(survey.path != NETWORK)
+        self.swap_button.setVisible(survey.path == MEMORY)
         tally = Counter(finding.status for finding in survey.findings)
         words = {FIX: "that nvmetune can fix", MANUAL: "for you", UNKNOWN: "unknown", OK: "good"}
         counts = ", ".join(f"{tally[status]} {words[status]}" for status in words if tally[status])
         drive = survey.drive.drive if survey.drive and not self._session.all_drives else None
-        subject = f"This machine and {drive.name}" if drive else "This machine"
+        part = {DRIVE: drive, NETWORK: survey.card}.get(survey.path)
+        subject = f"This machine and {part.name}" if part else "This machine"
         self._subtitle.setText(f"{subject}: {counts or 'nothing applies'}.")
         if self._session.helper_missing:
             self.helper_notice.say(_WHY_A_HELPER)
@@ -168,6 +190,9 @@ class ChecklistPage(QWidget):
         self.more_button.setEnabled(idle and survey is not None)
         ready = idle and survey and survey.status and self._plan(survey).changes
         self.apply_button.setEnabled(bool(ready))
+        self.swap_button.setEnabled(
+            bool(idle and survey and survey.status and survey.drive and survey.drive.routes)
+        )
         tuned = idle and survey and survey.status and survey.status.settings
         self.prove_button.setEnabled(bool(ready or tuned))
         self._session.unticked = {name for (name, _), ticked in self._ticks.items() if not ticked}

@@ -109,7 +109,7 @@ def ask_serial(
             ),
             frame(table(("Part", "Size", "Holds"), contents.rows)),
         ],
-        "Erase and measure" if destroys else "Rebind the drive",
+        "Erase it" if destroys else "Rebind the drive",
         [prompt := label(f"To go on, type its serial number: {contents.serial}"), entry],
     )
     prompt.setTextInteractionFlags(Qt.TextInteractionFlag.NoTextInteraction)  # Typed, not pasted.

@@ -27,7 +27,15 @@ class FindingRow(QFrame):
         badge = status_badge(finding)
 
         cost = finding.cost and f"Cost: {finding.cost}"
-        remarks = {FIX: [finding.why, cost], MANUAL: [finding.advice], UNKNOWN: [finding.advice]}
+        remarks = {
+            FIX: [
+                finding.why,
+                cost,
+                finding.conflict and f"{finding.conflict} Untick it to leave it so.",
+            ],
+            MANUAL: [finding.advice],
+            UNKNOWN: [finding.advice],
+        }
         shown = [text for text in remarks.get(finding.status, []) if text]
         deeper = [text for text in (finding.why, finding.advice) if text and text not in shown]
         self._details = [label(text, "small") for text in deeper]

@@ -1,6 +1,6 @@
 """Step 1: how each drive reaches the processor."""
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QRadioButton, QWidget
 
 from nvmetune.checklist.finding import OK, Finding
 from nvmetune.gui.finding_row import status_badge
@@ -17,10 +17,15 @@ from nvmetune.gui.widgets import (
     frame,
     label,
     row,
+    table,
 )
+from nvmetune.measure.swapping import swap_table
+from nvmetune.paths import DRIVE, MEMORY, NETWORK, PATHS
 from nvmetune.topology.summary import MachineSummary
 from nvmetune.units import count
+from nvmetune_core.machine.network import CARD_PREFIX
 
+_NO_SWAP = "None. Choose a drive here, and then Make swap in step 2."
 _NO_DRIVE = (
     "Linux sees no NVMe drive in this machine. The checklist still covers the processor, and "
     "step 3 measures any folder, on any kind of drive."
@@ -31,25 +36,34 @@ class MachinePage(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self._drawn: MachineSummary | None = None
+        self._drawn: tuple[MachineSummary, str] | None = None
         self.picture: MachinePicture | None = None
         self._meaning = column()
         self._subtitle, self._left, self._right = label(role="muted"), Sheet(), Sheet()
         self._right.setFixedWidth(self.fontMetrics().height() * 23)
         again = button("&Look again", session.refresh)
         heading = column(label("Your machine", "title"), self._subtitle, gap=2)
+        self.path_buttons = {name: QRadioButton(title) for name, title in PATHS.items()}
+        for name, each in self.path_buttons.items():
+            each.clicked.connect(lambda _=False, name=name: session.choose(path=name))
+        paths = frame(row(*self.path_buttons.values(), STRETCH, gap=18), "", (0, 0))
         body = row(self._left, self._right, grow=self._left)
-        self.setLayout(column(row(heading, again, grow=heading), body, grow=body))
+        self.setLayout(column(row(heading, again, grow=heading), paths, body, grow=body))
         session.surveyed.connect(self._show)
 
     def _show(self, survey: Survey) -> None:
         summary = survey.summary
-        if summary != self._drawn:  # Or the keyboard's focus would be lost with every choice.
-            self._draw(summary)
+        self.path_buttons[survey.path].setChecked(True)
+        if (summary, survey.path) != self._drawn:  # Or the keyboard's focus would be lost.
+            self._draw(summary, survey.path)
+        assert self.picture
         cards: list[Part] = []
-        chosen = survey.drive.drive.name if survey.drive else None
+        chosen = survey.drive.drive.name if survey.drive and survey.path != NETWORK else None
+        if survey.card and survey.path == NETWORK:
+            self.picture.buttons[survey.card.subject].setChecked(True)
+            card = next(card for card in summary.cards if card.name == survey.card.name)
+            cards.append(frame(column(label(card.name, "heading"), facts(card.facts()))))
         for drive in (drive for drive in summary.drives if drive.name == chosen):
-            assert self.picture
             self.picture.buttons[drive.name].setChecked(True)
             limit = [Notice(drive.limit, "warning")] if drive.limit else []
             heading = label(drive.model or "NVMe controller", "heading")
@@ -60,26 +74,41 @@ class MachinePage(QWidget):
         while (old := self._meaning.takeAt(0)) and (widget := old.widget()):
             widget.hide()
             widget.deleteLater()
-        if survey.placement:
+        if survey.path == NETWORK:
+            rows = [
+                (each.name, f"{each.here}\nNeeds: {each.needs}\nGives: {each.gives}")
+                for each in summary.transports
+            ]
+            self._meaning.addWidget(
+                frame(column(label("Ways to reach a drive", "heading"), facts(rows)))
+            )
+        elif survey.path == MEMORY:
+            areas = swap_table(survey.machine)
+            listed = table(areas.header, areas.rows, areas.wordy) if areas.rows else label(_NO_SWAP)
+            self._meaning.addWidget(frame(column(label(areas.title, "heading"), listed)))
+        elif survey.placement:
             heading = label(f"What this means for {chosen}", "heading")
             self._meaning.addWidget(frame(column(heading, *map(_explained, survey.placement))))
 
-    def _draw(self, summary: MachineSummary) -> None:
-        self._drawn, drives = summary, len(summary.drives)
+    def _draw(self, summary: MachineSummary, path: str) -> None:
+        self._drawn, drives = (summary, path), len(summary.drives)
         hint = " Click one to choose it." if drives > 1 else ""
         self._subtitle.setText(
             f"{count(drives, 'NVMe drive') if drives else 'No NVMe drive'}.{hint}"
         )
-        self.picture = MachinePicture(summary)
+        self.picture = MachinePicture(summary, with_cards=path == NETWORK)
         self.picture.drive_chosen.connect(self._choose)
         notes = [*summary.notes, *filter(None, [summary.fio.problem])]
-        inside = self.picture, *([] if drives else [label(_NO_DRIVE, "lead")])
+        inside = self.picture, *([] if drives or path != DRIVE else [label(_NO_DRIVE, "lead")])
         self._meaning = column()
         warnings = (Notice(note, "warning") for note in notes)
         self._left.fill(*warnings, frame(column(*inside, STRETCH)), self._meaning)
 
     def _choose(self, name: str) -> None:
         assert self._session.survey
+        if name.startswith(CARD_PREFIX):
+            self._session.choose(card=name.removeprefix(CARD_PREFIX))
+            return
         placed = next(p for p in self._session.survey.machine.drives if p.drive.name == name)
         self._session.choose(drive=identity_of(placed))
 

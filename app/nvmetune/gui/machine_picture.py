@@ -1,5 +1,7 @@
 """The machine's picture. Each drive is a real button, so keys and screen readers reach it."""
 
+from functools import partial
+
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QFont, QFontMetricsF, QPainter, QPaintEvent, QPen, QResizeEvent
 from PySide6.QtWidgets import QAbstractButton, QWidget
@@ -59,9 +61,10 @@ class DriveButton(QAbstractButton):
 class MachinePicture(QWidget):
     drive_chosen = Signal(str)
 
-    def __init__(self, machine: MachineSummary) -> None:
+    def __init__(self, machine: MachineSummary, with_cards: bool) -> None:
         super().__init__()
-        self._machine, self._picture = machine, draw_machine(machine, 0)
+        self._draw = partial(draw_machine, machine, with_cards=with_cards)
+        self._picture = self._draw(0)
         self._unit = self._full_unit = self.fontMetrics().height() * 1.3
         self.setMinimumWidth(round(self._picture.width * self._unit * _LEAST_SCALE))
         self.buttons = {
@@ -71,7 +74,7 @@ class MachinePicture(QWidget):
             each.clicked.connect(lambda _=False, name=name: self.drive_chosen.emit(name))
 
     def resizeEvent(self, _: QResizeEvent) -> None:
-        self._picture = draw_machine(self._machine, self.width() / self._full_unit)
+        self._picture = self._draw(self.width() / self._full_unit)
         self._unit = self.width() / self._picture.width
         self.setFixedHeight(round(self._picture.height * self._unit) + 2)
         for box in self._picture.boxes:

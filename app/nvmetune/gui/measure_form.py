@@ -2,28 +2,37 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
-from PySide6.QtCore import QLocale, Signal
-from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QLineEdit, QWidget
+from PySide6.QtCore import QLocale, QSignalBlocker, Signal
+from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QLabel, QLineEdit, QWidget
 
 from nvmetune.checklist.profiles import PROFILES
 from nvmetune.gui.matrix_dialog import MatrixDialog
 from nvmetune.gui.session import Session, Survey
 from nvmetune.gui.target_choice import TargetChoice
 from nvmetune.gui.widgets import STRETCH, button, captioned, column, row
+from nvmetune.measure.fabric.exports import NULL
 from nvmetune.measure.matrix import Matrix
-from nvmetune.measure.request import OPTIONS, Request
+from nvmetune.measure.paging.workload import MEMORY_TARGET
+from nvmetune.measure.request import OPTIONS, PAGING, Request
 from nvmetune.measure.studies import STUDIES
 from nvmetune.measure.studies.optimize import GOALS
 from nvmetune.measure.studies.study import Study
+from nvmetune.paths import DRIVE, MEMORY, NETWORK
 from nvmetune.results.ceilings import RATED_EXAMPLE, parse_rated
 from nvmetune.results.histogram import PERCENTILES
 from nvmetune.units import parse_depths, parse_size
+from nvmetune_core.fabric import SPDK
 from nvmetune_core.fio.workload import ENGINES, PATTERNS
 
 _DEFAULT = "Default"
 #: The matrix holds these for a study that has one.
 _IN_THE_MATRIX = ("workload", "block_bytes", "depths", "engine")
+_CAPTIONS_FOR_PAGING = {
+    "depths": ("&Depths", "Workers"),
+    "size_bytes": ("File si&ze", "Memory limit"),
+}
 
 
 class MeasureForm(QWidget):
@@ -32,7 +41,8 @@ class MeasureForm(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session, self._matrix = session, Matrix()
-        self.study = self._choice({study.title: name for name, study in STUDIES.items()})
+        self._path = DRIVE
+        self.study = self._choice(_studies_of(DRIVE))
         self.target = TargetChoice()
         self.target.currentIndexChanged.connect(self._on_change)
         self.folder_button = button("&Folder…", self.target.ask_for_folder)
@@ -56,8 +66,21 @@ class MeasureForm(QWidget):
         self.rated.setPlaceholderText("read=7000")
         self.rated.setToolTip(f"MB/s for sequential figures, IOPS for random ones: {RATED_EXAMPLE}")
         self.rated.setFixedWidth(self.fontMetrics().height() * 9)
+        self.exported = self._text("A null device; or spare drives, or tcp://ADDRESS:PORT/NQN", 0)
+        self.target_host, self.initiators = (self._text("This one", 8) for _ in range(2))
+        self.address, self.port = self._text("Loopback", 8), self._number(65535, 0, "")
+        self.target_stack = self._choice({"Kernel": None, "SPDK": SPDK})
+        self.write_share = self._choice({"Half": None, "None": 0, "30%": 30, "All": 100})
+        self.extent = self._choice({"Twice the limit": None, "Twice all memory": True})
         self.matrix_button = button("&Edit…", self._edit_matrix)
         self._fields = {
+            "target_host": captioned("Target's machine", self.target_host),
+            "initiator_hosts": captioned("Initiators' machines", self.initiators),
+            "address": captioned("Target's address", self.address),
+            "port": captioned("Port", self.port),
+            "target_stack": captioned("Target", self.target_stack),
+            "write_percent": captioned("Writes", self.write_share),
+            "whole_memory": captioned("Touch", self.extent),
             "matrix": captioned("Matrix and limits", self.matrix_button),
             "goal": captioned("&Goal", self.goal),
             "budget_s": captioned("Time budget", self.budget),
@@ -74,14 +97,15 @@ class MeasureForm(QWidget):
             "size_bytes": captioned("File si&ze", self.scratch_size),
         }
         target = captioned("&Target", self.target, self.folder_button, self.several_button)
-        top = (
-            captioned("Stud&y", self.study),
-            target,
-            captioned("&Length", self.length),
+        exported, box = (
+            captioned("What to &export", self.exported),
             captioned("On the box", self.rated),
         )
+        self._only_on = {target: DRIVE, exported: NETWORK, box: DRIVE}
+        middle = row(target, exported)
+        top = captioned("Stud&y", self.study), middle, captioned("&Length", self.length), box
         options = row(*self._fields.values(), STRETCH, gap=6)
-        self.setLayout(column(row(*top, grow=target), options, gap=4))
+        self.setLayout(column(row(*top, grow=middle), options, gap=4))
         self._show_fields()
 
     @property
@@ -89,6 +113,12 @@ class MeasureForm(QWidget):
         return STUDIES[self.study.currentData()]
 
     def offer_targets(self, survey: Survey) -> None:
+        if survey.path != self._path:
+            self._path = survey.path
+            with QSignalBlocker(self.study):
+                self.study.clear()
+                for title, name in _studies_of(survey.path).items():
+                    self.study.addItem(title, name)
         self.target.offer(survey)
 
     def request(self, survey: Survey) -> Request:
@@ -97,11 +127,16 @@ class MeasureForm(QWidget):
 
         size, block = typed("size_bytes", self.scratch_size), typed("block_bytes", self.block_size)
         depths, unticked = typed("depths", self.depths), self._session.unticked
-        profiles = [survey.profile, *["throughput"] * self._shows("goal")]
+        profiles = [survey.profile, *["throughput"] * (self._shows("goal") and self._path == DRIVE)]
         rules = [rule for name in profiles for rule in PROFILES[name].rules]
+        targets = {
+            DRIVE: self.target.chosen,
+            NETWORK: _words(self.exported) or (NULL,),
+            MEMORY: (MEMORY_TARGET,),
+        }
         everything = Request(
             self._study.name,
-            self.target.chosen,
+            targets[self._path],
             self.seconds.value() or None,
             int(self.repeats.value()) or None,
             parse_size(size) if size else None,
@@ -120,22 +155,41 @@ class MeasureForm(QWidget):
             matrix=self._matrix,
             with_spdk=self.lines.currentData(),
             purge=self.purge.currentData(),
-            rated=parse_rated(self.rated.text()),
+            rated=parse_rated(self.rated.text()) if self._path == DRIVE else None,
+            target_host=self.target_host.text().strip() or None,
+            initiator_hosts=_words(self.initiators) or None,
+            address=self.address.text().strip() or None,
+            port=int(self.port.value()) or None,
+            target_stack=self.target_stack.currentData(),
+            write_percent=self.write_share.currentData(),
+            whole_memory=self.extent.currentData(),
         )
-        return replace(everything, **{field: None for field in OPTIONS if not self._shows(field)})  # type: ignore[arg-type]
+        unused: dict[str, Any] = {field: None for field in OPTIONS if not self._shows(field)}
+        request = replace(everything, **unused)
+        return replace(request, workload=PAGING) if self._path == MEMORY else request
 
     def _shows(self, field: str) -> bool:
+        if field == "size_bytes" and self._path != DRIVE:
+            return self._path == MEMORY and not self.extent.currentData()
+        if field == "workload" and self._path == MEMORY:
+            return False
         if field == "size_bytes":
             return not self._study.fills or any(
                 name.startswith("/") for name in self.target.chosen or "/"
             )
-        takes = self._study.takes
+        takes = self._study.options(pages=self._path == MEMORY)
         in_matrix = "matrix" in takes and field in _IN_THE_MATRIX
         return (field in takes or field not in OPTIONS) and not in_matrix
 
     def _show_fields(self) -> None:
         for field, widget in self._fields.items():
             widget.setVisible(self._shows(field))
+        for widget, path in self._only_on.items():
+            widget.setVisible(path == self._path)
+        for field, captions in _CAPTIONS_FOR_PAGING.items():
+            caption = self._fields[field].findChild(QLabel)
+            assert caption
+            caption.setText(captions[self._path == MEMORY])
         self.several_button.setVisible(self._study.several_targets)
 
     def _on_change(self) -> None:
@@ -165,8 +219,18 @@ class MeasureForm(QWidget):
         box.valueChanged.connect(self._on_change)
         return box
 
-    def _text(self) -> QLineEdit:
-        entry = QLineEdit(placeholderText=_DEFAULT)
-        entry.setFixedWidth(self.fontMetrics().height() * 6)
+    def _text(self, hint: str = _DEFAULT, width: int = 6) -> QLineEdit:
+        entry = QLineEdit(placeholderText=hint)
+        if width:
+            entry.setFixedWidth(self.fontMetrics().height() * width)
         entry.textChanged.connect(self._on_change)
         return entry
+
+
+def _studies_of(path: str) -> dict[str, str]:
+    offered = (s for s in STUDIES.values() if s.path == path or (s.pages and path == MEMORY))
+    return {study.title: study.name for study in offered}
+
+
+def _words(entry: QLineEdit) -> tuple[str, ...]:
+    return tuple(entry.text().replace(",", " ").split())

@@ -64,6 +64,10 @@ class MeasurePage(QWidget):
         session.surveyed.connect(self.form.offer_targets)
         session.activity_changed.connect(self._update_controls)
 
+    @property
+    def is_planning(self) -> bool:
+        return self._outlining.pending
+
     def showEvent(self, _: QShowEvent) -> None:
         if self.charts is None:
             from nvmetune.gui.plots import ChartGrid
@@ -79,7 +83,7 @@ class MeasurePage(QWidget):
         self._plan()
 
     def resume(self, request: Request, path: str) -> None:
-        self.form.study.setCurrentIndex(self.form.study.findData(request.study))
+        self.form.study.setCurrentIndex(max(0, self.form.study.findData(request.study)))
         self._session.worker.start(
             lambda: make_outline(self._session.host, request),
             lambda outline: self._confirm_writing(outline, path),
@@ -137,9 +141,9 @@ class MeasurePage(QWidget):
         for widget in (self.progress_label, self._bar, self.stop_button):
             widget.setVisible(running)
         self.start_button.setVisible(not running)
-        ready = self._outline is not None and not self._outlining.pending
+        ready = self._outline is not None and not self.is_planning
         self.start_button.setEnabled(ready and self._session.idle)
-        if self._start_when_ready and self._session.idle and not self._outlining.pending:
+        if self._start_when_ready and self._session.idle and not self.is_planning:
             self._start_when_ready = False
             self.start_button.click()
 
@@ -149,10 +153,8 @@ class MeasurePage(QWidget):
 
     def _confirm_writing(self, outline: Outline, output: str | None) -> None:
         if outline.needs_write_consent:
-            body = [label(f"{outline.describe()} That much writing wears the drive.")]
-            dialogs.confirm(
-                self, "Write this much?", body, "Start", lambda: self._run(outline, output)
-            )
+            body = [label(f"{outline.describe()} {outline.hazard}")]
+            dialogs.confirm(self, "Go on?", body, "Start", lambda: self._run(outline, output))
         else:
             self._run(outline, output)
 

@@ -14,9 +14,11 @@ from nvmetune.gui.settings import SettingsFile
 from nvmetune.gui.work import Answer, Latest, Worker
 from nvmetune.host import Host
 from nvmetune.measure.targets import suggest_folder
+from nvmetune.paths import DRIVE, PATHS
 from nvmetune.topology.machine import Machine, PlacedDrive
 from nvmetune.topology.summary import MachineSummary
 from nvmetune_core.errors import Dismissed, Error
+from nvmetune_core.machine.network import Card
 from nvmetune_core.records import Status
 
 
@@ -33,6 +35,8 @@ class Survey(NamedTuple):
     #: None where the helper could not be asked, and then why.
     status: Status | None
     helper_error: Error | None
+    path: str
+    card: Card | None
 
 
 def identity_of(placed: PlacedDrive) -> str:
@@ -118,12 +122,14 @@ class Session(QObject):
             helper_error = error
         machine = self.host.machine()
         drive = self._chosen_drive(machine)
-        profile = self.settings.profile
-        if profile not in profiles.PROFILES:
-            everyday = drive is None or machine.holds_system(drive.drive)
-            profile = "workstation" if everyday else profiles.DEFAULT_PROFILE
-        drives = machine.drives if self.all_drives or not drive else [drive]
-        findings = profiles.check(self.host, machine, profile, drives, self.logs)
+        path = self.settings.path if self.settings.path in PATHS else DRIVE
+        offered = [name for name, each in profiles.PROFILES.items() if each.path == path]
+        if (profile := self.settings.profile) not in offered:
+            everyday = path != DRIVE or drive is None or machine.holds_system(drive.drive)
+            profile = offered[0] if everyday else profiles.DEFAULT_PROFILE
+        drives = machine.drives if self.all_drives or path != DRIVE or not drive else [drive]
+        cards = machine.cards_named([c.name for c in machine.cards if c.name == self.settings.card])
+        findings = profiles.check(self.host, machine, profile, drives, self.logs, cards)
         boot_id = self.host.boot_id()
         summary = self.host.summary(machine)
         placement = profiles.check_placement(self.host, machine, drive) if drive else []
@@ -139,6 +145,8 @@ class Session(QObject):
             boot_id,
             status,
             helper_error,
+            path,
+            cards[0] if cards else None,
         )
 
     def _chosen_drive(self, machine: Machine) -> PlacedDrive | None:

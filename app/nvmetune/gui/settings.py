@@ -6,6 +6,7 @@ import os
 import msgspec
 
 from nvmetune import folders
+from nvmetune.paths import DRIVE
 from nvmetune_core.errors import Error, cause
 
 FORMAT = 1
@@ -17,6 +18,8 @@ class Settings(msgspec.Struct):
     #: By WWID where it has one, since names move between boots.
     drive: str = ""
     profile: str = ""
+    path: str = DRIVE
+    card: str = ""
     #: The boot in which changes were last made to persist, until a later boot has checked them.
     kept_in_boot: str = ""
 

@@ -4,21 +4,26 @@ import queue
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from nvmetune import spdk
+from nvmetune.bus.client import HelperClient
 from nvmetune.checklist import profiles
 from nvmetune.checklist.changes import change_lines, kept_problems, undo_lines
 from nvmetune.checklist.plan import KEPT_ONLY_BY_NAME, Plan, title_of
 from nvmetune.checklist.rule import DriveLogs
 from nvmetune.gui import dialogs
 from nvmetune.gui.session import Session, Survey
+from nvmetune.gui.swap_dialog import SwapDialog
 from nvmetune.gui.widgets import Notice, Part, facts, frame, label, table
 from nvmetune.measure.consent import DriveContents, poll_at_once
+from nvmetune.measure.swapping import SwapWish, make_swap, would_leak
 from nvmetune.results.model import Offer
 from nvmetune.results.verdict import offer_lines
 from nvmetune.units import count, join_words
-from nvmetune_core.records import Setting, UndoOutcome
+from nvmetune_core.machine.swap import SwapArea
+from nvmetune_core.records import CONFIRM_WITHIN_S, Setting, UndoOutcome
 from nvmetune_core.spdk.parts import Spdk
 from nvmetune_core.tunables.catalog import TUNABLES
 from nvmetune_core.tunables.tunable import Change
@@ -48,7 +53,7 @@ class Tuning:
     def offer_proof(self, survey: Survey, plan: Plan, start: Callable[[], object]) -> None:
         words = (
             "nvmetune switches between the original settings and the tuned ones for a minute or "
-            "two, while it reads from the drive. The tuning stays only if it proves better."
+            "two, while it measures. The tuning stays only if it proves better."
         )
         run_time = [name for name, tunable in TUNABLES.items() if not tunable.at_boot]
         if survey.status and any(each.tunable in run_time for each in survey.status.settings):
@@ -89,9 +94,55 @@ class Tuning:
             if any(change.persist for change in changes):
                 self._session.remember(kept_in_boot=survey.boot_id)
             body = self._changes(survey, settings)
-            dialogs.report(self._window, "Applied, and read back from the machine", *body)
+            if all(each.state != "unconfirmed" for each in settings):
+                dialogs.report(self._window, "Applied, and read back from the machine", *body)
+                return
+            words = f"Unless you keep them, they go back within {CONFIRM_WITHIN_S} seconds."
+            title = "Does the network still work with these changes?"
+            dialogs.confirm(self._window, title, [Notice(words, "warning"), *body], "Keep", keep)
+            QTimer.singleShot(1000 * (CONFIRM_WITHIN_S + 2), self._session, self._session.refresh)
+
+        def keep() -> None:
+            self._tell_helper(
+                "Confirming", lambda helper: helper.confirm_changes(), "They are kept."
+            )
 
         self._session.act(f"Applying; {_PASSWORD}", apply, on_done)
+
+    def _tell_helper(self, activity: str, call: Callable[[HelperClient], None], done: str) -> None:
+        def work() -> None:
+            with self._host.helper() as helper:
+                call(helper)
+
+        self._session.act(activity, work, lambda _: self._session.told.emit(done, "good"))
+
+    def offer_swap(self) -> None:
+        assert self._session.survey
+        machine, placed = self._session.survey.machine, self._session.survey.drive
+        assert placed
+        name = placed.routes[0].namespace.name
+
+        def make(wish: SwapWish) -> None:
+            self._session.act(
+                f"Making swap; {_PASSWORD}",
+                lambda: make_swap(self._host, wish, self.ask_serial),
+                lambda _: self._session.told.emit(f"{name} now holds swap.", "good"),
+            )
+
+        leaks = partial(would_leak, self._host, machine)
+        SwapDialog(self._window, name, not machine.blocks.uses(name), leaks, make).open()
+
+    def turn_off_swap(self, area: SwapArea) -> None:
+        def turn_off() -> None:
+            self._tell_helper(
+                f"Turning swap off; {_PASSWORD}",
+                lambda helper: helper.turn_off_swap(area.path, area.for_hibernation),
+                "It is off until undo or restart.",
+            )
+
+        warning = Notice("The machine cannot hibernate without it." * area.for_hibernation, "bad")
+        body = [label("Its pages move into memory. It comes back with undo or a restart."), warning]
+        dialogs.confirm(self._window, f"Turn off {area.path}?", body, "Turn off", turn_off)
 
     def show_changes(self) -> None:
         if (survey := self._session.survey) and survey.status:

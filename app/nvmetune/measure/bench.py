@@ -11,7 +11,7 @@ from nvmetune.measure.conditioning import kind_of
 from nvmetune.measure.fio_reports import Sample
 from nvmetune.measure.jobs import Enough, FioFailed
 from nvmetune.measure.points import PointRecord, Slicer
-from nvmetune.measure.request import Trial
+from nvmetune.measure.request import PAGING, Trial
 from nvmetune.measure.rig import Rig
 from nvmetune.measure.targets import Target, shown_path
 from nvmetune.results.metrics import Run
@@ -106,7 +106,13 @@ class Bench:
         started, slices, meter = time.monotonic(), Timeline(), self.rig.power_meter()
 
         def on_sample(sample: Sample) -> None:
+            nonlocal started
             points = dict(self._points)
+            if sample.filled is not None:
+                filling, started = f"Filling memory for {trial.label}", time.monotonic()
+                so_far = list(points.values()), self._timeline.slices, self.result.verdicts
+                self._report(Progress(filling, sample.filled, None, *so_far))
+                return
             if piece := slicer.cut(sample, self._earlier_s + self.elapsed_s):
                 piece.celsius, piece.hot = watch.temperature()
                 self._timeline.add(piece)
@@ -117,7 +123,9 @@ class Bench:
                 points[trial.label] = record.point(running=sample)
             doing = "Measuring" if sample.tallies or sample.rate_only else "Warming up for"
             running_s = min(time.monotonic() - started, trial.seconds)
-            activity = f"{doing} {trial.label} with {trial.workload.engine}"
+            activity = f"{doing} {trial.label}" + f" with {trial.workload.engine}" * (
+                trial.workload.engine != PAGING
+            )
             self._tell(activity, running_s, list(points.values()))
             if until and sample.tallies and until(slices.slices):
                 raise Enough

@@ -21,6 +21,8 @@ class Sample(NamedTuple):
     raw: bytes = b""
     #: Past the warm-up, from an engine that gives its latencies only at the end.
     rate_only: bool = False
+    #: The share of its memory that a paging run has filled, while it does that.
+    filled: float | None = None
 
 
 class _Latency(msgspec.Struct):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from nvmetune import spdk
+from nvmetune.checklist.profiles import PROFILES
 from nvmetune.errors import BadInput
 from nvmetune.host import Host
 from nvmetune.measure import scratch
@@ -12,15 +13,17 @@ from nvmetune.measure.fabric import exports
 from nvmetune.measure.fabric.ends import check_destination
 from nvmetune.measure.fabric.facts import Network, look_at
 from nvmetune.measure.interleaving import looks_for
-from nvmetune.measure.request import OPTIONS, Request, Trial
+from nvmetune.measure.paging.workload import limit_of, memory_target
+from nvmetune.measure.request import OPTIONS, PAGING, Request, Trial
 from nvmetune.measure.spdk_rig import NO_IOMMU, SpdkNeeds, spdk_needs
 from nvmetune.measure.studies import STUDIES
 from nvmetune.measure.studies.study import Design, Setup, Study
 from nvmetune.measure.targets import SPDK_NULL, Target, find_target
-from nvmetune.paths import NETWORK
+from nvmetune.paths import MEMORY, NETWORK
 from nvmetune.results.histogram import deepest_percentile
 from nvmetune.results.model import Skipped
 from nvmetune.topology.machine import Machine
+from nvmetune.topology.swap import runs_memory_drive
 from nvmetune.units import count, format_duration, format_size, sentence, some_of
 from nvmetune_core.errors import Refused, printable
 from nvmetune_core.fio.workload import ENGINES
@@ -33,7 +36,11 @@ DEFAULT_ENGINES = ("io_uring", "libaio", "psync")
 _FASTEST_LINK_MB_S = 14_000  # PCIe 5.0 x4, for a drive whose link is not known.
 #: About what a flash drive and an Optane drive do with one request at a time.
 _TYPICAL_RATES = (10_000, 100_000)
-_LONG_S = 900
+_LONG_S, _LONG_PAGING_S = 900, 120
+_WHOLE_MEMORY = (
+    "Paging over twice the memory can freeze the desktop for minutes, and other programs can be "
+    "killed for lack of memory. Save your work first."
+)
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,7 @@ class Outline:
 
     @property
     def path(self) -> str:
-        return self.study.path
+        return MEMORY if self.request.workload == PAGING else self.study.path
 
     @property
     def targets(self) -> Sequence[Target]:
@@ -127,7 +134,14 @@ class Outline:
 
     @property
     def needs_write_consent(self) -> bool:
+        if self.path == MEMORY:
+            return bool(self.request.whole_memory) or self.seconds > _LONG_PAGING_S
         return not self.erased and self.most_written_bytes > WRITE_BUDGET_BYTES
+
+    @property
+    def hazard(self) -> str:
+        """What that consent is to."""
+        return _WHOLE_MEMORY if self.request.whole_memory else "That much writing wears the drive."
 
     def describe(self) -> str:
         if not self.trials:
@@ -204,8 +218,13 @@ def make_outline(host: Host, request: Request) -> Outline:
             f"There is no study '{printable(request.study)}'. Choose from {', '.join(STUDIES)}."
         )
     study, machine = STUDIES[request.study], host.machine()
+    if study.path == MEMORY and not request.workload:
+        request = replace(request, workload=PAGING)
+    pages = request.workload == PAGING
+    if (pages and not study.pages) or (study.path == MEMORY and not pages):
+        raise BadInput(f"The {study.name} study does not take the workload {request.workload}.")
     for field, option in OPTIONS.items():
-        if getattr(request, field) is not None and field not in study.takes:
+        if getattr(request, field) is not None and field not in study.options(pages):
             raise BadInput(f"The {study.name} study takes no {option}. Leave that option out.")
     if matrix := request.matrix:
         seconds = matrix.seconds if request.seconds is None else request.seconds
@@ -216,6 +235,8 @@ def make_outline(host: Host, request: Request) -> Outline:
     engine = request.engine
     if study.kernel_only and engine and (engine == "null" or ENGINES[engine].spdk):
         raise BadInput(f"The {study.name} study needs one of the kernel's engines, not {engine}.")
+    if pages:
+        return _for_paging(host, machine, study, request)
     if study.path == NETWORK:
         return _over_the_network(host, machine, study, request)
     if len(request.targets) > 1 and not study.several_targets:
@@ -254,6 +275,24 @@ def make_outline(host: Host, request: Request) -> Outline:
     return Outline(study, setup, design)
 
 
+def _for_paging(host: Host, machine: Machine, study: Study, request: Request) -> Outline:
+    if PROFILES[request.profile].path != MEMORY:
+        request = replace(
+            request, profile="memory-drive" if runs_memory_drive(host.system) else "swap"
+        )
+    target = memory_target(host.system, machine, request)
+    setup = Setup(host, machine, request, [target], DEFAULT_ENGINES[0], study.length)
+    design = runnable_design(study, setup)
+    design.writing = "Each run first fills its memory, which takes more time and writes to swap."
+    if limit_bytes := limit_of(host.system, request, target):
+        design.notes.append(
+            f"The workers may keep {format_size(limit_bytes, binary=True)} of memory. Only paging "
+            "over the whole memory exercises the kernel's background reclaim, and so "
+            "watermark_scale_factor."
+        )
+    return Outline(study, setup, design)
+
+
 def _over_the_network(host: Host, machine: Machine, study: Study, request: Request) -> Outline:
     """Other machines are asked only when the study starts."""
     others = list(filter(None, (request.target_host, *(request.initiator_hosts or ()))))
@@ -286,7 +325,9 @@ def runnable_design(
     design, trials = study.design(setup), []
     for trial in design.trials:
         trial.workload.check()
-        if not trial.wiring and (reason := _obstacle(setup, trial) or refusal(trial)):
+        if trial.target.kind in ("", "null") and (
+            reason := _obstacle(setup, trial) or refusal(trial)
+        ):
             design.skipped.append(Skipped(trial.label, sentence(reason, capital=False)))
         else:
             trials.append(trial)

@@ -38,7 +38,11 @@ OPTIONS = {
     "address": "--address",
     "port": "--port",
     "target_stack": "--target-stack",
+    "write_percent": "--write-share",
+    "whole_memory": "--whole-memory",
 }
+#: A workload beside fio's, and the options that come with it.
+PAGING, PAGING_OPTIONS = "paging", ("workload", "write_percent", "whole_memory")
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,9 @@ class Request:
     address: str | None = None
     port: int | None = None
     target_stack: str | None = None
+    write_percent: int | None = None
+    #: Paging with no limit, over twice the machine's memory.
+    whole_memory: bool | None = None
     #: Whether a study that can do without it may overwrite a whole drive.
     may_erase: bool = False
     rated: dict[str, float] | None = None
@@ -92,6 +99,8 @@ class Request:
             raise BadInput(f"The repeats must be from 1 to 1,000, not {self.repeats}.")
         if self.size_bytes is not None and self.size_bytes < MIB:
             raise BadInput("The scratch file's size must be 1M or more.")
+        if not 0 <= (self.write_percent or 0) <= 100:
+            raise BadInput(f"The share of writes must be from 0 to 100, not {self.write_percent}.")
         if self.block_bytes == 0:
             raise BadInput("The block size must be 512 or more.")
         for depth in self.depths or ():

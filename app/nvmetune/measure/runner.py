@@ -14,17 +14,18 @@ from nvmetune.measure.consent import AskSerial
 from nvmetune.measure.fabric.stage import FabricStage
 from nvmetune.measure.jobs import Stopped
 from nvmetune.measure.outline import WRITE_BUDGET_BYTES, Outline
+from nvmetune.measure.paging.rig import PagingStage
 from nvmetune.measure.resuming import stored_form
 from nvmetune.measure.stage import Stage
 from nvmetune.measure.studies.study import Setup
-from nvmetune.paths import DRIVE, NETWORK
+from nvmetune.paths import DRIVE, MEMORY, NETWORK
 from nvmetune.results.ceilings import explain
 from nvmetune.results.model import FORMAT, Result
 from nvmetune.results.store import ResultKeeper
 from nvmetune_core import __version__
 from nvmetune_core.errors import Error
 
-_STAGES = {DRIVE: Stage, NETWORK: FabricStage}
+_STAGES = {DRIVE: Stage, NETWORK: FabricStage, MEMORY: PagingStage}
 
 
 class Outcome(NamedTuple):

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import math
 import re
 import struct
 from collections import Counter
@@ -13,7 +12,7 @@ from nvmetune.importing import spdk_text
 from nvmetune.importing.entries import Unreadable
 from nvmetune.measure.fio_reports import Sample
 from nvmetune.results import histogram
-from nvmetune.results.tally import Tally
+from nvmetune.results.tally import Tally, tally_from
 from nvmetune_core.fio.workload import Workload
 
 _LIVE_LINE = re.compile(r"(\[warmup\])? *([0-9]+) IOPS,")
@@ -83,10 +82,9 @@ class SpdkReports:
     def _tally(
         self, ios: float, seconds: float, mean_ns: float, latencies: histogram.Histogram
     ) -> Tally:
-        samples = sum(latencies.values())
-        squares = sum((latency - mean_ns) ** 2 * hits for latency, hits in latencies.items())
-        spread = mean_ns, math.sqrt(squares / samples), min(latencies), max(latencies)
-        return Tally(ios, ios * self._workload.block_bytes, seconds, samples, *spread, latencies)
+        block_bytes = self._workload.block_bytes
+        tally = tally_from(latencies, seconds, block_bytes)
+        return tally._replace(ios=ios, moved_bytes=ios * block_bytes, mean_ns=mean_ns)
 
 
 def _total(poll: dict[str, Any], field: str) -> int:

@@ -46,7 +46,7 @@ class Target:
     @property
     def limit_mb_s(self) -> int | None:
         """What its drives' links can carry together. None unless every link is known."""
-        if not self.drives or not all(member.drives for member in self.members):
+        if self.kind or not self.drives or not all(member.drives for member in self.members):
             return self.fixed_limit_mb_s
         return joint_limit_mb_s([(placed.link, placed.uplinks) for placed in self.drives])
 

@@ -118,6 +118,8 @@ def cause_of(point: Point, rated: Mapping[str, float]) -> Cause:
         return Cause(
             f"the drive or the {layers[0]} on it", f"{room}; the layers study tells them apart"
         )
+    if point.engine.startswith("spdk"):
+        return Cause("the drive or SPDK's cores", f"{room}; the cores study tells them apart")
     if shares.link is None or shares.cpu is None:
         return Cause("probably the drive itself", room)
     return Cause("the drive itself", room)

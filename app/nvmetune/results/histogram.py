@@ -12,6 +12,7 @@ PERCENTILES = ("50", "90", "99", "99.9", "99.99", "99.999", "99.9999", "99.99999
 #: A percentile needs this many samples beyond it to be shown, and this many to be solid.
 FEWEST_BEYOND, SOLID_BEYOND = 10, 100
 SLICE_BUCKETS_PER_DOUBLING = 2
+_MEMORY_NS = 2000  # No drive answers sooner.
 
 
 def merge(histograms: Iterable[Histogram]) -> dict[int, int]:
@@ -52,3 +53,18 @@ def percentiles_ns(histogram: Histogram) -> dict[str, int | None]:
         else None
         for percentile in PERCENTILES
     }
+
+
+def slow_hump(histogram: Histogram) -> int:
+    """How many lie in the slower of two humps: beyond a quarter of that hump's own median."""
+    samples = sum(histogram.values()) or 1
+    mean_ns = sum(latency * hits for latency, hits in histogram.items()) // samples
+    edge_ns, slow = max(_MEMORY_NS, mean_ns // 8), 0
+    for _ in range(20):
+        beyond = sorted((latency, hits) for latency, hits in histogram.items() if latency > edge_ns)
+        running = list(itertools.accumulate(hits for _, hits in beyond))
+        if not running or running[-1] == slow:
+            break
+        slow = running[-1]
+        edge_ns = max(edge_ns, beyond[bisect.bisect_left(running, slow / 2)][0] // 4)
+    return slow

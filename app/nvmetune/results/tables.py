@@ -24,6 +24,7 @@ def tables_of(result: Result) -> list[Table]:
         drive_tables.published_table(result),
         cost_table(result),
         ends_table(result),
+        paging_table(result),
         percentile_table(result),
     )
     return [table for table in found if table.rows]
@@ -117,6 +118,23 @@ def ends_table(result: Result) -> Table:
     return Table("CPU at each end", ["Point", *header], rows, note).without_empty_columns()
 
 
+def paging_table(result: Result) -> Table:
+    columns = {
+        "faults": "Slow accesses",
+        "kernel_faults": "Kernel's faults",
+        "swap_ins": "Pages in",
+        "swap_outs": "Pages out",
+        "timing_ns": "Timing, ns",
+    }
+    paged = (point for point in result.points if "faults" in point.figures)
+    rows = [[p.label, *(_number(p.figures.get(name)) for name in columns)] for p in paged]
+    note = (
+        "For one run. Slow accesses are the histogram's second hump. The kernel counts the "
+        "workers' faults, and the whole machine's pages. Timing is the load's cost for each access."
+    )
+    return Table("Cross-check", ["Point", *columns.values()], rows, note)
+
+
 def _rows(result: Result) -> Iterator[tuple[str, Point, Stats]]:
     for point in result.points:
         for direction, stats in point.directions.items():
@@ -133,18 +151,20 @@ def _percentile(stats: Stats, name: str) -> str:
 
 
 def figures_table(result: Result) -> Table:
+    pages = any(point.workload == "paging" for point in result.points)
+    rates = ["Accesses/s", "–"] if pages else ["IOPS", "MB/s"]
     return Table(
         "Figures",
-        ["Point", "Jobs × depth", "IOPS", "MB/s", "Mean µs", "p99 µs", "CPU %"],
+        ["Point", "Jobs × depth", *rates, "Mean µs", "p99 µs", "CPU %"],
         [
             [
                 *(label, f"{point.jobs} × {point.iodepth or '?'}"),
-                *map(_number, (stats.iops, stats.mb_s, stats.mean_us)),
+                *map(_number, (stats.iops, None if pages else stats.mb_s, stats.mean_us)),
                 *(_percentile(stats, "99"), _number(point.cpu_percent)),
             ]
             for label, point, stats in _rows(result)
         ],
-    )
+    ).without_empty_columns()
 
 
 def percentile_table(result: Result) -> Table:

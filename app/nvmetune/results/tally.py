@@ -60,6 +60,14 @@ def stats_of(tallies: Sequence[Tally], with_histogram: bool = True) -> Stats:
     )
 
 
+def tally_from(latencies: histogram.Histogram, seconds: float, block_bytes: int) -> Tally:
+    samples = sum(latencies.values())
+    mean_ns = sum(latency * hits for latency, hits in latencies.items()) / samples
+    squares = sum((latency - mean_ns) ** 2 * hits for latency, hits in latencies.items())
+    spread = mean_ns, math.sqrt(squares / samples), min(latencies), max(latencies)
+    return Tally(samples, samples * block_bytes, seconds, samples, *spread, latencies)
+
+
 def side_by_side(tallies: Sequence[Tally]) -> Tally:
     """Of runs that were made at the same time, whose rates add up."""
     seconds, whole = max(tally.seconds for tally in tallies), stats_of(tallies)

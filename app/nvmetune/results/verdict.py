@@ -169,6 +169,8 @@ def _figures(points: list[Point]) -> list[Figure]:
         (format_number(peak.iops), f"IOPS at most ({peak.label})", peak),
         (f"{format_number(fastest.mb_s)} MB/s", f"at most ({fastest.label})", fastest),
     ]
+    if peak.workload == "paging":  # Half of its accesses move no data.
+        figures = [(format_number(peak.iops), f"accesses a second ({peak.label})", peak)]
     if lightest.mean_us:
         figures.append(
             (format_latency(lightest.mean_us), f"mean latency ({lightest.label})", lightest)

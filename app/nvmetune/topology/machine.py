@@ -13,6 +13,7 @@ from nvmetune_core.machine.blocks import BlockGraph
 from nvmetune_core.machine.cpus import Cpu, Node, read_cpuinfo, read_cpus, read_nodes
 from nvmetune_core.machine.drives import Drive, Route, read_drives
 from nvmetune_core.machine.network import Card, read_cards
+from nvmetune_core.machine.swap import SwapArea, read_swap
 from nvmetune_core.system import System
 
 _SYSTEM_FOLDERS = ("/", "/usr", "/var", "/home", "/sysroot", "/boot")
@@ -68,6 +69,7 @@ class Machine(NamedTuple):
     drives: tuple[PlacedDrive, ...]
     blocks: BlockGraph
     cards: tuple[Card, ...] = ()
+    swap: tuple[SwapArea, ...] = ()
 
     @property
     def node_count(self) -> int | None:
@@ -114,6 +116,7 @@ def read_machine(system: System) -> Machine:
     for drive in drives:
         placement = place(drive, platform)
         placed.append(PlacedDrive(drive, placement, own_link(drive, placement), uplinks(placement)))
+    blocks = BlockGraph(system, tuple(n.folder for drive in drives for n in drive.namespaces))
     return Machine(
         kernel=_read_kernel(system),
         platform=platform,
@@ -122,7 +125,8 @@ def read_machine(system: System) -> Machine:
         cpu_mhz=_highest_mhz(cpus, cpuinfo),
         nodes=read_nodes(system),
         drives=tuple(placed),
-        blocks=BlockGraph(system, tuple(n.folder for drive in drives for n in drive.namespaces)),
+        blocks=blocks,
+        swap=tuple(read_swap(system, blocks)),
         cards=tuple(read_cards(system)),
     )
 

@@ -1,7 +1,6 @@
 """What a machine's network cards allow, and which transports they could carry."""
 
 import json
-import re
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -10,7 +9,7 @@ from nvmetune.topology.links import describe_rate, usable_mb_s
 from nvmetune.units import format_number
 from nvmetune_core.machine.network import Card
 from nvmetune_core.system import System
-from nvmetune_core.tunables.network import ADQ_FLAGS
+from nvmetune_core.tunables.network import ADQ_MARK
 
 ADQ_UNTRIED = "nvmetune's ADQ set-up is untried on hardware."
 #: Around each packet: IP and TCP with timestamps; then Ethernet's frame, preamble and gap.
@@ -105,8 +104,10 @@ def adq_ability(system: System, card: Card) -> tuple[bool | None, str]:
     if card.driver != "ice":
         driver = card.driver or "no known driver"
         return False, f"It takes an Intel Ethernet 800 card, and {card.name} has {driver}."
+    if card.master:
+        return False, f"The driver does no ADQ in a bond, and {card.name} is part of {card.master}."
     if (flags := system.ask(["ethtool", "--show-priv-flags", card.name])) is not None:
-        able = all(re.search(f"^{flag} *:", flags, re.MULTILINE) for flag in ADQ_FLAGS)
+        able = ADQ_MARK in flags
         return able, "" if able else _OWN_DRIVER
     if (taint := system.read("/sys/module/ice/taint")) is not None and "O" not in taint:
         return False, _OWN_DRIVER

@@ -32,7 +32,7 @@ class Block(NamedTuple):
         return self.mapper_name or self.name
 
 
-def _unescape(field: str) -> str:
+def unescape(field: str) -> str:
     return re.sub(r"\\([0-7]{3})", lambda match: chr(int(match[1], 8)), field)
 
 
@@ -43,7 +43,7 @@ def read_mounts(system: System, process: str = "self") -> list[Mount]:
         front, back = head.split(" "), tail.split(" ")
         if len(front) >= 6 and len(back) >= 3 and front[0].isdecimal():
             options = tuple(f"{front[5]},{back[2]}".split(","))
-            source, folder = _unescape(back[1]), _unescape(front[4])
+            source, folder = unescape(back[1]), unescape(front[4])
             mounts.append(Mount(int(front[0]), front[2], source, folder, back[0], options))
     if mounts or process != "self":
         return mounts
@@ -51,7 +51,7 @@ def read_mounts(system: System, process: str = "self") -> list[Mount]:
         line.split() for line in system.lines("/proc/self/mounts") or system.lines("/proc/mounts")
     )
     return [
-        Mount(None, None, _unescape(f[0]), _unescape(f[1]), f[2], tuple(f[3].split(",")))
+        Mount(None, None, unescape(f[0]), unescape(f[1]), f[2], tuple(f[3].split(",")))
         for f in table
         if len(f) >= 4
     ]
@@ -81,12 +81,12 @@ class BlockGraph:
                 self._mounts_of[name].append(mount)
         swap_lines = system.lines("/proc/swaps")[1:]
         self._swap = {
-            self._named(_unescape(line.split(" ")[0].split("\t")[0])) for line in swap_lines
+            self.named(unescape(line.split(" ")[0].split("\t")[0])) for line in swap_lines
         }
 
     def devices_of(self, mount: Mount) -> list[str]:
         """The devices that hold a mounted file system. btrfs can have several."""
-        name = self._aliases.get(mount.number or "") or self._named(mount.source)
+        name = self._aliases.get(mount.number or "") or self.named(mount.source)
         if name and mount.file_system == "btrfs":
             for uuid in self._system.names("/sys/fs/btrfs"):
                 if name in (members := self._system.names(f"/sys/fs/btrfs/{uuid}/devices")):
@@ -120,7 +120,7 @@ class BlockGraph:
             if holder.kind != "partition":
                 yield f"{block.label} holds the {holder.kind} {holder.label}"
 
-    def _named(self, device_path: str) -> str | None:
+    def named(self, device_path: str) -> str | None:
         if not device_path.startswith("/dev/"):
             return None
         return self._aliases.get(device_path) or self._aliases.get(

@@ -18,6 +18,7 @@ from nvmetune_core.tunables.controls import (
     PowerHold,
     Service,
 )
+from nvmetune_core.tunables.memory import MEMORY_TUNABLES
 from nvmetune_core.tunables.network import NETWORK_TUNABLES
 from nvmetune_core.tunables.tunable import CPU_LIST, Change, Finder, Matching, Numbers, Tunable
 
@@ -202,6 +203,10 @@ _ALL = (
         per_drive=True,
     ),
     Tunable("scheduler", "I/O scheduler", {"none", "mq-deadline"}, _scheduler, per_drive=True),
+    Tunable("nr-requests", "Queue length", {"64"}, _each_queue("nr_requests"), per_drive=True),
+    Tunable(
+        "max-sectors", "Largest request", {"32"}, _each_queue("max_sectors_kb"), per_drive=True
+    ),
     Tunable("iostats", "I/O accounting", {"0", "1"}, _each_queue("iostats"), per_drive=True),
     Tunable("nomerges", "Request merging", Numbers(0, 2), _each_queue("nomerges"), per_drive=True),
     Tunable(
@@ -210,12 +215,21 @@ _ALL = (
     Tunable("apst", "Drive power saving (APST)", {"off"}, _apst, per_drive=True),
     Tunable("aspm", "Link power saving (ASPM)", {"off"}, _aspm, per_drive=True),
     *NETWORK_TUNABLES,
+    *MEMORY_TUNABLES,
     Tunable("smt", "SMT (Hyper-Threading)", {"off"}, _smt),
     Tunable(
         "poll-queues",
         "Poll queues",
         Numbers(1, MOST_CPUS),
         lambda system, _: kernel_arguments(system, "nvme.poll_queues"),
+        at_boot=True,
+        first_only=True,
+    ),
+    Tunable(
+        "rcu-nocbs",
+        "RCU callbacks",
+        CPU_LIST,
+        lambda system, _: kernel_arguments(system, "rcu_nocbs"),
         at_boot=True,
         first_only=True,
     ),

@@ -18,6 +18,8 @@ class Control:
     several_steps = False
     #: Whether the kernel may refuse it, with no way to know beforehand, and the plan go on.
     optional = False
+    #: Whether nvmetune made the thing itself, so that undo removes it in whatever state.
+    always_ours = False
 
     def __init__(self, system: System, key: str, location: str) -> None:
         self.system = system

@@ -14,10 +14,12 @@ from nvmetune_core.tunables.card_controls import (
 from nvmetune_core.tunables.controls import AtLeast, Attribute, Control
 from nvmetune_core.tunables.tunable import CPU_LIST, Finder, Matching, Numbers, Tunable
 
-ADQ_FLAGS = {
+#: Intel's own driver has this one in every version, and the kernel's in none.
+ADQ_MARK = "channel-pkt-inspect-optimize"
+_ADQ_FLAGS = {
     "fw-lldp-agent": "off",  # With the firmware's agent on, the driver takes no filter.
     "channel-inline-flow-director": "on",
-    "channel-pkt-inspect-optimize": "off",
+    ADQ_MARK: "off",
 }
 _FIXED = {"adaptive-rx": "off", "adaptive-tx": "off"}
 _COALESCING = {
@@ -76,7 +78,9 @@ NETWORK_TUNABLES = (
     ),
     Tunable("tcp-backlog", "Network backlogs", {"raised"}, _at_least(_BACKLOGS)),
     Tunable("mtu-probing", "MTU probing", {"on"}, _at_least({"ipv4/tcp_mtu_probing": 1})),
-    Tunable("busy-poll", "Busy polling", {"on"}, _at_least({"core/busy_read": 1})),
+    Tunable(
+        "busy-poll", "Busy polling", {"on"}, _at_least({"core/busy_read": 1, "core/busy_poll": 1})
+    ),
     _of_card(Tunable("mtu", "MTU", Numbers(1280, 9216), _each_card(_mtu)), True),
     _of_card(
         Tunable(
@@ -86,7 +90,10 @@ NETWORK_TUNABLES = (
     ),
     _of_card(
         Tunable(
-            "adq-flags", "ADQ driver flags", {"on"}, _ethtool("--set-priv-flags", {"on": ADQ_FLAGS})
+            "adq-flags",
+            "ADQ driver flags",
+            {"on"},
+            _ethtool("--set-priv-flags", {"on": _ADQ_FLAGS}),
         ),
         True,
     ),

@@ -11,7 +11,28 @@ _CPU_FILES = (
     "cpufreq/policy*/scaling_m??_freq",
     "cpu*/cpuidle/state*/disable",
 )
-_QUEUE_FILES = ("scheduler", "nr_requests", "iostats", "nomerges", "rq_affinity", "io_poll")
+_QUEUE_FILES = (
+    "scheduler",
+    "nr_requests",
+    "max_sectors_kb",
+    "iostats",
+    "nomerges",
+    "rq_affinity",
+    "io_poll",
+)
+_OTHER_FILES = (
+    "proc/sys/net/core/[rw]mem_max",
+    "proc/sys/net/core/busy_*",
+    "proc/sys/net/core/netdev_max_backlog",
+    "proc/sys/net/ipv4/tcp_[rw]mem",
+    "proc/sys/net/ipv4/tcp_mtu_probing",
+    "proc/sys/vm/page-cluster",
+    "proc/sys/vm/watermark_scale_factor",
+    "proc/sys/kernel/numa_balancing",
+    "sys/class/net/en*/mtu",
+    "sys/kernel/mm/transparent_hugepage/enabled",
+    "sys/kernel/mm/transparent_hugepage/defrag",
+)
 
 
 def _read(path):
@@ -32,6 +53,8 @@ def settings():
         found[f"{serial}/driver_override"] = _read(controller / "device/driver_override")
     pools = Path("/sys/devices/system/node").glob("node*/hugepages/*-2048kB/nr_hugepages")
     found |= {f"{pool.parts[5]}/huge pages": _read(pool) for pool in pools}
+    for pattern in _OTHER_FILES:
+        found |= {str(file): _read(file) for file in Path("/").glob(pattern)}
     found["poll_queues"] = _read(Path("/sys/module/nvme/parameters/poll_queues"))
     asked = subprocess.run(
         ["systemctl", "is-active", "irqbalance"], capture_output=True, check=False

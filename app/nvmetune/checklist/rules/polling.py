@@ -1,11 +1,10 @@
 """Waiting for a drive by asking it, not by interrupt. Each kernel era has its own way."""
 
-from nvmetune.checklist.finding import FIX, MANUAL, NOT_APPLICABLE, OK, UNKNOWN, Edit
+from nvmetune.checklist.finding import FIX, MANUAL, NOT_APPLICABLE, OK, UNKNOWN
 from nvmetune.checklist.rule import Context, Verdict, drive_rule
+from nvmetune.checklist.rules.boot import by_kernel_argument
 from nvmetune.topology.machine import Machine, PlacedDrive
-from nvmetune_core.tunables.boot import DropIn, kernel_arguments
 from nvmetune_core.tunables.catalog import POLL_QUEUES_PARAMETER
-from nvmetune_core.tunables.controls import ABSENT
 
 _ARGUMENT = "nvme.poll_queues"
 _MOST_QUEUES = 4
@@ -48,22 +47,9 @@ def _poll_queues(context: Context) -> Verdict:
             f"{_ARGUMENT} is set, yet this drive got none: it may have too few queues to spare."
         )
         return Verdict(MANUAL, "no poll queues", advice)
-    ways = kernel_arguments(context.system, _ARGUMENT)
-    if not ways and not context.host.captured:
-        advice = (
-            f"This boot loader is not one that nvmetune knows. Add {_ARGUMENT}={queues} to the "
-            "kernel's command line: in /etc/kernel/cmdline for systemd-boot (then reinstall the "
-            "kernel), or in GRUB_CMDLINE_LINUX_DEFAULT of /etc/default/grub (then run "
-            "`grub-mkconfig -o /boot/grub/grub.cfg`). Then restart."
-        )
-        return Verdict(MANUAL, "no poll queues", advice, needs_reboot=True)
-    # The other ways can be read only by running their tool as root.
-    if ways and isinstance(ways[0], DropIn) and ways[0].read() != ABSENT:
-        return Verdict(MANUAL, "waits for a restart", "Restart to get them.", needs_reboot=True)
-    setting = ways[0].location if ways else f"kernel argument {_ARGUMENT}"
-    edit = Edit("poll-queues", queues, None, setting, ABSENT, queues)
+    verdict = by_kernel_argument(context, "poll-queues", _ARGUMENT, queues, "no poll queues")
     advice = "A spare drive can have them at once: `nvmetune poll-now`."
-    return Verdict(FIX, "no poll queues", advice, [edit], needs_reboot=True)
+    return verdict._replace(advice=advice) if verdict.status == FIX else verdict
 
 
 @drive_rule(

@@ -19,8 +19,23 @@ _queue_rule(
     "scheduler",
     "I/O scheduler",
     wanted="none",
-    why="An NVMe drive orders its own work. A scheduler in front of it adds CPU time and a lock.",
-    cost="I/O priorities (ionice) no longer apply.",
+    why="An NVMe drive orders its own work, and a scheduler adds CPU time and a lock. Only for "
+    "swap does mq-deadline help, by letting reads pass writes.",
+    cost="With none, I/O priorities (ionice) no longer apply.",
+)
+_queue_rule(
+    "nr-requests",
+    "Queue length (nr_requests)",
+    wanted="64",
+    why="A short queue keeps a burst of page-outs from delaying a page that is awaited.",
+    cost="Other work on this drive gets a short queue too.",
+)
+_queue_rule(
+    "max-sectors",
+    "Largest request (max_sectors_kb)",
+    wanted="32",
+    why="Large page-outs are split, so that a page that is awaited can pass between them.",
+    cost="Large files on this drive are read and written more slowly.",
 )
 _queue_rule(
     "iostats",

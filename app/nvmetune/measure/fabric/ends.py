@@ -112,7 +112,9 @@ class RemoteEnd(HelperClient):
 
     def facts(self, profile_names: list[str], address: str) -> EndFacts:
         try:
-            return msgspec.convert(self._ask("facts", profile_names, address), EndFacts)
+            return msgspec.convert(
+                self._ask("facts", profile_names, address), EndFacts, str_keys=True
+            )
         except msgspec.ValidationError as error:
             raise Failed(f"{self.name} described itself in an unknown way: {error}.") from None
 

@@ -8,6 +8,7 @@ from nvmetune.measure.studies import (
     ladders,
     modes,
     optimize,
+    paging,
     prove,
     qualifying,
     spdk,
@@ -15,6 +16,7 @@ from nvmetune.measure.studies import (
 
 _ALL = (
     everyday.QUICK,
+    paging.PAGING_STUDY,
     prove.PROVE,
     everyday.LAYERS,
     everyday.SUSTAINED,

@@ -100,6 +100,7 @@ STEPS = Study(
     Length(1, GUIDE_IN_BLOCKS_S),
     _steps,
     takes=("repeats", "workload", "engine", "only"),
+    pages=True,
 )
 TURBO = Study(
     "turbo",

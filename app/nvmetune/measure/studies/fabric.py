@@ -156,7 +156,8 @@ def _adq(setup: Setup) -> Design:
         raise Refused(f"The target cannot do ADQ, so nothing was changed. {why}")
     if ":" in address:
         raise BadInput("ADQ's filter takes an IPv4 address.")
-    for cores in range(1, min(fabric.target_cores, _MOST_ADQ_CORES) + 1):
+    spare_queues = card.queues - 2 if card and not fabric.network.assumed else _MOST_ADQ_CORES
+    for cores in range(1, max(1, min(fabric.target_cores, spare_queues, _MOST_ADQ_CORES)) + 1):
         jobs = min(cores * _CONNECTIONS_A_CORE, fabric.host_cores)
         load = fabric.load("randread", jobs, _BRIEF_DEPTH, "libaio-batched")
         usual = fabric.wiring(SPDK, load.engine, cores)._replace(queues=jobs)

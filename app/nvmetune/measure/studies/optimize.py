@@ -5,11 +5,19 @@ from typing import NamedTuple
 
 from nvmetune.errors import BadInput
 from nvmetune.measure.bench import Bench
-from nvmetune.measure.request import Trial
+from nvmetune.measure.request import PAGING, Trial
 from nvmetune.measure.search import least_runs, search
 from nvmetune.measure.studies import candidates
 from nvmetune.measure.studies.candidates import Candidate
-from nvmetune.measure.studies.study import GUIDE_IN_BLOCKS_S, Design, Length, Setup, Study, name_of
+from nvmetune.measure.studies.study import (
+    GUIDE_IN_BLOCKS_S,
+    Design,
+    Length,
+    Setup,
+    Study,
+    guide_loads,
+    name_of,
+)
 from nvmetune.results import judging, metrics
 from nvmetune.results.histogram import FEWEST_BEYOND, samples_needed
 from nvmetune.units import count, format_duration, format_number, join_words
@@ -42,7 +50,9 @@ def _budget_s(setup: Setup) -> float:
 
 
 def _candidates(setup: Setup) -> dict[str, Candidate]:
-    found = candidates.at_run_time(candidates.candidates(setup, "throughput"))
+    found = candidates.at_run_time(
+        candidates.candidates(setup, *["throughput"] * (setup.request.workload != PAGING))
+    )
     return {each.name: each for each in found}
 
 
@@ -67,6 +77,8 @@ def _design(setup: Setup) -> Design:
         raise Refused(
             "The checklist finds no setting to try. If nvmetune has set them, undo first."
         )
+    if setup.request.workload == PAGING and not setup.request.depths and goal.depth > 1:
+        depths = (guide_loads(setup, setup.targets[0])[0].jobs,)
     workload = setup.workload(setup.targets[0], depths[0])
     trials = [_trial(setup, workload, chosen) for chosen in ([], *([c] for c in found.values()))]
     _check_budget(setup, trials[0], len(found))
@@ -118,4 +130,5 @@ OPTIMIZE = Study(
     _design,
     takes=("depths", "workload", "block_bytes", "engine", "goal", "budget_s", "only", "keep"),
     conduct=_conduct,
+    pages=True,
 )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from nvmetune.measure.bench import Bench
 from nvmetune.measure.interleaving import interleave, looks_for
-from nvmetune.measure.request import Contest
+from nvmetune.measure.request import PAGING, Contest
 from nvmetune.measure.studies import candidates
 from nvmetune.measure.studies.study import (
     GUIDE_IN_BLOCKS_S,
@@ -13,6 +13,7 @@ from nvmetune.measure.studies.study import (
     Setup,
     Study,
     arm,
+    guide_loads,
     name_of,
 )
 from nvmetune.results import judging
@@ -38,11 +39,15 @@ def _design(setup: Setup) -> Design:
             "measured. Undo it first, and then prove it."
         )
     changes = candidates.changes_of(now)
-    loads = [
-        setup.workload(target, 1, "randread"),
-        setup.workload(target, 32, "randread"),
-        setup.workload(target, 8, "read", block_bytes=1 << 20, jobs=1),
-    ]
+    loads = (
+        guide_loads(setup, target)
+        if setup.request.workload == PAGING
+        else [
+            setup.workload(target, 1, "randread"),
+            setup.workload(target, 32, "randread"),
+            setup.workload(target, 8, "read", block_bytes=1 << 20, jobs=1),
+        ]
+    )
     contests = [
         Contest(name_of(load), arm("original", target, load), arm("tuned", target, load, changes))
         for load in loads
@@ -64,7 +69,7 @@ def _design(setup: Setup) -> Design:
 def _polling_line(setup: Setup, changes: Sequence[Change]) -> list[Contest]:
     """Ordinary programs never ask for polling, so the tuning gets no credit for it."""
     target, polled = setup.targets[0], setup.polled_engine
-    if setup.request.engine or setup.why_no_polling(target, polled):
+    if setup.request.engine or target.kind or setup.why_no_polling(target, polled):
         return []
     before, after = (
         arm(name, target, setup.workload(target, 1, "randread", engine), changes)
@@ -151,4 +156,5 @@ PROVE = Study(
     _design,
     takes=("repeats", "engine", "only", "keep", "with_reboot"),
     conduct=_conduct,
+    pages=True,
 )

@@ -10,19 +10,21 @@ from nvmetune.measure.bench import Bench
 from nvmetune.measure.cores import load_cpus
 from nvmetune.measure.fabric.facts import Network
 from nvmetune.measure.interleaving import interleave, looks_for, trials_of
-from nvmetune.measure.request import Contest, Request, Trial
+from nvmetune.measure.paging.workload import most_workers, paging_load, spread_cpus
+from nvmetune.measure.request import PAGING, PAGING_OPTIONS, Contest, Request, Trial
 from nvmetune.measure.targets import Target
 from nvmetune.paths import DRIVE
 from nvmetune.results.model import Result, Skipped
 from nvmetune.spdk import for_drives
 from nvmetune.topology.machine import Machine, PlacedDrive
-from nvmetune.units import GIB, format_size
+from nvmetune.units import GIB, count, format_size
 from nvmetune_core.fio.workload import ENGINES, MOST_JOBS, PATTERNS, Workload
 from nvmetune_core.spdk.parts import Spdk
 from nvmetune_core.tunables.tunable import Change
 
 #: The options of a study that leaves the load to the user.
 ANY_LOAD = ("repeats", "depths", "workload", "block_bytes", "engine")
+_ONLY_FIOS = ("engine", "block_bytes", "with_reboot")
 _GUIDE_MOST_JOBS = 8
 _RANDOM_BLOCK_BYTES, _SEQUENTIAL_BLOCK_BYTES = 4096, 128 << 10
 _LONGEST_WARM_UP_S = 1.0
@@ -101,6 +103,11 @@ class Setup:
     ) -> Workload:
         """The guide's way to a depth: more jobs first, up to eight or the cores there are."""
         request, engine = self.request, engine or self.engine
+        seconds = request.seconds or (self.length.full_s if request.full else self.length.quick_s)
+        longest_s = self.length.full_warm_up_s if request.full else _LONGEST_WARM_UP_S
+        timing_ms = round(seconds * 1000), round(min(longest_s, seconds / 5) * 1000)
+        if request.workload == PAGING:
+            return paging_load(self.machine, target, depth, timing_ms)
         pattern, cpus = (
             pattern or request.workload or "randread",
             cpus or load_cpus(self.machine, target),
@@ -110,9 +117,6 @@ class Setup:
         elif not jobs:
             jobs = max(n for n in range(1, min(_GUIDE_MOST_JOBS, len(cpus)) + 1) if depth % n == 0)
         usual_bytes = _RANDOM_BLOCK_BYTES if "rand" in pattern else _SEQUENTIAL_BLOCK_BYTES
-        seconds = request.seconds or (self.length.full_s if request.full else self.length.quick_s)
-        longest_s = self.length.full_warm_up_s if request.full else _LONGEST_WARM_UP_S
-        timing_ms = round(seconds * 1000), round(min(longest_s, seconds / 5) * 1000)
         if engine == "spdk-perf":  # It counts in whole seconds.
             timing_ms = -(-timing_ms[0] // 1000) * 1000, -(-timing_ms[1] // 1000) * 1000
         shape = block_bytes or request.block_bytes or usual_bytes, jobs, -(-depth // jobs)
@@ -212,9 +216,18 @@ class Study(NamedTuple):
     #: Whether it is pointless unless its requests go through the kernel to a real drive.
     kernel_only: bool = False
     path: str = DRIVE
+    #: Whether it works with the paging workload.
+    pages: bool = False
+
+    def options(self, pages: bool) -> tuple[str, ...]:
+        if not pages:
+            return self.takes
+        return (*(name for name in self.takes if name not in _ONLY_FIOS), *PAGING_OPTIONS)
 
 
 def name_of(workload: Workload) -> str:
+    if workload.pattern == PAGING:
+        return f"Paging, {count(workload.jobs, 'worker')}"
     size = format_size(workload.block_bytes, binary=True).replace(" KiB", "K").replace(" MiB", "M")
     pattern = "random 70/30" if workload.pattern == "randrw70" else PATTERNS[workload.pattern].title
     return f"{size} {pattern}, QD {workload.depth}"
@@ -226,6 +239,12 @@ def arm(name: str, target: Target, workload: Workload, changes: Sequence[Change]
 
 def guide_loads(setup: Setup, target: Target, read_engine: str | None = None) -> list[Workload]:
     """The two that the guide's tables have: one read at a time, and writes at 4 x 4."""
+    if setup.request.workload == PAGING:
+        return [
+            setup.workload(
+                target, min(len(spread_cpus(setup.machine)), most_workers(target.span_bytes))
+            )
+        ]
     loads = [
         setup.workload(target, 1, "randread", read_engine),
         setup.workload(target, 16, "randwrite", jobs=4),

@@ -1,0 +1,71 @@
+"""Asks how swap is to be made on one drive."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QRadioButton, QWidget
+
+from nvmetune.errors import BadInput
+from nvmetune.gui.dialogs import Dialog
+from nvmetune.gui.widgets import STRETCH, Notice, label, row
+from nvmetune.measure.swapping import UNENCRYPTED, SwapWish
+from nvmetune.units import parse_size
+
+_ABOUT = (
+    "When memory is full, Linux moves the pages that it needs least to swap. Your other swap stays "
+    "as it is, and Undo removes this one."
+)
+
+
+class SwapDialog(Dialog):
+    def __init__(
+        self,
+        parent: QWidget,
+        drive: str,
+        is_spare: bool,
+        would_leak: Callable[[SwapWish], bool],
+        on_yes: Callable[[SwapWish], object],
+    ) -> None:
+        self._drive, self._would_leak = drive, would_leak
+        self.as_file = QRadioButton("A &file on it, which erases nothing, of")
+        self.whole = QRadioButton(
+            "The &whole drive, which erases it" + " (it is in use)" * (not is_spare)
+        )
+        self.size_entry, self.keep = QLineEdit("8G"), QCheckBox("&Keep across restarts")
+        self.accepted_leak, self.problem = QCheckBox("Make it &unencrypted all the same"), Notice()
+        self.size_entry.setAccessibleName("Size of the swap file")
+        below = row(self.as_file, self.size_entry, STRETCH), self.whole, self.keep, self.problem
+        super().__init__(
+            parent,
+            f"Make swap on {drive}",
+            [label(_ABOUT)],
+            "Make swap",
+            [*below, self.accepted_leak],
+        )
+        self.whole.setEnabled(is_spare)
+        self.as_file.setChecked(True)
+        for changed in (
+            self.as_file.toggled,
+            self.size_entry.textChanged,
+            self.accepted_leak.toggled,
+        ):
+            changed.connect(self._check)
+        self.accepted.connect(lambda: on_yes(self._wish()))
+        self._check()
+
+    def _wish(self) -> SwapWish:
+        size_bytes = max(1, parse_size(self.size_entry.text())) if self.as_file.isChecked() else 0
+        return SwapWish(
+            self._drive, size_bytes, self.keep.isChecked(), self.accepted_leak.isChecked()
+        )
+
+    def _check(self) -> None:
+        try:
+            wish = self._wish()
+            leaks = self._would_leak(wish)
+        except BadInput as error:
+            self.problem.say(str(error), "warning")
+            self.confirm_button.setEnabled(False)
+            return
+        self.problem.say(UNENCRYPTED * leaks, "bad")
+        self.accepted_leak.setVisible(leaks)
+        self.confirm_button.setEnabled(wish.unencrypted or not leaks)

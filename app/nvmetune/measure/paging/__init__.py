@@ -1,0 +1,1 @@
+"""The paging study: programs that touch more memory than they may keep."""

@@ -1,0 +1,170 @@
+"""The paging load, a program of its own: workers touch random pages, and time every access.
+
+Its order comes on standard input, and it prints cumulative reports as fio does. It imports nothing
+of ours, since its own pages count against the memory limit.
+"""
+
+import ctypes
+import json
+import marshal
+import mmap
+import os
+import random
+import resource
+import select
+import signal
+import sys
+import time
+from collections import Counter
+from typing import Any, BinaryIO
+
+_FILLING, _WARMING, _MEASURING, _DONE = range(4)
+_BATCH, _FILL_BYTES, _REPORT_S = 256, 1 << 20, 0.2
+_SHIFT = mmap.PAGESIZE.bit_length() - 1
+_KEPT_BITS = 7  # Buckets as fine as fio's.
+_SET_MEMORY_POLICY = {"x86_64": 238, "aarch64": 237}
+_BIND, _DEATH_SIGNAL = 2, 1
+_LIBC = ctypes.CDLL(None)
+
+
+def touch(memory: mmap.mmap, write_share: float, latencies: Counter[int]) -> None:
+    pages, shift, write_below = len(memory) >> _SHIFT, _SHIFT, int(write_share * 2**64)
+    times: list[int] = []
+    now, took = time.perf_counter_ns, times.append
+    for draw in memoryview(random.randbytes(8 * _BATCH)).cast("Q"):
+        at = draw % pages << shift
+        if draw < write_below:
+            began = now()
+            memory[at] = 1
+            took(now() - began)
+        else:
+            began = now()
+            memory[at]
+            took(now() - began)
+    latencies.update(times)
+
+
+def own_cost_ns() -> float:
+    """All that an access takes on one resident page: drawing it, timing it and counting it."""
+    memory, costs = mmap.mmap(-1, mmap.PAGESIZE), []
+    for _ in range(41):
+        began = time.perf_counter_ns()
+        touch(memory, 0.5, Counter())
+        costs.append((time.perf_counter_ns() - began) / _BATCH)
+    return sorted(costs)[len(costs) // 2]
+
+
+def _bind(cpu: int, node: int | None) -> None:
+    os.sched_setaffinity(0, [cpu])
+    if node is not None and (call := _SET_MEMORY_POLICY.get(os.uname().machine)):
+        nodes = (1 << node).to_bytes(node // 64 * 8 + 16, "little")
+        if _LIBC.syscall(call, _BIND, nodes, ctypes.c_ulong(8 * len(nodes))):
+            raise OSError(f"it could not be bound to the memory of node {node}")
+
+
+def _work(order: dict[str, Any], phase: mmap.mmap, pipe: BinaryIO) -> None:
+    def send(**news: Any) -> None:
+        data = marshal.dumps(news)
+        pipe.write(len(data).to_bytes(4, "little") + data)
+
+    size = order["mapping_bytes"] // len(order["places"]) // _FILL_BYTES * _FILL_BYTES
+    memory = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+    for start in range(0, size, _FILL_BYTES):  # Random bytes can be neither compressed nor shared.
+        memory[start : start + _FILL_BYTES] = os.urandom(_FILL_BYTES)
+        send(filled=(start + _FILL_BYTES) / size)
+    while phase[0] == _FILLING:
+        time.sleep(0.01)
+    while phase[0] == _WARMING:
+        touch(memory, order["write_share"], Counter())
+    began, first = time.monotonic(), resource.getrusage(resource.RUSAGE_SELF)
+    ended = False
+    while not ended:
+        latencies: Counter[int] = Counter()
+        until = time.monotonic() + _REPORT_S
+        while not ended and time.monotonic() < until:
+            touch(memory, order["write_share"], latencies)
+            ended = phase[0] == _DONE
+        seconds, used = time.monotonic() - began, resource.getrusage(resource.RUSAGE_SELF)
+        buckets: Counter[int] = Counter()
+        for latency, hits in latencies.items():
+            dropped = max(0, latency.bit_length() - _KEPT_BITS)
+            buckets[(latency >> dropped << dropped) + (1 << dropped >> 1)] += hits
+        cpu_s = used.ru_utime + used.ru_stime - first.ru_utime - first.ru_stime
+        faults = used.ru_majflt - first.ru_majflt
+        send(buckets=dict(buckets), seconds=seconds, cpu_s=cpu_s, faults=faults, ended=ended)
+
+
+def _start_worker(order: dict[str, Any], place: list[Any], phase: mmap.mmap) -> BinaryIO:
+    (ours, its), parent = os.pipe(), os.getpid()
+    if os.fork():
+        os.close(its)
+        return open(ours, "rb", 0)
+    try:
+        _LIBC.prctl(_DEATH_SIGNAL, signal.SIGKILL, 0, 0, 0)
+        if os.getppid() == parent:
+            _bind(*place)
+            _work(order, phase, open(its, "wb", 0))  # noqa: SIM115
+    except (OSError, MemoryError) as error:
+        print(f"a worker failed: {error}", file=sys.stderr, flush=True)
+    finally:
+        os._exit(0)
+
+
+def _read(pipe: BinaryIO, size: int) -> bytes:
+    data = b""
+    while len(data) < size:
+        if not (more := pipe.read(size - len(data))):
+            sys.exit("a worker was killed, or failed. It may have run out of memory and swap")
+        data += more
+    return data
+
+
+def _swapped() -> dict[str, int]:
+    with open("/proc/vmstat") as file:
+        return {name: int(pages) for name, pages in map(str.split, file) if name.startswith("pswp")}
+
+
+def _check_limit(limit_bytes: int) -> None:
+    """systemd accepts a limit that it has no controller for."""
+    try:
+        with open("/proc/self/cgroup") as file:
+            group = file.read().partition("0::")[2].strip()
+        with open(f"/sys/fs/cgroup{group}/memory.max") as file:
+            if int(file.read()) <= limit_bytes:
+                return
+    except (OSError, ValueError):
+        pass
+    sys.exit("setting a memory limit failed: it takes cgroup v2, with the memory controller")
+
+
+def main() -> None:
+    order = json.load(sys.stdin)
+    if order["limit_bytes"]:
+        _check_limit(order["limit_bytes"])
+    with open("/proc/self/oom_score_adj", "w") as file:
+        file.write("1000")  # If anything must die for memory, it is this.
+    cost_ns, phase = own_cost_ns(), mmap.mmap(-1, 1)
+    pipes = [_start_worker(order, place, phase) for place in order["places"]]
+    states: dict[BinaryIO, dict[str, Any]] = {pipe: {"filled": 0} for pipe in pipes}
+    buckets: Counter[int] = Counter()
+    before, next_phase_at, reported = _swapped(), 0.0, 0.0
+    while pipes:
+        for pipe in select.select(pipes, [], [], 0.01)[0]:
+            states[pipe] |= marshal.loads(_read(pipe, int.from_bytes(_read(pipe, 4), "little")))
+            buckets.update(states[pipe].pop("buckets", {}))
+            if states[pipe].get("ended"):
+                pipes.remove(pipe)
+        now, filled = time.monotonic(), sum(s["filled"] for s in states.values()) / len(states)
+        if filled == 1 and phase[0] < _DONE and now >= next_phase_at:
+            phase[0] += 1
+            next_phase_at = now + order["ramp_s" if phase[0] == _WARMING else "runtime_s"]
+            before = _swapped() if phase[0] == _MEASURING else before
+        if now - reported >= _REPORT_S or not pipes:
+            report = {"clock_s": now, "filled": filled, "cost_ns": cost_ns, "buckets": buckets}
+            report |= {name: pages - before[name] for name, pages in _swapped().items()}
+            print(json.dumps(report | {"workers": list(states.values())}, indent=1), flush=True)
+            reported = now
+
+
+if __name__ == "__main__":
+    main()
