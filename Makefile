@@ -1,7 +1,7 @@
 BIN := .venv/bin
 BOOTSTRAP := python3 packaging/bootstrap.py
 
-.PHONY: run test lint lab lab-full bench simulate pins
+.PHONY: run test lint lab lab-full deb rpm messages bench simulate docs pins
 
 run:
 	@$(BOOTSTRAP) run
@@ -25,6 +25,23 @@ lab-full:
 	@$(BOOTSTRAP) lab
 	$(BIN)/pytest -v tests/lab --kernels 6.1,6.12
 
+deb:
+	@$(BOOTSTRAP) package
+	packaging/deb/build dist
+	lintian --fail-on error dist/*.deb
+
+rpm:
+	@$(BOOTSTRAP) package
+	rpmbuild -bb --build-in-place --define "_topdir $(CURDIR)/dist/rpm" --define "_rpmdir $(CURDIR)/dist" \
+		--define "nvmetune_version $$($(BIN)/nvmetune --version | cut -d' ' -f2)" \
+		--define "python_series $$($(BIN)/python -c 'import sys; print(f"3.{sys.version_info[1]}")')" \
+		packaging/rpm/nvmetune.spec
+
+# The template for translators.
+messages:
+	@mkdir -p dist
+	python3 packaging/messages.py > dist/nvmetune.pot
+
 # The figures in docs/performance.md.
 bench:
 	@$(BOOTSTRAP) test
@@ -34,6 +51,10 @@ bench:
 simulate:
 	@$(BOOTSTRAP) test
 	$(BIN)/python -m tests.support.simulation
+
+docs:
+	@$(BOOTSTRAP) test
+	$(BIN)/python packaging/settings_page.py > docs/settings.md
 
 # Needs uv. Run it after a change to the dependencies in pyproject.toml.
 PIN := uv pip compile -q --universal --python-version 3.10 --no-header --no-annotate pyproject.toml

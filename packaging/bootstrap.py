@@ -1,6 +1,6 @@
 """Installs what a checkout needs: system packages, then a virtual environment with pinned versions.
 
-Usage: bootstrap.py run|test|lab
+Usage: bootstrap.py run|test|lab|package
 """
 
 import hashlib
@@ -14,7 +14,12 @@ from typing import NamedTuple
 CHECKOUT = Path(__file__).resolve().parent.parent
 VENV = CHECKOUT / ".venv"
 SYSTEM_PYTHON = "/usr/bin/python3"
-LEVELS = ("run", "test", "lab")  # Each needs those before it.
+LEVELS = {
+    "run": ("run",),
+    "test": ("run", "test"),
+    "lab": ("run", "test", "lab"),
+    "package": ("run", "test", "package"),
+}
 
 
 class Manager(NamedTuple):
@@ -35,7 +40,8 @@ MANAGERS = (
             "libxkbcommon-x11-0 libx11-xcb1 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 "
             "libxcb-randr0 libxcb-shape0 libxcb-sync1 libxcb-xfixes0 libwayland-cursor0 "
             "libwayland-egl1",
-            "test": "python3-dbusmock git",
+            "test": "python3-dbusmock git appstream desktop-file-utils bubblewrap xdg-dbus-proxy",
+            "package": "lintian rpm",
             "lab": "mmdebstrap qemu-system-x86 qemu-utils acpica-tools e2fsprogs",
         },
     ),
@@ -47,7 +53,9 @@ MANAGERS = (
             "run": "fio fio-engine-libaio python3 python3-dbus python3-gobject-base polkit "
             "fontconfig dejavu-sans-fonts libglvnd-egl libglvnd-glx libxkbcommon-x11 libX11-xcb "
             "xcb-util-cursor xcb-util-wm xcb-util-keysyms libwayland-cursor libwayland-egl",
-            "test": "python3-dbusmock dbus-daemon git-core",
+            "test": "python3-dbusmock dbus-daemon git-core appstream desktop-file-utils "
+            "bubblewrap xdg-dbus-proxy",
+            "package": "rpm-build",
             "lab": "",
         },
     ),
@@ -58,7 +66,8 @@ MANAGERS = (
         {
             "run": "fio python python-dbus python-gobject polkit fontconfig ttf-dejavu libglvnd "
             "libxkbcommon-x11 xcb-util-cursor xcb-util-wm xcb-util-keysyms wayland",
-            "test": "python-dbusmock git",
+            "test": "python-dbusmock git appstream desktop-file-utils bubblewrap xdg-dbus-proxy",
+            "package": "rpm-tools",
             "lab": "",
         },
     ),
@@ -74,7 +83,7 @@ def install_system_packages(level: str) -> None:
         return
     if level == "lab" and not manager.packages["lab"]:
         sys.exit("The lab builds a Debian guest, so it needs a Debian or Ubuntu host.")
-    wanted = " ".join(manager.packages[name] for name in LEVELS[: LEVELS.index(level) + 1]).split()
+    wanted = " ".join(manager.packages[name] for name in LEVELS[level]).split()
     missing = [package for package in wanted if not _is_installed(manager, package)]
     if not missing:
         return

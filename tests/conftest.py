@@ -15,6 +15,7 @@ from tests.support.private_bus import CHECKOUT, PrivateBus
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 # No test may reach the machine's own bus, where a real helper could answer.
 os.environ["DBUS_SYSTEM_BUS_ADDRESS"] = "unix:path=/nonexistent"
+os.environ["DBUS_SESSION_BUS_ADDRESS"] = "unix:path=/nonexistent"
 
 
 class Ran(NamedTuple):

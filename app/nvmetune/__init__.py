@@ -1,1 +1,3 @@
 """The unprivileged side: inspection, checklist, studies, reports, command line and wizard."""
+
+APP_ID = "org.nvmetune.NvmeTune"

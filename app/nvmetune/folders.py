@@ -21,6 +21,10 @@ def conditioning_file() -> str:
     return os.path.join(_base("XDG_DATA_HOME", "~/.local/share"), "preconditioning.json")
 
 
+def cache_home() -> str:
+    return os.path.realpath(os.path.dirname(_base("XDG_CACHE_HOME", "~/.cache")))
+
+
 def runs_folder() -> str:
     return os.path.join(_base("XDG_STATE_HOME", "~/.local/state"), "runs")
 

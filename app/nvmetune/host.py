@@ -1,11 +1,13 @@
 """The machine that the app works on, with its fio and its helper. Tests hand in their own."""
 
+import contextlib
 import os
 import re
 import subprocess
 from typing import TYPE_CHECKING, NamedTuple
 
 from nvmetune.errors import BadInput, HelperMissing
+from nvmetune.flatpak import SandboxedSystem, is_flatpak
 from nvmetune.topology.machine import Machine, read_machine
 from nvmetune.topology.summary import FioSummary, MachineSummary, summarise
 from nvmetune_core.errors import Refused
@@ -44,7 +46,7 @@ class Fio(NamedTuple):
 
 class Host:
     def __init__(self, system: System | None = None) -> None:
-        self.system = system or System()
+        self.system = system or (SandboxedSystem() if is_flatpak() else System())
         #: Whether this is a folder of captured files, where no program is run and no helper asked.
         self.captured = False
         self._fio: Fio | None = None
@@ -58,6 +60,9 @@ class Host:
         return host
 
     def machine(self) -> Machine:
+        if isinstance(self.system, SandboxedSystem):
+            with contextlib.suppress(HelperMissing), self.helper() as helper:
+                self.system.use_view(helper.host_view())
         return read_machine(self.system)
 
     def summary(self, machine: Machine) -> MachineSummary:

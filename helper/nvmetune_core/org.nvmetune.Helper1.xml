@@ -26,6 +26,11 @@
       <arg name="notices" type="as" direction="out"/>
     </method>
 
+    <!-- Open to anyone. By path, a fixed set of world-readable files that Flatpak's sandbox hides. -->
+    <method name="GetHostView">
+      <arg name="files" type="a{ss}" direction="out"/>
+    </method>
+
     <!--
       polkit: tune, or persist if a change is to persist. Each change is: tunable, value, drive or
       "", persist. The plan applies whole or not at all. The reply lists what was read back.

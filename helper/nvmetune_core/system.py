@@ -30,6 +30,9 @@ def whole_number(text: str | None, base: int = 10) -> int | None:
 class System:
     """Paths are absolute, as the machine itself spells them. What cannot be read is None."""
 
+    #: False in a sandbox that shows only its own.
+    sees_mounts = True
+
     def __init__(self, root: str = "/") -> None:
         self._prefix = os.path.realpath(root).rstrip("/")
 

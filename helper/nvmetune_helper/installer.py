@@ -25,11 +25,9 @@ _RESOURCES = {
     "systemd/nvmetune-boot.service": _UNITS,
 }
 _BOOT_LINK = f"{_UNITS}/multi-user.target.wants/nvmetune-boot.service"
-_STATE = (
-    "var/lib/nvmetune",
-    "run/nvmetune",
-    "run/systemd/system.control/nvmetune-helper.service.d",
-)
+_STATE = "var/lib/nvmetune"
+_RUNTIME = ("run/nvmetune", "run/systemd/system.control/nvmetune-helper.service.d")
+_UNIT_NAMES = ("nvmetune-helper.service", "nvmetune-boot.service")
 _DAEMON = "org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus"
 _HELPER = _BUS_NAME, "/org/nvmetune/Helper1", _BUS_NAME
 
@@ -90,20 +88,25 @@ class Installer:
         self._refuse_native()
         if not self._code.exists():
             raise InstallError("The helper is not installed, so there is nothing to remove.")
-        if any((self._root / _STATE[0]).glob("journal*.json")):
-            self._undo_everything()
-        self.run(
-            "systemctl", "stop", "nvmetune-helper.service", "nvmetune-boot.service", check=False
-        )
+        self.retire()
         for name in {*self._files, *self._resource_targets().values(), _BOOT_LINK}:
             with contextlib.suppress(FileNotFoundError):
                 (self._root / name).unlink()
-        for folder in (CODE, *_STATE):
+        for folder in (CODE, _STATE):
             shutil.rmtree(self._root / folder, ignore_errors=True)
         for folder in reversed(self._made_folders):
             with contextlib.suppress(OSError):  # Somebody else has put a file there since.
                 (self._root / folder).rmdir()
         self._reload()
+
+    def retire(self) -> None:
+        """Undoes every change, and stops the helper. A package does this before it is removed."""
+        self.run("systemctl", "stop", *_UNIT_NAMES, check=False)  # That ends a running study.
+        if any((self._root / _STATE).glob("journal*.json")):
+            self._undo_everything()
+            self.run("systemctl", "stop", *_UNIT_NAMES, check=False)
+        for folder in _RUNTIME:
+            shutil.rmtree(self._root / folder, ignore_errors=True)
 
     def _undo_everything(self) -> None:
         reply = self.run(
@@ -152,13 +155,13 @@ class Installer:
 
 
 def main() -> int:
-    if sys.argv[1:] not in (["install"], ["remove"]):
+    if sys.argv[1:] not in (["install"], ["remove"], ["retire"]):
         print(__doc__, file=sys.stderr)
         return 2
     os.umask(0o022)
     installer = Installer(Path("/"))
     try:
-        installer.install() if sys.argv[1] == "install" else installer.remove()
+        getattr(installer, sys.argv[1])()
     except (InstallError, OSError) as error:
         print(error, file=sys.stderr)
         return 3

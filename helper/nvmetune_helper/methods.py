@@ -13,6 +13,7 @@ from nvmetune_core import interface
 from nvmetune_core.errors import Busy, Error, InvalidRequest, Refused, printable
 from nvmetune_core.fabric import CONNECT_ID, EXPORT_ID, Connection, Export, Portal
 from nvmetune_core.fio.workload import Workload
+from nvmetune_core.host_view import read_host_view
 from nvmetune_core.machine.cpus import online_cpus
 from nvmetune_core.machine.drives import read_drives, routes_to
 from nvmetune_core.machine.energy import EnergyCounter, read_energy
@@ -68,6 +69,7 @@ class Helper:
         self.methods: dict[str, Callable[..., Any]] = {
             "GetVersion": lambda _: interface.VERSION,
             "GetStatus": self._get_status,
+            "GetHostView": lambda _: read_host_view(system),
             "Apply": self._apply,
             "ConfirmChanges": self._confirm_changes,
             "Undo": self._undo,

@@ -15,7 +15,7 @@ from nvmetune_core.tunables.tunable import Tunable
 
 UNTIL_RESTART, KEPT = "in use until restart", "in use at every boot"
 FOLDER_NAME, OFF = "nvmetune-swap", "off"
-_UNITS = "/etc/systemd/system"
+_UNITS, _PARTIAL = "/etc/systemd/system", ".nvmetune.partial"
 _UUID_PLACE = slice(1036, 1052)
 _USABLE_SHARE = 0.9
 _UNIT = f"""\
@@ -80,8 +80,9 @@ class _OurArea(Control):
 
     def _set_unit(self, wanted: bool) -> None:
         unit, link = self.system.path(self._unit), self.system.path(self._link)
+        remove_file(self.system.path(f"{_UNITS}/{_PARTIAL}"))
         if wanted:
-            replace_file(unit, _UNIT.format(self._lasting_path).encode(), 0o644)
+            replace_file(unit, _UNIT.format(self._lasting_path).encode(), 0o644, _PARTIAL)
             os.makedirs(os.path.dirname(link), exist_ok=True)
             os.symlink(f"../{os.path.basename(unit)}", link)
         elif os.path.exists(unit):

@@ -26,7 +26,7 @@ GOVERNOR = Change("governor", "performance")
 READ = ("randread", "psync", 4096, 1, 1, 50, 0, [], 2**40)
 PORTAL = ("127.0.0.1", 4420, f"{OUR_NQN}test", "")
 WRITE = ("randwrite", *READ[1:])
-OPEN_TO_ALL = {"GetVersion": (), "GetStatus": (), "GetSpdk": ()}
+OPEN_TO_ALL = {"GetVersion": (), "GetStatus": (), "GetSpdk": (), "GetHostView": ()}
 #: It acts only on its caller's own changes, as `test_network.py` shows.
 ONES_OWN = {"ConfirmChanges": ()}
 NEED_POLKIT = {

@@ -40,16 +40,17 @@ def test_buffers_follow_the_memory_and_no_limit_is_lowered(tune, machine, profil
 def test_adq_follows_the_brief_in_the_drivers_order_and_is_undone_in_reverse(tune, machine):
     before = machine.state()
 
+    classes = "num_tc 2 map 0 1 queues 2@0 1@2"
+    match = "dst_ip 192.0.2.1 ip_proto tcp dst_port 4420"
+
     assert tune(*APPLY, "adq").status == 0
 
     assert machine.read("commands").splitlines() == [
         "ethtool -K eth0 hw-tc-offload on",
         "ethtool --set-priv-flags eth0 fw-lldp-agent off channel-pkt-inspect-optimize off",
-        "tc qdisc add dev eth0 root handle 4e56: mqprio num_tc 2 map 0 1 queues 2@0 1@2 hw 1 "
-        "mode channel",
+        f"tc qdisc add dev eth0 root handle 4e56: mqprio {classes} hw 1 mode channel",
         "tc qdisc add dev eth0 ingress",
-        "tc filter add dev eth0 ingress protocol ip prio 20054 flower dst_ip 192.0.2.1 ip_proto "
-        "tcp dst_port 4420 skip_sw hw_tc 1",
+        f"tc filter add dev eth0 ingress protocol ip prio 20054 flower {match} skip_sw hw_tc 1",
         "ethtool -C eth0 adaptive-rx off adaptive-tx off rx-usecs 0 tx-usecs 500",
     ]
     assert [machine.read(f"{CARD}/queues/tx-{n}/xps_rxqs") for n in range(4)] == list("1248")

@@ -177,5 +177,5 @@ def test_a_setting_that_cannot_be_put_back_ends_the_study_and_is_named(bus, mach
     request = Request("prove", (str(folder),), size_bytes=1 << 24, only=("governor",))
     outcome = Runner(make_outline(bus.host(machine), request), print, on_progress).run()
 
-    assert "scaling_governor could not be put back" in str(outcome.error)
+    assert "could not be put back" in str(outcome.error)
     assert (outcome.result.complete, outcome.result.conclusion) == (False, None)

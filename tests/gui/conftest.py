@@ -16,9 +16,9 @@ class User:
 
     def open(self, host):
         if self.window:
-            self.window.close()
+            self.window.close_now()
         self.window = Window(host)
-        self._qtbot.addWidget(self.window)
+        self._qtbot.addWidget(self.window, before_close_func=Window.close_now)
         self.window.resize(1280, 690)
         self.window.show()
         self.settle()

@@ -1,6 +1,7 @@
 """Whatever a study could leave behind, found without any of nvmetune's code."""
 
 import contextlib
+import uuid
 
 _LISTING = (
     "ls -d /sys/kernel/config/nvmet/*/* /sys/devices/virtual/nvme-fabrics/ctl/nvme* || true",
@@ -15,11 +16,12 @@ _LISTING = (
 def leaves_nothing(*guests):
     listing = f"({'; '.join(_LISTING)}) 2>/dev/null"
     befores = [guest.settings() for guest in guests]
+    before_file = f"/run/before-{uuid.uuid4()}"
     for guest in guests:
-        guest.run(f"{listing} > /run/before")
+        guest.run(f"{listing} > {before_file}")
     yield
     for guest, before in zip(guests, befores, strict=True):
         with contextlib.suppress(AssertionError):
-            guest.wait_for(f"{listing} | cmp -s /run/before", patience_s=150)
-        guest.run(f"{listing} | diff /run/before -")
+            guest.wait_for(f"{listing} | cmp -s {before_file}", patience_s=150)
+        guest.run(f"{listing} | diff {before_file} -")
         assert guest.settings() == before

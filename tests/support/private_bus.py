@@ -73,7 +73,9 @@ class PrivateBus:
         shutil.rmtree(self._folder)
 
     def start(self, *command):
-        environment = os.environ | {"DBUS_SYSTEM_BUS_ADDRESS": self.address}
+        environment = os.environ | {
+            f"DBUS_{kind}_BUS_ADDRESS": self.address for kind in ("SYSTEM", "SESSION")
+        }
         with open(self._folder / "log", "a") as log:
             process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
         self._processes.append(process)

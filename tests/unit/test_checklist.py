@@ -1,10 +1,15 @@
 import configparser
 import shutil
 import subprocess
+import sys
 
 import pytest
 
+from nvmetune.checklist.plan import tunables_of
+from nvmetune.checklist.rule import RULES
+from nvmetune_core.tunables.catalog import TUNABLES
 from tests.support.machines import CPU, IRQBALANCE
+from tests.support.private_bus import CHECKOUT
 
 QUEUE = "sys/block/nvme0n1/queue"
 LINK = "sys/bus/pci/devices/0000:17:00.0"
@@ -177,3 +182,13 @@ def test_bad_input_is_explained(nvmetune, machine, arguments, words):
 
     assert refused.status == 2
     assert words in refused.err
+
+
+def test_the_manual_lists_every_setting_as_it_is_declared():
+    script = [sys.executable, CHECKOUT / "packaging/settings_page.py"]
+    page = subprocess.run(script, capture_output=True, text=True, check=True).stdout
+
+    assert page == (CHECKOUT / "docs/settings.md").read_text(), "Run `make docs`."
+    assert {name for name in RULES if set(tunables_of(name)) & set(TUNABLES)} == {
+        name for name, rule in RULES.items() if rule.writes
+    }

@@ -137,7 +137,8 @@ def test_nothing_outlives_nvmetune_and_finished_points_stay(folder, tmp_path, nu
 
 def test_with_no_display_the_wizard_runs_in_the_terminal_in_any_locale(folder):
     environment = {
-        name: os.environ[name] for name in ("PATH", "XDG_DATA_HOME", "DBUS_SYSTEM_BUS_ADDRESS")
+        name: os.environ[name]
+        for name in ("PATH", "XDG_DATA_HOME", "XDG_STATE_HOME", "DBUS_SYSTEM_BUS_ADDRESS")
     }
     environment |= {"HOME": str(folder), "LC_ALL": "de_DE.ISO-8859-1", "PYTHONIOENCODING": "ascii"}
 

@@ -7,6 +7,7 @@ from jeepney import DBusAddress, HeaderFields, MessageType, new_method_call
 from jeepney.io.blocking import open_dbus_connection
 
 from nvmetune.errors import HelperLost, HelperMissing
+from nvmetune.flatpak import GET_THE_HELPER, is_flatpak
 from nvmetune_core import errors, interface
 from nvmetune_core.fabric import Connection, Export
 from nvmetune_core.fio.workload import Workload
@@ -23,7 +24,11 @@ from nvmetune_core.records import (
 from nvmetune_core.spdk.parts import Part, Spdk
 from nvmetune_core.tunables.tunable import Change
 
-_INSTALL = "Install it with `nvmetune helper install`, or with the wizard's button."
+_INSTALL = (
+    GET_THE_HELPER
+    if is_flatpak()
+    else "Install it with `nvmetune helper install`, or with the wizard's button."
+)
 _NAMED_ERRORS = {
     interface.ERROR_PREFIX + kind.__name__: kind for kind in errors.Error.__subclasses__()
 }
@@ -67,6 +72,9 @@ class HelperClient:
     def status(self) -> Status:
         settings, kept, notices = self.call("GetStatus")
         return Status([Setting(*s) for s in settings], [KeptChange(*k) for k in kept], notices)
+
+    def host_view(self) -> dict[str, str]:
+        return dict(self.call("GetHostView")[0])
 
     def apply(self, changes: Sequence[Change]) -> list[Setting]:
         return [Setting(*row) for row in self.call("Apply", list(changes))[0]]

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 import nvmetune_core
+from nvmetune.flatpak import GET_THE_HELPER, is_flatpak
 from nvmetune_core.errors import Dismissed, Failed, NoAgent, NotAuthorized
 
 _SYSTEM_PYTHON = "/usr/bin/python3"
@@ -13,8 +14,12 @@ _PKEXEC_DISMISSED, _PKEXEC_REFUSED = 126, 127
 
 def run_installer(action: str) -> None:
     """`action` is `install` or `remove`."""
+    if is_flatpak():
+        raise Failed(f"The root helper lives outside the sandbox. {GET_THE_HELPER}")
     packages = os.path.dirname(os.path.dirname(os.path.abspath(nvmetune_core.__file__)))
     command = [_SYSTEM_PYTHON, "-I", f"{packages}/nvmetune_helper/installer.py", action]
+    if not os.path.exists(command[2]):
+        raise Failed("The helper is the package nvmetune-helper here. Use your package manager.")
     if not os.path.exists(_SYSTEM_PYTHON):
         raise Failed(f"The helper needs {_SYSTEM_PYTHON}. Install your distribution's python3.")
     by_hand = f"Or run this as root: {' '.join(command)}"

@@ -125,7 +125,8 @@ def check(
             other.id
             for other in _ALL
             if finding.id in set(other.rules) - set(other.bypassed)
-            and other.wants.get(finding.id, RULES[finding.id].wanted) == finding.current
+            and other.wants.get(finding.id, RULES[finding.id].wanted)
+            in {e.before for e in finding.edits}
             and (is_swap_drive or (finding.id == "thp" and runs_memory_drive(host.system)))
         ]
         if rivals:

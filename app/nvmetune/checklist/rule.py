@@ -86,7 +86,10 @@ class Rule(NamedTuple):
     title: str
     wanted: str  # Unless a profile wants something else.
     why: str
-    cost: str
+    cost: str = ""
+    #: For the manual: what fixing it writes, and the kernels on which that works.
+    writes: str = ""
+    kernels: str = ""
     of_machine: MachineJudge | None = None
     of_drive: DriveJudge | None = None
     of_card: CardJudge | None = None
@@ -96,9 +99,9 @@ RULES: dict[str, Rule] = {}
 
 
 def _declarer(kind: str) -> "_Declarer[Any]":
-    def declare(name: str, title: str, *, wanted: str, why: str, cost: str = "") -> Any:
+    def declare(name: str, title: str, **words: Any) -> Any:
         def register(judge: Any) -> Any:
-            RULES[name] = Rule(name, title, wanted, why, cost, **{kind: judge})
+            RULES[name] = Rule(name, title, **words, **{kind: judge})
             return judge
 
         return register
@@ -108,7 +111,15 @@ def _declarer(kind: str) -> "_Declarer[Any]":
 
 class _Declarer(Protocol[Judge]):
     def __call__(
-        self, name: str, title: str, *, wanted: str, why: str, cost: str = ""
+        self,
+        name: str,
+        title: str,
+        *,
+        wanted: str,
+        why: str,
+        cost: str = "",
+        writes: str = "",
+        kernels: str = "",
     ) -> Callable[[Judge], Judge]: ...
 
 

@@ -96,6 +96,7 @@ def build_parser() -> argparse.ArgumentParser:
         sub.add_argument(
             "--only", metavar="ID,...", type=_names, action="extend", help="these findings"
         )
+    command("doctor", "doctor.doctor", "show what a bug report needs, with nothing personal")
     command("confirm", "tuning.confirm", "keep changes to a network card", json=False)
     command("agent", "measuring.agent", "serve another nvmetune, over ssh", json=False)
     command("status", "tuning.status", "show what is changed, waits for a restart or has drifted")

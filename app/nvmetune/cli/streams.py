@@ -6,6 +6,8 @@ import sys
 
 import msgspec
 
+from nvmetune.translation import tr
+
 
 def harmless(text: str) -> str:
     """A drive's or a folder's name must not steer the terminal."""
@@ -14,7 +16,7 @@ def harmless(text: str) -> str:
 
 def tell(message: str) -> None:
     with contextlib.suppress(OSError):  # The terminal has been closed.
-        print(harmless(message), file=sys.stderr, flush=True)
+        print(harmless(tr(message)), file=sys.stderr, flush=True)
 
 
 def print_json(document: object) -> None:
@@ -26,7 +28,7 @@ def can_ask() -> bool:
 
 
 def ask(question: str) -> str:
-    print(harmless(question), end=" ", file=sys.stderr, flush=True)
+    print(harmless(tr(question)), end=" ", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip()
 
 

@@ -12,12 +12,14 @@ from nvmetune.checklist.export import EXPORTS
 from nvmetune.checklist.finding import FIX, MANUAL, OK, UNKNOWN, Finding, worst_first
 from nvmetune.checklist.plan import KEPT_ONLY_BY_NAME, Plan, kept_ids, make_plan
 from nvmetune.checklist.profiles import PROFILES
+from nvmetune.flatpak import GET_THE_HELPER, is_flatpak
 from nvmetune.gui import dialogs
 from nvmetune.gui.finding_row import FindingRow
 from nvmetune.gui.session import Session, Survey
 from nvmetune.gui.tuning import Tuning
 from nvmetune.gui.widgets import STRETCH, Notice, Sheet, button, column, frame, label, row
 from nvmetune.paths import DRIVE, MEMORY, NETWORK
+from nvmetune.translation import tr
 
 _EXPORTS = {
     "shell": ("Export as a shell script…", "nvmetune-plan.sh"),
@@ -41,7 +43,7 @@ class ChecklistPage(QWidget):
         self._listed: list[Finding] | None = None
         self.rows: list[FindingRow] = []
         self._subtitle, self._sheet = label(role="muted"), Sheet()
-        self.all_drives = QCheckBox("All &drives")
+        self.all_drives = QCheckBox(tr("All &drives"))
         self.all_drives.clicked.connect(self._on_all_drives)
         self.install_button = button("&Install the helper", tuning.install_helper)
         self.helper_notice = Notice("", "note", self.install_button)
@@ -55,21 +57,22 @@ class ChecklistPage(QWidget):
         session.activity_changed.connect(self._update_controls)
 
     def _profile_choice(self) -> QWidget:
-        self.profile_buttons = {name: QRadioButton(p.purpose) for name, p in PROFILES.items()}
+        self.profile_buttons = {name: QRadioButton(tr(p.purpose)) for name, p in PROFILES.items()}
         group = QButtonGroup(self)
         for name, each in self.profile_buttons.items():
             group.addButton(each)
+            each.hide()
             each.clicked.connect(lambda _=False, name=name: self._session.choose(profile=name))
         return frame(row(*self.profile_buttons.values(), STRETCH, gap=18), "", (0, 0))
 
     def _actions(self) -> QWidget:
-        self.keep = QCheckBox("&Keep across restarts")
+        self.keep = QCheckBox(tr("&Keep across restarts"))
         self.keep_also = {
-            name: QCheckBox(f"also {_KEPT_WORDS[name]}") for name in KEPT_ONLY_BY_NAME
+            name: QCheckBox(tr(f"also {_KEPT_WORDS[name]}")) for name in KEPT_ONLY_BY_NAME
         }
         for tick in (self.keep, *self.keep_also.values()):
             tick.toggled.connect(self._update_controls)
-        self.more_button, menu = QPushButton("&More"), QMenu(self)
+        self.more_button, menu = QPushButton(tr("&More")), QMenu(self)
         self.more_button.setMenu(menu)
         menu.aboutToShow.connect(partial(self._fill_menu, menu))
         self.apply_button = button("&Apply best-known config", self._offer, "primary")
@@ -120,7 +123,7 @@ class ChecklistPage(QWidget):
         ]
         menu.clear()
         for title, call, possible in entries:
-            menu.addAction(title, call).setEnabled(bool(possible))
+            menu.addAction(tr(title), call).setEnabled(bool(possible))
 
     @staticmethod
     def _name_for_polling(survey: Survey) -> str:
@@ -148,7 +151,7 @@ class ChecklistPage(QWidget):
         subject = f"This machine and {part.name}" if part else "This machine"
         self._subtitle.setText(f"{subject}: {counts or 'nothing applies'}.")
         if self._session.helper_missing:
-            self.helper_notice.say(_WHY_A_HELPER)
+            self.helper_notice.say(_WHY_A_HELPER + f" {GET_THE_HELPER}" * is_flatpak())
         else:
             self.helper_notice.say(str(survey.helper_error or ""), "bad")
         if survey.findings != self._listed:
@@ -185,7 +188,7 @@ class ChecklistPage(QWidget):
         for name, tick in self.keep_also.items():
             offered = survey is not None and name in PROFILES[survey.profile].rules
             tick.setVisible(offered and self.keep.isChecked())
-        self.install_button.setVisible(self._session.helper_missing)
+        self.install_button.setVisible(self._session.helper_missing and not is_flatpak())
         self.install_button.setEnabled(idle)
         self.more_button.setEnabled(idle and survey is not None)
         ready = idle and survey and survey.status and self._plan(survey).changes

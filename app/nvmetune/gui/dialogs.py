@@ -20,6 +20,7 @@ from nvmetune.gui.widgets import (
     table,
 )
 from nvmetune.measure.consent import DriveContents
+from nvmetune.translation import tr
 
 
 class Dialog(QDialog):
@@ -80,7 +81,7 @@ def tick_list(
     on_chosen: Callable[[list[int]], object],
 ) -> None:
     """Two or more must be ticked. It answers with their places in the list."""
-    ticks = [QCheckBox(name.replace("&", "&&")) for name in names]
+    ticks = [QCheckBox(tr(name).replace("&", "&&")) for name in names]
     dialog = Dialog(parent, title, [column(*ticks, gap=4)], action)
 
     def chosen() -> list[int]:
@@ -98,7 +99,7 @@ def ask_serial(
 ) -> None:
     destroys = contents.access.endswith("write")
     entry = QLineEdit()
-    entry.setAccessibleName("Serial number")
+    entry.setAccessibleName(tr("Serial number"))
     dialog = Dialog(
         parent,
         f"{contents.name}: {contents.model}",
@@ -166,7 +167,7 @@ def choose_folder(
 def _file_dialog(parent: QWidget, title: str, on_chosen: Callable[[str], object]) -> QFileDialog:
     documents = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
     start = documents if os.path.isdir(documents) else os.path.expanduser("~")
-    dialog = QFileDialog(parent, title, start)
+    dialog = QFileDialog(parent, tr(title), start)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.fileSelected.connect(on_chosen)
     return dialog

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QCheckBox, QFrame, QGridLayout, QWidget
 
 from nvmetune.checklist.finding import FIX, MANUAL, OK, STATUS_WORDS, UNKNOWN, Finding
 from nvmetune.gui.widgets import button, column, label
+from nvmetune.translation import tr
 
 _MARKS = {FIX: ("●", "warning"), MANUAL: ("▲", "note"), OK: ("✓", "good"), UNKNOWN: ("?", "")}
 _MOST_FILES = 6
@@ -22,7 +23,7 @@ class FindingRow(QFrame):
     def __init__(self, finding: Finding) -> None:
         super().__init__()
         self.setProperty("role", "ruled")
-        self.finding, self.tick = finding, QCheckBox(finding.label.replace("&", "&&"))
+        self.finding, self.tick = finding, QCheckBox(tr(finding.label).replace("&", "&&"))
         title: QWidget = self.tick if finding.status == FIX else label(finding.label)
         badge = status_badge(finding)
 
@@ -45,7 +46,7 @@ class FindingRow(QFrame):
         reading = [label(finding.reading, "strong" if urgent else "")] * bool(finding.reading)
         words = column(*reading, *(label(text, "small") for text in shown), *self._details, gap=2)
         self.details_button = button("Details", self._toggle, "link")
-        self.details_button.setAccessibleName(f"Details of {finding.label}")
+        self.details_button.setAccessibleName(tr(f"Details of {finding.label}"))
 
         grid, line = QGridLayout(self), self.fontMetrics().height()
         grid.setContentsMargins(14, 7, 8, 7)
@@ -62,7 +63,7 @@ class FindingRow(QFrame):
 
     def _toggle(self) -> None:
         opening = self._details[0].isHidden()
-        self.details_button.setText("Less" if opening else "Details")
+        self.details_button.setText(tr("Less" if opening else "Details"))
         for detail in self._details:
             detail.setVisible(opening)
 

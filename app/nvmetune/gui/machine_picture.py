@@ -7,8 +7,9 @@ from PySide6.QtGui import QFont, QFontMetricsF, QPainter, QPaintEvent, QPen, QRe
 from PySide6.QtWidgets import QAbstractButton, QWidget
 
 from nvmetune.gui.theme import current_theme
-from nvmetune.topology.picture import BOX_HEIGHT, Box, draw_machine
+from nvmetune.topology.picture import Box, draw_machine
 from nvmetune.topology.summary import MachineSummary
+from nvmetune.translation import tr
 
 _LEAST_SCALE = 0.72
 
@@ -21,20 +22,20 @@ def _font(widget: QWidget, unit: float, bold: bool = False, scale: float = 1) ->
 
 
 def _paint_box(widget: QWidget, painter: QPainter, box: Box, area: QRectF, chosen: bool) -> None:
-    theme, unit = current_theme(), area.height() / BOX_HEIGHT
+    theme, unit = current_theme(), area.height() / box.height
     edge = theme.accent if chosen else theme.warning if box.trouble else theme.rule
     ground = theme.warning if box.trouble else theme.accent if chosen else theme.muted
     painter.setPen(QPen(edge, 2 if chosen else 1))
     painter.setBrush(theme.card if box.drive and ground == theme.muted else theme.tint(ground))
     painter.drawRoundedRect(area.adjusted(1, 1, -1, -1), 6, 6)
     for number, text in enumerate(box.lines):
-        warns = box.trouble and number == 2
+        warns = box.trouble and box.drive and number == len(box.lines) - 1
         painter.setPen(theme.warning if warns else theme.muted if number else theme.ink)
         painter.setFont(_font(widget, unit, not number, 0.92 if number else 1))
         top = area.top() + unit * (0.27 + number)
         line = QRectF(area.left() + unit / 2, top, area.width() - unit * 0.75, unit)
         shown = QFontMetricsF(painter.font()).elidedText(
-            "✓ " * (chosen and not number) + text, Qt.TextElideMode.ElideRight, line.width()
+            "✓ " * (chosen and not number) + tr(text), Qt.TextElideMode.ElideRight, line.width()
         )
         painter.drawText(line, Qt.AlignmentFlag.AlignVCenter, shown)
 
@@ -82,7 +83,7 @@ class MachinePicture(QWidget):
                 self.buttons[box.drive].setGeometry(self._area(box).toRect())
 
     def _area(self, box: Box) -> QRectF:
-        return QRectF(*(length * self._unit for length in (box.x, box.y, box.width, BOX_HEIGHT)))
+        return QRectF(*(length * self._unit for length in (box.x, box.y, box.width, box.height)))
 
     def paintEvent(self, _: QPaintEvent) -> None:
         theme, unit = current_theme(), self._unit

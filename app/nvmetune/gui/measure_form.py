@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QLabel, QLineEdit, QWid
 
 from nvmetune.checklist.profiles import PROFILES
 from nvmetune.gui.matrix_dialog import MatrixDialog
-from nvmetune.gui.session import Session, Survey
+from nvmetune.gui.session import Session, Survey, identity_of
 from nvmetune.gui.target_choice import TargetChoice
 from nvmetune.gui.widgets import STRETCH, button, captioned, column, row
 from nvmetune.measure.fabric.exports import NULL
@@ -22,6 +22,7 @@ from nvmetune.measure.studies.study import Study
 from nvmetune.paths import DRIVE, MEMORY, NETWORK
 from nvmetune.results.ceilings import RATED_EXAMPLE, parse_rated
 from nvmetune.results.histogram import PERCENTILES
+from nvmetune.translation import tr
 from nvmetune.units import parse_depths, parse_size
 from nvmetune_core.fabric import SPDK
 from nvmetune_core.fio.workload import ENGINES, PATTERNS
@@ -42,6 +43,7 @@ class MeasureForm(QWidget):
         super().__init__()
         self._session, self._matrix = session, Matrix()
         self._path = DRIVE
+        self._drive: str | None = None
         self.study = self._choice(_studies_of(DRIVE))
         self.target = TargetChoice()
         self.target.currentIndexChanged.connect(self._on_change)
@@ -63,8 +65,10 @@ class MeasureForm(QWidget):
         self.lines = self._choice({"One engine": None, "With SPDK": True})
         self.purge = self._choice({"No purge": None, "Purge the drive": True})
         self.rated = self._text()
-        self.rated.setPlaceholderText("read=7000")
-        self.rated.setToolTip(f"MB/s for sequential figures, IOPS for random ones: {RATED_EXAMPLE}")
+        self.rated.setPlaceholderText(tr("read=7000"))
+        self.rated.setToolTip(
+            tr(f"MB/s for sequential figures, IOPS for random ones: {RATED_EXAMPLE}")
+        )
         self.rated.setFixedWidth(self.fontMetrics().height() * 9)
         self.exported = self._text("A null device; or spare drives, or tcp://ADDRESS:PORT/NQN", 0)
         self.target_host, self.initiators = (self._text("This one", 8) for _ in range(2))
@@ -113,13 +117,24 @@ class MeasureForm(QWidget):
         return STUDIES[self.study.currentData()]
 
     def offer_targets(self, survey: Survey) -> None:
+        settings = self._session.settings
         if survey.path != self._path:
             self._path = survey.path
             with QSignalBlocker(self.study):
                 self.study.clear()
                 for title, name in _studies_of(survey.path).items():
-                    self.study.addItem(title, name)
+                    self.study.addItem(tr(title), name)
+        if self._drive is None and (place := self.study.findData(settings.study)) >= 0:
+            self.study.setCurrentIndex(place)
+        if (drive := identity_of(survey.drive) if survey.drive else "") != self._drive:
+            self._drive = drive
+            self.rated.setText(settings.rated.get(drive, ""))
         self.target.offer(survey)
+
+    def remember(self) -> None:
+        if self._drive is not None:
+            self._session.settings.rated[self._drive] = self.rated.text()
+            self._session.remember(study=self._study.name)
 
     def request(self, survey: Survey) -> Request:
         def typed(field: str, entry: QLineEdit) -> str:
@@ -206,7 +221,7 @@ class MeasureForm(QWidget):
     def _choice(self, values: Mapping[str, object]) -> QComboBox:
         box = QComboBox()
         for title, value in values.items():
-            box.addItem(title, value)
+            box.addItem(tr(title), value)
         box.setMaxVisibleItems(20)
         box.setMinimumWidth(self.fontMetrics().height() * 6)
         box.currentIndexChanged.connect(self._on_change)
@@ -214,13 +229,13 @@ class MeasureForm(QWidget):
 
     def _number(self, most: int, decimals: int, unit: str) -> QDoubleSpinBox:
         box = QDoubleSpinBox(decimals=decimals, maximum=most, suffix=unit)
-        box.setSpecialValueText(_DEFAULT)
+        box.setSpecialValueText(tr(_DEFAULT))
         box.setLocale(QLocale.c())
         box.valueChanged.connect(self._on_change)
         return box
 
     def _text(self, hint: str = _DEFAULT, width: int = 6) -> QLineEdit:
-        entry = QLineEdit(placeholderText=hint)
+        entry = QLineEdit(placeholderText=tr(hint))
         if width:
             entry.setFixedWidth(self.fontMetrics().height() * width)
         entry.textChanged.connect(self._on_change)

@@ -7,6 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QProgressBar, QWidget
 
+from nvmetune.bus.desktop import notify
 from nvmetune.charts.model import Chart, shortened
 from nvmetune.charts.standard import live_charts
 from nvmetune.gui import dialogs
@@ -20,6 +21,8 @@ from nvmetune.measure.outline import Outline, make_outline
 from nvmetune.measure.request import Request
 from nvmetune.measure.runner import Outcome, Runner
 from nvmetune.measure.studies import STUDIES
+from nvmetune.results.verdict import headline
+from nvmetune.translation import tr
 from nvmetune.units import count, format_duration, format_latency, format_number, join_words
 from nvmetune_core.errors import Error
 
@@ -63,6 +66,10 @@ class MeasurePage(QWidget):
         self.form.changed.connect(self._plan)
         session.surveyed.connect(self.form.offer_targets)
         session.activity_changed.connect(self._update_controls)
+
+    @property
+    def is_running(self) -> bool:
+        return self._runner is not None
 
     @property
     def is_planning(self) -> bool:
@@ -166,6 +173,7 @@ class MeasurePage(QWidget):
         may_write_much = outline.needs_write_consent
         self._runner = Runner(outline, self._tuning.ask_serial, on_progress, output, may_write_much)
         self._has_run = True
+        self.form.remember()
         self.stop_button.setEnabled(True)
         self._thread = self._session.act("Measuring", self._runner.run, self._on_outcome)
         self.stop_button.setFocus()
@@ -193,6 +201,10 @@ class MeasurePage(QWidget):
             self._session.complain(type(outcome.error)(f"{outcome.error}{kept}"))
         elif outcome.stopped:
             self._session.told.emit(f"Stopped.{kept}", "note")
+        if not outcome.stopped and not self.isActiveWindow():
+            title = "The study failed" if outcome.error else "The study has finished"
+            body = str(outcome.error or headline(outcome.result).verdict)
+            threading.Thread(target=notify, args=(tr(title), tr(body)), daemon=True).start()
         if points or outcome.result.complete:
             self.measured.emit(outcome)
 

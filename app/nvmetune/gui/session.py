@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from typing import NamedTuple
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from nvmetune.checklist import profiles
 from nvmetune.checklist.finding import Finding
@@ -20,6 +20,9 @@ from nvmetune.topology.summary import MachineSummary
 from nvmetune_core.errors import Dismissed, Error
 from nvmetune_core.machine.network import Card
 from nvmetune_core.records import Status
+
+_DEVICE_FOLDERS = ("/sys/class/nvme", "/sys/block", "/sys/class/net")
+_LOOK_FOR_DEVICES_MS = 2000
 
 
 class Survey(NamedTuple):
@@ -64,10 +67,23 @@ class Session(QObject):
         #: What is being done, in words. Only one thing is at a time.
         self.activity = ""
         self._looking = Latest(self.worker)
+        self._devices = self._list_devices()
+        # The kernel's own events do not reach a sandbox, and sysfs sends none to a watcher.
+        watch = QTimer(self, interval=_LOOK_FOR_DEVICES_MS)
+        watch.timeout.connect(self._look_for_devices)
+        watch.start()
 
     @property
     def idle(self) -> bool:
         return not self.activity and not self._looking.pending
+
+    def _list_devices(self) -> list[list[str]]:
+        return [self.host.system.names(folder) for folder in _DEVICE_FOLDERS]
+
+    def _look_for_devices(self) -> None:
+        if self.idle and (devices := self._list_devices()) != self._devices:
+            self._devices = devices
+            self.refresh()
 
     def remember(self, **choices: str) -> None:
         for name, value in choices.items():

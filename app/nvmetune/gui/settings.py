@@ -20,6 +20,11 @@ class Settings(msgspec.Struct):
     profile: str = ""
     path: str = DRIVE
     card: str = ""
+    study: str = ""
+    #: The box's figures as they were typed, by drive.
+    rated: dict[str, str] = {}
+    #: The window's size and place, as Qt stores them, in hexadecimal.
+    window: str = ""
     #: The boot in which changes were last made to persist, until a later boot has checked them.
     kept_in_boot: str = ""
 

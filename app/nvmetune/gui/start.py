@@ -5,13 +5,14 @@ import signal
 import sys
 
 from PySide6.QtCore import QMessageLogContext, QTimer, QtMsgType, qInstallMessageHandler
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
+from nvmetune import APP_ID
 from nvmetune.gui.window import Window
 from nvmetune.gui.work import collect_garbage_on_this_thread
 from nvmetune.host import Host
 
-APP_ID = "org.nvmetune.NvmeTune"
 _FAILED, _INTERRUPTED = 3, 130
 
 
@@ -19,12 +20,13 @@ def show_wizard(host: Host) -> int:
     application = _connect_to_display()
     application.setApplicationName("nvmetune")
     application.setDesktopFileName(APP_ID)
+    application.setWindowIcon(QIcon.fromTheme(APP_ID))
     collect_garbage_on_this_thread(application)
     window = Window(host)
     window.show()
 
     def interrupt(*_: object) -> None:
-        window.close()
+        window.close_now()
         application.exit(_INTERRUPTED)
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

@@ -8,6 +8,7 @@ from nvmetune.errors import BadInput
 from nvmetune.gui.dialogs import Dialog
 from nvmetune.gui.widgets import STRETCH, Notice, label, row
 from nvmetune.measure.swapping import UNENCRYPTED, SwapWish
+from nvmetune.translation import tr
 from nvmetune.units import parse_size
 
 _ABOUT = (
@@ -26,13 +27,16 @@ class SwapDialog(Dialog):
         on_yes: Callable[[SwapWish], object],
     ) -> None:
         self._drive, self._would_leak = drive, would_leak
-        self.as_file = QRadioButton("A &file on it, which erases nothing, of")
+        self.as_file = QRadioButton(tr("A &file on it, which erases nothing, of"))
         self.whole = QRadioButton(
-            "The &whole drive, which erases it" + " (it is in use)" * (not is_spare)
+            tr("The &whole drive, which erases it" if is_spare else "The whole drive is in use")
         )
-        self.size_entry, self.keep = QLineEdit("8G"), QCheckBox("&Keep across restarts")
-        self.accepted_leak, self.problem = QCheckBox("Make it &unencrypted all the same"), Notice()
-        self.size_entry.setAccessibleName("Size of the swap file")
+        self.size_entry, self.keep = QLineEdit("8G"), QCheckBox(tr("&Keep across restarts"))
+        self.accepted_leak, self.problem = (
+            QCheckBox(tr("Make it &unencrypted all the same")),
+            Notice(),
+        )
+        self.size_entry.setAccessibleName(tr("Size of the swap file"))
         below = row(self.as_file, self.size_entry, STRETCH), self.whole, self.keep, self.problem
         super().__init__(
             parent,

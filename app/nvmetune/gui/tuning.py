@@ -21,6 +21,7 @@ from nvmetune.measure.consent import DriveContents, poll_at_once
 from nvmetune.measure.swapping import SwapWish, make_swap, would_leak
 from nvmetune.results.model import Offer
 from nvmetune.results.verdict import offer_lines
+from nvmetune.translation import tr
 from nvmetune.units import count, join_words
 from nvmetune_core.machine.swap import SwapArea
 from nvmetune_core.records import CONFIRM_WITHIN_S, Setting, UndoOutcome
@@ -71,7 +72,7 @@ class Tuning:
         assert self._session.survey
         survey = self._session.survey
         drastic = {c.tunable: c.title for c in offer.changes if c.tunable in KEPT_ONLY_BY_NAME}
-        ticks = {name: QCheckBox(f"{title_of(name)} too") for name in drastic if persist}
+        ticks = {name: QCheckBox(tr(f"{title_of(name)} too")) for name in drastic if persist}
         lasts = "at every start, until you undo them" if persist else "until undo or restart"
         dialogs.confirm(
             self._window,

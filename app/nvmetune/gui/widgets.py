@@ -1,8 +1,9 @@
 """The small parts that every step is built from. All their text is plain, never markup."""
 
 from collections.abc import Callable, Iterable, Sequence
+from html import escape
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import (
     QBoxLayout,
     QFrame,
@@ -14,14 +15,35 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from nvmetune.glossary import terms_in
+from nvmetune.translation import tr
+
 GAP = 10
 #: In a row or column, takes up the room that is left.
 STRETCH = None
 Part = QWidget | QLayout | None
 
 
+class Label(QLabel):
+    """It speaks the user's language, and explains its terms under the pointer."""
+
+    source = ""
+
+    def setText(self, text: str) -> None:
+        self.source = text
+        super().setText(text if self.textFormat() == Qt.TextFormat.RichText else tr(text))
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ToolTip:
+            meanings = (
+                f"<b>{escape(tr(t))}</b>: {escape(tr(w))}" for t, w in terms_in(self.source)
+            )
+            self.setToolTip("".join(f"<p>{each}</p>" for each in meanings))
+        return super().event(event)
+
+
 def label(text: str = "", role: str = "", tone: str = "", wrap: bool = True) -> QLabel:
-    made = QLabel()
+    made = Label()
     made.setTextFormat(Qt.TextFormat.PlainText)
     made.setText(text)
     made.setWordWrap(wrap)
@@ -35,7 +57,7 @@ def label(text: str = "", role: str = "", tone: str = "", wrap: bool = True) -> 
 
 
 def button(text: str, on_click: Callable[[], object], role: str = "") -> QPushButton:
-    made = QPushButton(text)
+    made = QPushButton(tr(text))
     made.setProperty("role", role)
     made.setAutoDefault(False)
     made.clicked.connect(lambda: on_click())  # noqa: PLW0108 (Qt would pass `checked`)
@@ -78,7 +100,7 @@ def captioned(caption: str, *fields: QWidget) -> QWidget:
     above = label(caption, "small", wrap=False)
     above.setTextInteractionFlags(Qt.TextInteractionFlag.NoTextInteraction)
     above.setBuddy(fields[0])
-    fields[0].setAccessibleName(caption.replace("&", ""))
+    fields[0].setAccessibleName(tr(caption).replace("&", ""))
     return frame(column(above, row(*fields, gap=4, grow=fields[0]), gap=1), "", (0, 0))
 
 

@@ -2,11 +2,13 @@
 
 from functools import partial
 
-from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtCore import QByteArray, QEvent, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import QButtonGroup, QDialog, QStackedWidget, QWidget
+from PySide6.QtWidgets import QAbstractButton, QButtonGroup, QDialog, QStackedWidget, QWidget
 
 from nvmetune.checklist.changes import restart_report, status_sentence
+from nvmetune.glossary import terms_in
+from nvmetune.gui import dialogs
 from nvmetune.gui.checklist_page import ChecklistPage
 from nvmetune.gui.machine_page import MachinePage
 from nvmetune.gui.measure_page import MeasurePage
@@ -14,13 +16,15 @@ from nvmetune.gui.results_page import ResultsPage
 from nvmetune.gui.session import Session, Survey
 from nvmetune.gui.theme import style_sheet
 from nvmetune.gui.tuning import Tuning
-from nvmetune.gui.widgets import STRETCH, Notice, button, column, frame, label, row
+from nvmetune.gui.widgets import STRETCH, Label, Notice, button, column, facts, frame, label, row
 from nvmetune.host import Host
 from nvmetune.measure.request import Request
 from nvmetune.measure.runner import Outcome
+from nvmetune.translation import tr
 from nvmetune_core import __version__
 
 STEPS = ("machine", "checklist", "measure", "results")
+_TITLES = ("Machine", "Checklist", "Measure", "Results")
 
 
 class Window(QWidget):
@@ -32,6 +36,7 @@ class Window(QWidget):
         self.session = session = Session(host, self)
         self._tuning = Tuning(session, self)
         self._notices_told: set[str] = set()
+        self._closing = False
         self.machine_page = MachinePage(session)
         self.checklist_page = ChecklistPage(session, self._tuning)
         self.measure_page = MeasurePage(session, self._tuning)
@@ -51,11 +56,13 @@ class Window(QWidget):
         self.checklist_page.proof_wanted.connect(self._prove)
         self.results_page.resume_wanted.connect(self._resume)
         QShortcut(QKeySequence.StandardKey.Refresh, self, session.refresh)
+        QShortcut(QKeySequence.StandardKey.HelpContents, self, self._explain)
         QShortcut(QKeySequence("Ctrl+Q"), self, self.close)
         self.go_to(session.settings.step if session.settings.step in STEPS else STEPS[0])
         self.notice.say(session.settings_file.problem or "", "warning")
         line = self.fontMetrics().height()
         self.resize(QSize(line * 80, line * 48).boundedTo(self.screen().availableSize() * 0.95))
+        self.restoreGeometry(QByteArray.fromHex(session.settings.window.encode()))
         self.next_button.setFocus()
         session.refresh()
 
@@ -77,8 +84,8 @@ class Window(QWidget):
 
     def _rail(self) -> QWidget:
         self.step_buttons = {
-            step: button(f"&{number}   {step.capitalize()}", partial(self.go_to, step), "step")
-            for number, step in enumerate(STEPS, 1)
+            step: button(f"&{number}   {tr(title)}", partial(self.go_to, step), "step")
+            for number, (step, title) in enumerate(zip(STEPS, _TITLES, strict=True), 1)
         }
         group = QButtonGroup(self)
         for each in self.step_buttons.values():
@@ -87,7 +94,10 @@ class Window(QWidget):
             group.addButton(each)
         name = frame(column(label("nvmetune", "title", wrap=False)), "", (10, 6))
         version = frame(column(label(f"Version {__version__}", "small")), "", (10, 2))
-        steps = column(name, *self.step_buttons.values(), STRETCH, version, gap=4)
+        self.terms_button = button("Explain the terms", self._explain, "link")
+        steps = column(
+            name, *self.step_buttons.values(), STRETCH, self.terms_button, version, gap=4
+        )
         return frame(steps, "rail", (10, 10))
 
     def _footer(self) -> QWidget:
@@ -128,6 +138,14 @@ class Window(QWidget):
             earlier = [self.notice.text] if self.notice.text else []
             self.notice.say("\n".join(earlier + lines), tone)
 
+    def _explain(self) -> None:
+        page = self._pages
+        texts = [each.source for each in page.findChildren(Label) if each.isVisible()]
+        texts += [each.text() for each in page.findChildren(QAbstractButton) if each.isVisible()]
+        terms = terms_in("\n".join(texts))
+        body = frame(facts(terms)) if terms else label("This step has none just now.")
+        dialogs.report(self, "The terms in this step", body)
+
     def _prove(self) -> None:
         self.go_to("measure")
         self.measure_page.start_study("prove")
@@ -162,7 +180,20 @@ class Window(QWidget):
         urls = event.mimeData().urls()
         self.results_page.open_files([url.toLocalFile() for url in urls if url.isLocalFile()])
 
+    def close_now(self) -> None:
+        self._closing = True
+        self.close()
+
     def closeEvent(self, event: QCloseEvent) -> None:
+        if self.measure_page.is_running and not self._closing:
+            event.ignore()
+            body = [label("The finished points are kept, and its temporary settings go back.")]
+            dialogs.confirm(
+                self, "Stop the study and close?", body, "Stop and close", self.close_now
+            )
+            return
+        self.session.remember(window=self.saveGeometry().toHex().toStdString())
+        self.measure_page.form.remember()
         for dialog in self.findChildren(QDialog):
             dialog.reject()
         self.session.worker.close()

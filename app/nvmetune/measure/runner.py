@@ -7,6 +7,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
 
+from nvmetune.bus.desktop import keeping_awake
 from nvmetune.checklist import profiles
 from nvmetune.checklist.changes import change_lines
 from nvmetune.measure.bench import Bench, Progress
@@ -62,7 +63,7 @@ class Runner:
         hooks = self._ask_serial, self._report, self.on_cleared
         stage = _STAGES[outline.path](outline, result, self.stop, *hooks, self._write_budget)
         try:
-            with stage.open() as (rig, setup, design):
+            with keeping_awake(), stage.open() as (rig, setup, design):
                 bench = Bench(
                     rig, result, design.trials, self._report, lambda: self._save(result, setup)
                 )

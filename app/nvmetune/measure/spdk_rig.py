@@ -33,7 +33,7 @@ def spdk_needs(system: System, trials: Sequence[Trial]) -> SpdkNeeds | None:
     drives = [placed.drive for target in targets for placed in target.drives]
     most_mb = max(launch.memory_mb(trial.workload) for trial in trials)
     pages = huge_pages.counts_to_free(system, {drive.numa_node or 0 for drive in drives}, most_mb)
-    unprotected = any(d.pci and not system.exists(f"{d.pci.folder}/iommu_group") for d in drives)
+    unprotected = any(d.pci and not system.link_name(f"{d.pci.folder}/iommu_group") for d in drives)
     return SpdkNeeds(targets, (Change("hugepages", pages),) * bool(pages), unprotected)
 
 

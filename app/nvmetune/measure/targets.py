@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nvmetune.errors import BadInput
+from nvmetune.flatpak import is_flatpak
+from nvmetune.folders import cache_home
 from nvmetune.measure import scratch
 from nvmetune.results.model import TargetSummary
 from nvmetune.topology.links import joint_limit_mb_s
@@ -114,6 +116,11 @@ def find_target(
         return Target(SPDK_NULL, GIB, 512, (), (), (), kind="null")
     if os.path.isdir(name):
         folder = os.path.realpath(name)
+        if is_flatpak() and not f"{folder}/".startswith(f"{cache_home()}/"):
+            raise Refused(
+                "In the Flatpak, other folders are in memory or come through a portal, and would "
+                f"give false figures. Measure {cache_home()}, or a whole drive."
+            )
         return _folder(
             system, machine, folder, scratch.settle_size(folder, size_bytes, usual_bytes)
         )
@@ -144,10 +151,10 @@ def find_target(
 
 def suggest_folder(machine: Machine, placed: PlacedDrive | None) -> str | None:
     """A folder of the user's that lies on the drive, through any LUKS, LVM or btrfs between."""
-    own = [os.path.expanduser("~"), "/var/tmp", os.getcwd()]
+    own = [cache_home()] if is_flatpak() else [os.path.expanduser("~"), "/var/tmp", os.getcwd()]
     names = {namespace.name for namespace in placed.drive.namespaces} if placed else set()
     mounted = [mount.folder for name in sorted(names) for mount in machine.blocks.mounts_on(name)]
-    user = os.path.basename(own[0])
+    user, mounted = os.path.basename(own[0]), mounted * (not is_flatpak())
     for folder in (*own, *mounted, *(f"{top}/{sub}" for top in mounted for sub in (user, "tmp"))):
         if os.path.isdir(folder) and os.access(folder, os.W_OK | os.X_OK):
             mount = _mount_of(machine, os.path.realpath(folder))

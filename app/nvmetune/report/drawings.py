@@ -9,7 +9,7 @@ from reportlab.platypus import Flowable
 from nvmetune.charts.model import LIGHT_COLOURS, Axis, Chart, Series
 from nvmetune.report.blocks import ACCENT, INK, MUTED, PANEL, RULE, WARNING, WARNING_PANEL, WIDTH
 from nvmetune.report.fonts import draw_text, width_of
-from nvmetune.topology.picture import BOX_HEIGHT, Picture
+from nvmetune.topology.picture import Picture
 
 _SMALL = 7
 _LEGEND_ROW = 11
@@ -152,7 +152,8 @@ class MachineDrawing(Flowable):
         self.spaceBefore, self.spaceAfter = 8, 8
 
     def split(self, _: float, room: float) -> list[Flowable]:
-        rows = (box.y for box in self._picture.boxes)
+        boxes = self._picture.boxes
+        rows = (a.y for a in boxes if not any(b.y < a.y < b.y + b.height for b in boxes))
         cut = max(
             (y for y in rows if self._from < y <= self._from + room / self._unit), default=None
         )
@@ -177,16 +178,16 @@ class MachineDrawing(Flowable):
                 draw_text(canvas, (x - 4, y + 3), wire.label, unit * 0.62, align=1)
         for box in (box for box in self._picture.boxes if self._from <= box.y < self._to):
             chosen = box.drive in self._measured
-            x, y = self._at(box.x, box.y + BOX_HEIGHT)
+            x, y = self._at(box.x, box.y + box.height)
             canvas.setStrokeColor(ACCENT if chosen else WARNING if box.trouble else RULE)
             canvas.setFillColor(WARNING_PANEL if box.trouble else white if box.drive else PANEL)
             canvas.setLineWidth(1.6 if chosen else 0.7)
-            canvas.roundRect(x, y, box.width * unit, BOX_HEIGHT * unit, 4, fill=1)
+            canvas.roundRect(x, y, box.width * unit, box.height * unit, 4, fill=1)
             for row, line in enumerate(box.lines):
                 canvas.setFillColor(
                     INK if not row else WARNING if box.trouble and row == 2 else MUTED
                 )
-                shown = f"{line} (measured)" if chosen and row == 1 else line
+                shown = f"{line} (measured)" if chosen and row == len(box.lines) // 2 else line
                 at = self._at(box.x + 0.45, box.y + 1.05 + row)
                 face = "plain" if row else "bold"
                 draw_text(canvas, at, shown, unit * 0.66, face=face, room=(box.width - 0.7) * unit)

@@ -9,7 +9,9 @@ from nvmetune.units import format_size
 from nvmetune_core.machine.network import CARD_PREFIX
 
 #: Lengths are in lines of text, so that the picture scales with the font.
-BOX_HEIGHT, _ROW_GAP, _LINK_GAP, _HOP_GAP = 3.5, 0.55, 5.6, 1.3
+_PADDING, _ROW_GAP, _LINK_GAP, _HOP_GAP = 0.5, 0.45, 5.6, 1.3
+#: Beyond this many, each drive gets a single line.
+_MOST_IN_FULL = 6
 _ROOT_WIDTH, _HOP_WIDTH, _LEAST_DRIVE_WIDTH = 7.4, 5.9, 14.0
 
 
@@ -21,6 +23,10 @@ class Box(NamedTuple):
     lines: tuple[str, ...]
     trouble: bool = False
     drive: str | None = None
+
+    @property
+    def height(self) -> float:
+        return len(self.lines) + _PADDING
 
 
 class Wire(NamedTuple):
@@ -65,13 +71,12 @@ def draw_machine(machine: MachineSummary, width: float, with_cards: bool = False
     width = max(width, drive_x + _LEAST_DRIVE_WIDTH)
     boxes: list[Box] = []
     wires: list[Wire] = []
-    rows = 0
+    bottom = 0.0
 
     def lay_out(branch: _Branch, level: int) -> Box:
-        nonlocal rows
+        nonlocal bottom
+        y = bottom
         children = [(child, lay_out(child, level + 1)) for child in branch.below.values()]
-        y = children[0][1].y if children else rows * (BOX_HEIGHT + _ROW_GAP)
-        rows += not children
         if branch.end:
             box = Box(
                 "drive",
@@ -88,14 +93,18 @@ def draw_machine(machine: MachineSummary, width: float, with_cards: bool = False
         else:
             box = Box("cpu", 0, y, _ROOT_WIDTH, branch.lines)
         boxes.append(box)
-        start, middle = box.x + box.width, BOX_HEIGHT / 2
+        bottom = max(bottom, y + box.height + _ROW_GAP)
+        start, middle = (
+            box.x + box.width,
+            min([box.height, *(e.height for _, e in children[:1])]) / 2,
+        )
         for child, end in children:
             bend = start + _HOP_GAP / 2
             points = (
                 (start, y + middle),
                 (bend, y + middle),
-                (bend, end.y + middle),
-                (end.x, end.y + middle),
+                (bend, end.y + min(middle, end.height / 2)),
+                (end.x, end.y + min(middle, end.height / 2)),
             )
             wires.append(Wire(points, child.link, child.trouble))
         return box
@@ -103,7 +112,7 @@ def draw_machine(machine: MachineSummary, width: float, with_cards: bool = False
     for root in _tree(machine, machine.cards * with_cards):
         lay_out(root, 0)
     wires.sort(key=lambda wire: not wire.trouble)  # A shared stretch is not itself at fault.
-    return Picture(width, max(rows * (BOX_HEIGHT + _ROW_GAP) - _ROW_GAP, 0), boxes, wires)
+    return Picture(width, max(bottom - _ROW_GAP, 0), boxes, wires)
 
 
 def _tree(machine: MachineSummary, cards: list[CardSummary]) -> list[_Branch]:
@@ -112,7 +121,11 @@ def _tree(machine: MachineSummary, cards: list[CardSummary]) -> list[_Branch]:
         socket = (
             "No CPU" if not node.cpus else "CPU" if node.socket is None else f"Socket {node.socket}"
         )
-        lines = socket, f"NUMA node {node.number}", node.cpus and f"CPUs {node.cpus}"
+        lines: tuple[str, ...] = (
+            socket,
+            f"NUMA node {node.number}",
+            node.cpus and f"CPUs {node.cpus}",
+        )
         roots[node.number] = _Branch(lines)
     single = not roots
     if single:
@@ -122,25 +135,25 @@ def _tree(machine: MachineSummary, cards: list[CardSummary]) -> list[_Branch]:
     def root_of(node: int | None) -> _Branch:
         if single or node in roots:
             return roots[0 if single else node]
-        return roots.setdefault(None, _Branch(("Node unknown", "no affinity given")))
+        return roots.setdefault(None, _Branch(("Node unknown", "no affinity given", "")))
 
     for drive in machine.drives:
         if drive.attachment == "fabric":
-            branch = roots.setdefault("fabric", _Branch(("Network", f"NVMe/{drive.transport}")))
+            branch = roots.setdefault("fabric", _Branch(("Network", f"NVMe/{drive.transport}", "")))
         else:
             branch = root_of(drive.numa_node)
         for hop in drive.path:
             title = hop.name[:1].upper() + hop.name[1:]
-            lines = title, "shared uplink" * (hop.name != "VMD"), hop.uplink or ""
-            branch = branch.below.setdefault(hop.key, _Branch(lines, hop.name == "chipset"))
-        link = drive.link.text if drive.link else None
-        branch.below[drive.name] = _Branch(
-            _drive_lines(drive), bool(trouble_with(drive)), drive.name, link
-        )
+            about = title, "shared uplink" * (hop.name != "VMD"), hop.uplink or ""
+            branch = branch.below.setdefault(hop.key, _Branch(about, hop.name == "chipset"))
+        link, lines = drive.link.text if drive.link else None, _drive_lines(drive)
+        if len(machine.drives) > _MOST_IN_FULL:
+            lines = (f"{drive.name} · {trouble_with(drive) or lines[0]}",)
+        branch.below[drive.name] = _Branch(lines, bool(trouble_with(drive)), drive.name, link)
     for card in cards:
-        about = card.driver, card.speed, card.mtu and f"MTU {card.mtu}"
+        parts = card.driver, card.speed, card.mtu and f"MTU {card.mtu}"
         ceiling = f"At most {card.limit_iops:,} IOPS" if card.limit_iops else "Ceiling unknown"
-        lines = f"Network card {card.name}", " · ".join(map(str, filter(None, about))), ceiling
+        lines = f"Network card {card.name}", " · ".join(map(str, filter(None, parts))), ceiling
         name = CARD_PREFIX + card.name
         root_of(card.numa_node).below[name] = _Branch(lines, False, name, card.link)
     return list(roots.values())

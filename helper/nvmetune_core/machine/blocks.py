@@ -109,7 +109,8 @@ class BlockGraph:
 
     def uses(self, name: str) -> list[str]:
         """Each use of a disk that this process can see, as a sentence without its stop."""
-        return [use for block in self.stack_above(name) for use in self._uses_of(block)]
+        uses = [use for block in self.stack_above(name) for use in self._uses_of(block)]
+        return uses or ["its mounts cannot be seen from here"] * (not self._system.sees_mounts)
 
     def _uses_of(self, block: Block) -> Iterator[str]:
         for folder in dict.fromkeys(mount.folder for mount in self._mounts_of.get(block.name, ())):

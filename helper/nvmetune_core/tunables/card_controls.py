@@ -66,6 +66,7 @@ class Ethtool(Control):
         self, system: System, card: Card, option: str, values: Mapping[str, Mapping[str, str]]
     ) -> None:
         super().__init__(system, f"{card.subject}/{option}", f"ethtool {option} {card.name}")
+        self.optional = option == "-C"  # Some drivers show delays that they cannot set.
         self._show, self._values = ["ethtool", _SHOWN_BY[option], card.name], values
 
     def read(self) -> str | None:

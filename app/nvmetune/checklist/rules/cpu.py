@@ -41,6 +41,7 @@ def cpu_frequency(context: Context, _: str) -> Verdict:
     "governor",
     "CPU governor",
     wanted="performance",
+    writes="scaling_governor and energy_performance_preference",
     why="A CPU that waits for a drive looks idle, so other governors slow it down just when the "
     "answer arrives.",
     cost="More power and heat, and shorter battery life.",
@@ -65,6 +66,7 @@ def governor(context: Context, wanted: str) -> Verdict:
     "turbo",
     "Turbo",
     wanted="off",
+    writes="intel_pstate/no_turbo, or cpufreq's boost",
     why="Turbo lowers the mean latency, but each change of clock stalls the core, which shows in "
     "the slowest requests.",
     cost="Off, it slows most other work; on, it takes more power.",
@@ -86,6 +88,7 @@ def turbo(context: Context, wanted: str) -> Verdict:
     "p-states",
     "Frequency scaling (EIST, P-states)",
     wanted="locked",
+    writes="scaling_min_freq, raised to scaling_max_freq",
     why="A clock that moves makes one run differ from the next. Raising the lowest frequency to "
     "the highest holds it still, short of overheating.",
     cost="More power and heat, at idle too.",
@@ -105,6 +108,7 @@ def p_states(context: Context, wanted: str) -> Verdict:
     "c-states",
     "CPU sleep states (C-states)",
     wanted="off",
+    writes="cpuidle/stateN/disable, for every state but the first",
     why="A sleeping core can take longer to wake than a fast drive takes to answer.",
     cost="Idle cores spin: much more power, heat and fan noise.",
 )
@@ -123,6 +127,8 @@ def c_states(context: Context, wanted: str) -> Verdict:
     "smt",
     "SMT (Hyper-Threading)",
     wanted="off",
+    writes="smt/control",
+    kernels="4.19 on",
     why="A second thread on the same core competes with the one that drives the I/O, and makes "
     "its latency uneven.",
     cost="Half of the logical CPUs go offline, which slows parallel work.",

@@ -46,6 +46,8 @@ def revert_warning(context: Context) -> str:
     "power-daemons",
     "Power daemons",
     wanted="none that reverts the tuning",
+    writes="a Performance hold with power-profiles-daemon or tuned-ppd, which your power menu can "
+    "end",
     why="These daemons rewrite the governor, energy preference or turbo whenever their profile or "
     "the power source changes. nvmetune never stops them.",
     cost="The Performance profile takes more power.",
@@ -78,6 +80,7 @@ def power_daemons(context: Context, _: str) -> Verdict:
     "irqbalance",
     "irqbalance",
     wanted="stopped",
+    writes="the service's state; whether it is enabled stays as it is",
     why="It moves interrupts between CPUs while you work. Today's kernels pin the drive's own, but "
     "it can still move other devices' onto a busy core.",
     cost="Other devices' interrupts stay where they are.",
@@ -99,6 +102,8 @@ def irqbalance(context: Context, wanted: str) -> Verdict:
     "irq-affinity",
     "Interrupt affinity",
     wanted="each queue on its own CPU",
+    writes="smp_affinity, from the driver's hints",
+    kernels="before 4.8",
     why="A request should complete on the CPU that made it.",
 )
 def irq_affinity(context: Context, placed: PlacedDrive, _: str) -> Verdict:

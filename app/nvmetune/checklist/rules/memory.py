@@ -15,8 +15,8 @@ from nvmetune_core.system import System
 _MAKE = "Choose a drive, and use Make swap, or `nvmetune swap make`."
 
 
-def _plain_rule(name: str, title: str, *, wanted: str, why: str, cost: str) -> None:
-    @machine_rule(name, title, wanted=wanted, why=why, cost=cost)
+def _plain_rule(name: str, title: str, *, wanted: str, **words: str) -> None:
+    @machine_rule(name, title, wanted=wanted, **words)
     def judge(context: Context, value: str) -> Verdict:
         survey = context.survey(name, value)
         if not survey.readings:
@@ -96,6 +96,7 @@ _plain_rule(
     "page-cluster",
     "Swap read-ahead (page-cluster)",
     wanted="0",
+    writes="vm.page-cluster",
     why="Reading a page's neighbours too suits a disk. On a fast drive it only wastes time.",
     cost="Programs that were swapped out in one piece come back more slowly.",
 )
@@ -103,6 +104,7 @@ _plain_rule(
     "thp",
     "Transparent huge pages",
     wanted="never",
+    writes="transparent_hugepage's enabled, defrag and each size's own switch",
     why="Swap must split each 2 MiB page, and making new ones stalls programs. Memory Drive "
     "Technology, though, works best with them.",
     cost="Without them, programs that fit in memory can run slower.",
@@ -111,6 +113,7 @@ _plain_rule(
     "numa-balancing",
     "NUMA balancing",
     wanted="0",
+    writes="kernel.numa_balancing",
     why="It finds misplaced pages by making them fault, which adds to the faults of paging.",
     cost="Programs that move between nodes leave their memory behind.",
 )
@@ -118,6 +121,8 @@ _plain_rule(
     "watermark",
     "Early reclaim (watermark_scale_factor)",
     wanted="400",
+    writes="vm.watermark_scale_factor",
+    kernels="4.6 on",
     why="The kernel frees pages earlier in the background, so that programs seldom wait for it.",
     cost="About 4 to 8% of the memory stays free.",
 )
@@ -127,6 +132,8 @@ _plain_rule(
     "rcu-nocbs",
     "RCU callbacks (rcu_nocbs)",
     wanted="offloaded from every CPU",
+    writes="the kernel argument rcu_nocbs",
+    kernels="with CONFIG_RCU_NOCB_CPU",
     why="The kernel's deferred clean-ups otherwise interrupt a program, which shows at p99.999.",
     cost="The mean rate can drop a little.",
 )

@@ -36,6 +36,8 @@ def _near_cpus(context: Context, card: Card) -> str:
     "energy-bias",
     "CPU energy bias",
     wanted="performance",
+    writes="power/energy_perf_bias",
+    kernels="5.2 on",
     why="Apart from the governor, an Intel CPU weighs speed against power by itself.",
     cost="More power.",
 )
@@ -50,6 +52,7 @@ def energy_bias(context: Context, wanted: str) -> Verdict:
     "tcp-buffers",
     "Socket buffers",
     wanted="up to 128 MiB, as memory allows",
+    writes="rmem_max, wmem_max, and the maxima of tcp_rmem and tcp_wmem; none is ever lowered",
     why="A connection carries no more in one round trip than its buffer holds. The limit is a "
     "thousandth of the memory at most; the kernel's total for all sockets, tcp_mem, stays.",
     cost="Busy connections can take more memory.",
@@ -72,6 +75,7 @@ def tcp_buffers(context: Context, wanted: str) -> Verdict:
     "tcp-backlog",
     "Network backlogs",
     wanted="4096, 8192, 16384 or more",
+    writes="somaxconn, netdev_max_backlog and tcp_max_syn_backlog; none is ever lowered",
     why="Bursts of packets and of new connections are dropped where these queues are short.",
     cost="Under overload, packets wait longer before they are dropped.",
 )
@@ -84,6 +88,7 @@ def tcp_backlog(context: Context, _: str) -> Verdict:
     "mtu-probing",
     "MTU probing",
     wanted="on",
+    writes="tcp_mtu_probing",
     why="Where a switch silently drops large packets, TCP then finds the size that passes.",
 )
 def mtu_probing(context: Context, wanted: str) -> Verdict:
@@ -95,6 +100,7 @@ def mtu_probing(context: Context, wanted: str) -> Verdict:
     "mtu",
     "MTU",
     wanted=str(USUAL_MTU),
+    writes="the card's mtu",
     why="In Intel's report, jumbo frames gained nothing and cost 9 to 16% of write IOPS. The "
     "tcp-mtu study tells for your network.",
     cost=_PAUSE,
@@ -131,10 +137,13 @@ def nic_numa(context: Context, card: Card, _: str) -> Verdict:
     "nic-coalescing",
     "Interrupt coalescing",
     wanted="fixed, 50 µs",
+    writes="adaptive-rx, adaptive-tx, rx-usecs and tx-usecs, with ethtool",
     why="A card that adapts its delay to the load gives uneven latency.",
     cost="A lone packet can wait that long.",
 )
 def nic_coalescing(context: Context, card: Card, wanted: str) -> Verdict:
+    if card.driver == "virtio_net":
+        return Verdict(NOT_APPLICABLE, "the host decides")
     survey = context.survey("nic-coalescing", "adq" if "ADQ" in wanted else "fixed", card=card)
     if context.system.ask(["ethtool", "--version"]) is None:
         return Verdict(UNKNOWN, None, "Only ethtool, on the running machine, can read it.")
@@ -145,6 +154,7 @@ def nic_coalescing(context: Context, card: Card, wanted: str) -> Verdict:
     "nic-irq-affinity",
     "Card interrupts",
     wanted="on the card's node",
+    writes="smp_affinity_list of the card's interrupts",
     why="A packet is handled where its interrupt arrives. From another node, its data must cross.",
     cost="That node's cores take all of this work. irqbalance would move them again.",
 )
@@ -161,6 +171,7 @@ def nic_irq_affinity(context: Context, card: Card, wanted: str) -> Verdict:
     "nic-xps",
     "Transmit steering (XPS)",
     wanted="a queue for each core",
+    writes="xps_cpus, where it is empty",
     why="Cores that share a transmit queue wait for its lock.",
 )
 def nic_xps(context: Context, card: Card, _: str) -> Verdict:
@@ -186,6 +197,7 @@ def adq_support(context: Context, card: Card, _: str) -> Verdict:
     "busy-poll",
     "Busy polling",
     wanted="on",
+    writes="busy_read and busy_poll",
     why="A socket then polls its own queue in the card, and waits for no interrupt.",
     cost="Every program that waits on the network spins for a microsecond first.",
 )
@@ -200,6 +212,8 @@ def busy_poll(context: Context, wanted: str) -> Verdict:
     "traffic-classes",
     "Queues for NVMe",
     wanted="a class of their own",
+    writes="hw-tc-offload, the driver's flags, an mqprio root, a flower filter and xps_rxqs",
+    kernels="4.19 on",
     why=f"A filter in the card sends port {USUAL_PORT} to queues that carry nothing else. "
     + ADQ_UNTRIED,
     cost=f"All other traffic shares two queues. {_PAUSE}",

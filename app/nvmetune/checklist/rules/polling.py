@@ -20,6 +20,8 @@ def poll_queue_count(machine: Machine) -> int:
     "polling",
     "Polling",
     wanted="poll queues",
+    writes="queue/io_poll before Linux 4.20; from then on the argument nvme.poll_queues, up to 4",
+    kernels="4.4 on",
     why=f"Asking the drive instead of waiting for its interrupt saves microseconds. {_ONLY_SOME}",
     cost="A polling program keeps a core busy. Poll queues need a restart, and stay until undone.",
 )
@@ -56,6 +58,8 @@ def _poll_queues(context: Context) -> Verdict:
     "hybrid-polling",
     "Hybrid polling",
     wanted="on",
+    writes="queue/io_poll_delay",
+    kernels="4.10 to 5.18",
     why="A polling program sleeps for the first half of the wait, which saves CPU time at almost "
     "the same latency.",
 )

@@ -6,8 +6,8 @@ from nvmetune.topology.machine import PlacedDrive
 from nvmetune_core.system import whole_number
 
 
-def _queue_rule(name: str, title: str, *, wanted: str, why: str, cost: str) -> None:
-    @drive_rule(name, title, wanted=wanted, why=why, cost=cost)
+def _queue_rule(name: str, title: str, *, wanted: str, **words: str) -> None:
+    @drive_rule(name, title, wanted=wanted, **words)
     def judge(context: Context, placed: PlacedDrive, value: str) -> Verdict:
         if not placed.routes:
             return Verdict(NOT_APPLICABLE, "no namespace")
@@ -19,6 +19,7 @@ _queue_rule(
     "scheduler",
     "I/O scheduler",
     wanted="none",
+    writes="queue/scheduler; undo also restores nr_requests, which the switch resets",
     why="An NVMe drive orders its own work, and a scheduler adds CPU time and a lock. Only for "
     "swap does mq-deadline help, by letting reads pass writes.",
     cost="With none, I/O priorities (ionice) no longer apply.",
@@ -27,6 +28,7 @@ _queue_rule(
     "nr-requests",
     "Queue length (nr_requests)",
     wanted="64",
+    writes="queue/nr_requests",
     why="A short queue keeps a burst of page-outs from delaying a page that is awaited.",
     cost="Other work on this drive gets a short queue too.",
 )
@@ -34,6 +36,7 @@ _queue_rule(
     "max-sectors",
     "Largest request (max_sectors_kb)",
     wanted="32",
+    writes="queue/max_sectors_kb",
     why="Large page-outs are split, so that a page that is awaited can pass between them.",
     cost="Large files on this drive are read and written more slowly.",
 )
@@ -41,6 +44,7 @@ _queue_rule(
     "iostats",
     "I/O accounting (iostats)",
     wanted="0",
+    writes="queue/iostats",
     why="Counting every request costs CPU time that shows at millions of IOPS.",
     cost="iostat and other disk monitors show nothing for this drive.",
 )
@@ -48,6 +52,7 @@ _queue_rule(
     "nomerges",
     "Request merging (nomerges)",
     wanted="2",
+    writes="queue/nomerges",
     why="Random requests never merge, so looking for neighbours is wasted. 2 stops the search.",
     cost="Buffered sequential work can get slower.",
 )
@@ -55,6 +60,7 @@ _queue_rule(
     "rq-affinity",
     "Completion CPU (rq_affinity)",
     wanted="0",
+    writes="queue/rq_affinity",
     why="0 completes a request where its interrupt arrives, and spares waking another CPU.",
     cost="With fewer queues than CPUs, completions can crowd on some of them.",
 )
@@ -64,6 +70,8 @@ _queue_rule(
     "apst",
     "Drive power saving (APST)",
     wanted="off",
+    writes="the controller's pm_qos_latency_tolerance_us",
+    kernels="4.11 on",
     why="After a short pause the drive falls asleep, and the next request waits up to tens of "
     "milliseconds for it.",
     cost="The idle drive takes more power and runs warmer.",
@@ -82,6 +90,8 @@ def apst(context: Context, placed: PlacedDrive, wanted: str) -> Verdict:
     "aspm",
     "Link power saving (ASPM)",
     wanted="off",
+    writes="the link's l0s_aspm and l1_aspm",
+    kernels="5.5 on",
     why="An idle PCIe link sleeps, and waking it delays the next request.",
     cost="More power at idle; a laptop's battery runs down sooner.",
 )

@@ -50,6 +50,7 @@ def iommu(context: Context, placed: PlacedDrive, _: str) -> Verdict:
     "hugepages",
     "Huge pages",
     wanted="1 GiB free on the drive's node",
+    writes="the node's nr_hugepages",
     why="SPDK's buffers must be pinned and close to the drive. A study reserves what it lacks, and "
     "gives it back; reserving early helps where memory is fragmented.",
     cost="Other programs cannot use that memory.",
@@ -70,6 +71,7 @@ def hugepages(context: Context, _: str) -> Verdict:
     "irq-isolation",
     "Interrupts off the polling core",
     wanted="none there",
+    writes="smp_affinity_list of every interrupt that can be moved",
     why="Every interrupt on a polling core stalls the requests in flight, which shows in the tail.",
     cost="The other cores take those interrupts.",
 )

@@ -1,0 +1,94 @@
+"""What makes the window bearable: it remembers, asks, explains, translates and notices."""
+
+import re
+import runpy
+
+import pytest
+from PySide6.QtGui import QAccessible
+from PySide6.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit, QWidget
+
+from nvmetune import translation
+from nvmetune.gui import measure_page
+from nvmetune.gui.widgets import Label
+from nvmetune.gui.window import STEPS
+from tests.support.private_bus import CHECKOUT
+
+
+def test_closing_asks_first_and_the_choices_come_back(user, machine, folder):
+    window = user.open(machine.host())
+    user.set_up_study(folder, 30)
+    user.type(window.measure_page.form.rated, "read=7000")
+    user.click(window.measure_page.start_button)
+    user.wait_to_read("Measuring QD 1")
+
+    window.close()
+    user.click(user.dialog().cancel_button)
+    assert window.isVisible()
+    assert window.measure_page.is_running
+    window.close()
+    user.click(user.dialog().confirm_button)
+
+    assert not window.isVisible()
+    assert window.session.settings.window
+    user.window = None
+    form = user.open(machine.host()).measure_page.form
+    assert (form.study.currentData(), form.rated.text()) == ("sweep", "read=7000")
+
+
+@pytest.mark.usefixtures("scripted_fio")
+def test_a_window_in_the_background_notifies_at_the_end(user, machine, folder, monkeypatch):
+    told = []
+    monkeypatch.setattr(measure_page, "notify", lambda *words: told.append(words))
+    window = user.open(machine.host())
+    monkeypatch.setattr(window.measure_page, "isActiveWindow", lambda: False)
+    user.set_up_study(folder, 1)
+
+    user.click(window.measure_page.start_button)
+
+    user.wait(lambda: told)
+    assert told[0][1].startswith("It reached")
+
+
+def test_a_drive_that_is_plugged_in_appears(user, machine):
+    page = user.open(machine.host()).machine_page
+
+    machine.add_drive(2, "pci0000:16/0000:16:02.0/0000:17:00.1", "16.0")
+
+    user.wait(lambda: "nvme2" in page.picture.buttons)
+
+
+def test_the_terms_of_a_step_are_explained(user, machine):
+    window = user.open(machine.host())
+
+    user.click(window.terms_button)
+
+    assert "Chipset" in user.reads(user.dialog())
+    assert "MTU" not in user.reads(user.dialog())
+
+
+def test_every_control_has_a_name_for_a_screen_reader(user, bus, machine):
+    window, nameless = user.open(bus.host(machine)), []
+    for step in STEPS:
+        user.go_to(step)
+    for widget in window.findChildren(QWidget):
+        is_inner = isinstance(widget.parent(), QAbstractSpinBox | QComboBox)
+        if isinstance(widget, QAbstractButton | QLineEdit | QComboBox | QAbstractSpinBox):
+            name = QAccessible.queryAccessibleInterface(widget).text(QAccessible.Text.Name)
+            nameless += [widget] * (not (name or widget.accessibleName() or is_inner))
+
+    assert [each for each in nameless if not each.isHidden()] == []
+
+
+def test_the_template_covers_what_the_window_says(user, bus, machine, folder, monkeypatch):
+    messages = runpy.run_path(str(CHECKOUT / "packaging/messages.py"))["messages"]()
+    shouting = translation.Translator({message: message.upper() for message in messages})
+    monkeypatch.setattr(translation, "translator", lambda: shouting)
+    window, english = user.open(bus.host(machine)), set()
+
+    for step in STEPS:
+        user.go_to(step)
+        shown = (*window.findChildren(Label), *window.findChildren(QAbstractButton))
+        texts = (each.text() for each in shown if each.isVisible() and "<" not in each.text())
+        english |= {text for text in texts if re.search(r"([a-z]{2,},? ){3}|^&?[A-Z][a-z]+$", text)}
+
+    assert english == set()
