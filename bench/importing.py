@@ -10,7 +10,7 @@ _LOG_BYTES, _MOST_SECONDS, _MOST_MB = 100_000_000, 10, 500
 _JOB = "--name=log --ioengine=null --size=64m --rw=randrw --time_based --runtime=1"
 
 
-def rows(folder: Path) -> Iterator[Row]:
+def imports(folder: Path) -> Iterator[Row]:
     for name, kind in (("JSON+", "json+"), ("normal", "normal"), ("terse", "terse")):
         command = ["fio", *_JOB.split(), f"--output-format={kind}"]
         report = subprocess.run(command, capture_output=True, check=True).stdout
@@ -27,7 +27,7 @@ def rows(folder: Path) -> Iterator[Row]:
 
 
 def _further_on(line: bytes, seconds: int) -> bytes:
-    """Terse reports are told from separate jobs by their growing run time."""
+    """Terse reports are told from separate jobs by their growing bytes and run time."""
     fields = line.split(b";")
-    fields[8] = b"%d" % (seconds * 1000)
+    fields[5], fields[8] = b"%d" % (seconds * 4000), b"%d" % (seconds * 1000)
     return b";".join(fields)

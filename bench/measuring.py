@@ -1,21 +1,45 @@
 """Runs a command, and tells what it cost."""
 
+import math
 import os
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-NVMETUNE = (sys.executable, "-m", "nvmetune")
+from nvmetune.results.intervals import paired_interval
+
+NVMETUNE = (str(Path(sys.executable).with_name("nvmetune")),)
+T = TypeVar("T")
 
 
 class Row(NamedTuple):
     what: str
     target: str
     measured: str
-    met: bool
+    #: None where the interval straddles the target.
+    met: bool | None
+
+
+class Ratio(NamedTuple):
+    centre: float
+    low: float
+    high: float
+
+    @property
+    def text(self) -> str:
+        return f"{self.centre:.2f}× ({self.low:.2f} to {self.high:.2f})"
+
+    def row(self, what: str, most: float) -> Row:
+        met = True if self.high <= most else False if self.low > most else None
+        return Row(what, f"{most:g}×", self.text, met)
+
+    def within(self, share: float) -> bool | None:
+        if self.high < 1 - share or self.low > 1 + share:
+            return False
+        return (self.low >= 1 - share and self.high <= 1 + share) or None
 
 
 class Cost(NamedTuple):
@@ -23,14 +47,30 @@ class Cost(NamedTuple):
     peak_mb: float
 
 
-def cost_of(command: Sequence[str | Path], folder: Path) -> Cost:
-    """Whatever it stores goes into the folder, not into the user's history."""
-    environment = os.environ | {f"XDG_{kind}_HOME": str(folder) for kind in ("DATA", "STATE")}
+def interleaved(first: Callable[[], T], second: Callable[[], T], pairs: int) -> list[tuple[T, T]]:
+    """AB, BA, AB and so on, which cancels a steady drift."""
+    return [(first(), second()) if n % 2 else (second(), first())[::-1] for n in range(pairs)]
+
+
+def ratio_of(pairs: Sequence[tuple[float, float]]) -> Ratio:
+    """The second against the first, with a 95% interval."""
+    interval = paired_interval([math.log(second / first) for first, second in pairs], 0.05)
+    assert interval
+    return Ratio(math.exp(interval.centre), *(1 + percent / 100 for percent in interval.percent))
+
+
+def environment(folder: Path) -> dict[str, str]:
+    """Whatever nvmetune stores goes into the folder, not among the user's own files."""
+    homes = {f"XDG_{kind}_HOME": str(folder) for kind in ("DATA", "STATE", "CONFIG")}
+    return {"QT_QPA_PLATFORM": "offscreen", **os.environ, **homes}
+
+
+def cost_of(command: Sequence[str | Path], folder: Path, statuses: Sequence[int] = (0,)) -> Cost:
     began = time.perf_counter()
     quiet = subprocess.DEVNULL
-    process = subprocess.Popen(command, env=environment, stdout=quiet, stderr=quiet)
+    process = subprocess.Popen(command, env=environment(folder), stdout=quiet, stderr=quiet)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    if process.returncode not in statuses:
         sys.exit(f"{command} ended with status {process.returncode}.")
     return Cost(time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e6)

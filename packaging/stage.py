@@ -45,9 +45,9 @@ _COMMAND = f"""\
 import sys
 
 sys.path.insert(0, "/{_APP_CODE}")
-from nvmetune.cli.main import main
+from nvmetune.__main__ import start
 
-sys.exit(main())
+sys.exit(start())
 """
 _QT_PARTS = "Core|Gui|Widgets|DBus|Svg|OpenGL|OpenGLWidgets|Test|XcbQpa|Wayland.*|WlShell.*"
 _QT_PLUGINS = ("platform", "wayland", "xcbgl", "iconengines")

@@ -1,9 +1,9 @@
 """The machine that the app works on, with its fio and its helper. Tests hand in their own."""
 
 import contextlib
+import mmap
 import os
 import re
-import subprocess
 from typing import TYPE_CHECKING, NamedTuple
 
 from nvmetune.errors import BadInput, HelperMissing
@@ -103,6 +103,8 @@ class Host:
 
 
 def _output_of(*command: str) -> str:
+    import subprocess
+
     try:
         done = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, timeout=20, check=False
@@ -112,13 +114,24 @@ def _output_of(*command: str) -> str:
     return done.stdout.decode(errors="replace")
 
 
+def _version_in(program: str) -> str:
+    """Starting fio takes a quarter of the time of a whole `check`."""
+    with contextlib.suppress(OSError, ValueError), open(program, "rb") as file:
+        content = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+        if content[:4] == b"\x7fELF" and (found := re.search(rb"\0(fio-[0-9][.\w-]+)\0", content)):
+            return found[1].decode()
+    return ""
+
+
 def _find_fio() -> Fio:
     problem = f"fio, the load generator, is not installed. {_GET_FIO}"
     folders = os.environ.get("PATH", SYSTEM_PATH).split(":")
     for program in dict.fromkeys(os.path.abspath(f"{folder}/fio") for folder in folders if folder):
         if not os.path.isfile(program) or not os.access(program, os.X_OK):
             continue
-        match = re.match(r"fio-(([0-9]+)\.([0-9]+)\S*)", _output_of(program, "--version"))
+        match = re.match(
+            r"fio-(([0-9]+)\.([0-9]+)\S*)", _version_in(program) or _output_of(program, "--version")
+        )
         if not match:
             problem = f"{program} is not the I/O tester (Fiona has a `fio` too). {_GET_FIO}"
         elif (number := (int(match[2]), int(match[3]))) < OLDEST_FIO:

@@ -13,7 +13,7 @@ from collections.abc import Mapping
 
 LOCALE_FOLDER = os.path.join(os.path.dirname(__file__), "locale")
 _PLACE = re.compile(r"\{([0-9]+)\}")
-_JOINTS = (r"(\n)", r"((?<=[.?]) +)", r"( +· +| → |; )")
+_SENTENCES, _LISTS = re.compile(r"(\n|(?<=[.?]) +)"), re.compile(r"( +· +| → |[;,] )")
 
 
 class Translator:
@@ -29,13 +29,14 @@ class Translator:
     def _translate(self, text: str) -> str:
         if text in self._messages:
             return self._messages[text]
-        for joint in _JOINTS:
-            if len(parts := re.split(joint, text)) > 1:
-                joined = "".join(map(self.translate, parts))
-                if joint != _JOINTS[-1] or not (whole := self._by_template(text)):
-                    return joined
+        parts = _SENTENCES.split(text)
+        if len(parts) == 1:
+            if whole := self._by_template(text):
                 return whole
-        return self._by_template(text) or text
+            if len(parts := _LISTS.split(text)) == 1:
+                return text
+        parts[::2] = map(self.translate, parts[::2])
+        return "".join(parts)
 
     def _by_template(self, text: str) -> str | None:
         for pattern, translation in self._templates:

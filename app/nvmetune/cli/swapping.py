@@ -8,8 +8,8 @@ from nvmetune.cli.confirmation import serial_asker
 from nvmetune.cli.streams import agrees, can_ask, print_json, tell
 from nvmetune.errors import BadInput
 from nvmetune.host import Host
-from nvmetune.measure.swapping import UNENCRYPTED, SwapWish, make_swap, swap_table, would_leak
-from nvmetune.topology.swap import drives_under
+from nvmetune.measure.swapping import UNENCRYPTED, SwapWish, make_swap, would_leak
+from nvmetune.topology.swap import SWAP_HEADER, drives_under, swap_rows
 from nvmetune_core.errors import Refused
 
 _FIELDS = ("path", "size_bytes", "used_bytes", "priority", "for_hibernation")
@@ -33,7 +33,7 @@ def swap(options: Namespace, host: Host) -> int:
         ]
         print_json({"format": 1, "areas": areas})
     elif machine.swap:
-        views.show_figures(swap_table(machine))
+        views.show_table(SWAP_HEADER, swap_rows(machine), wordy=2)
     else:
         views.say("No swap is in use.")
     return exits.DONE

@@ -1,5 +1,6 @@
 """`nvmetune` alone: the window, or with no display the same job in the terminal."""
 
+import gc
 import os
 import time
 from argparse import Namespace
@@ -16,6 +17,7 @@ def open_wizard(_: Namespace, host: Host) -> int:
     if not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         tell("There is no display, so the wizard runs here. It changes no setting.\n")
         return _terminal_tour(host)
+    gc.disable()  # From here on the window collects, on its own thread.
     try:
         from nvmetune.gui.start import show_wizard
     except ImportError as error:

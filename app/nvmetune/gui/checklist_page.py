@@ -144,8 +144,13 @@ class ChecklistPage(QWidget):
         self.prove_button.setVisible(survey.path != NETWORK)
         self.swap_button.setVisible(survey.path == MEMORY)
         tally = Counter(finding.status for finding in survey.findings)
-        words = {FIX: "that nvmetune can fix", MANUAL: "for you", UNKNOWN: "unknown", OK: "good"}
-        counts = ", ".join(f"{tally[status]} {words[status]}" for status in words if tally[status])
+        words = {
+            FIX: f"{tally[FIX]} that nvmetune can fix",
+            MANUAL: f"{tally[MANUAL]} for you",
+            UNKNOWN: f"{tally[UNKNOWN]} unknown",
+            OK: f"{tally[OK]} good",
+        }
+        counts = ", ".join(text for status, text in words.items() if tally[status])
         drive = survey.drive.drive if survey.drive and not self._session.all_drives else None
         part = {DRIVE: drive, NETWORK: survey.card}.get(survey.path)
         subject = f"This machine and {part.name}" if part else "This machine"

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, QStandardPaths, Qt
 from PySide6.QtGui import QShowEvent
@@ -19,8 +20,10 @@ from nvmetune.gui.widgets import (
     row,
     table,
 )
-from nvmetune.measure.consent import DriveContents
 from nvmetune.translation import tr
+
+if TYPE_CHECKING:
+    from nvmetune.measure.consent import DriveContents
 
 
 class Dialog(QDialog):
@@ -95,7 +98,7 @@ def tick_list(
 
 
 def ask_serial(
-    parent: QWidget, contents: DriveContents, on_answer: Callable[[str | None], object]
+    parent: QWidget, contents: "DriveContents", on_answer: Callable[[str | None], object]
 ) -> None:
     destroys = contents.access.endswith("write")
     entry = QLineEdit()

@@ -23,8 +23,9 @@ class FindingRow(QFrame):
     def __init__(self, finding: Finding) -> None:
         super().__init__()
         self.setProperty("role", "ruled")
-        self.finding, self.tick = finding, QCheckBox(tr(finding.label).replace("&", "&&"))
-        title: QWidget = self.tick if finding.status == FIX else label(finding.label)
+        name = finding.label.replace(finding.title, tr(finding.title), 1)
+        self.finding, self.tick = finding, QCheckBox(name.replace("&", "&&"))
+        title: QWidget = self.tick if finding.status == FIX else label(name)
         badge = status_badge(finding)
 
         cost = finding.cost and f"Cost: {finding.cost}"

@@ -19,9 +19,9 @@ from nvmetune.gui.widgets import (
     row,
     table,
 )
-from nvmetune.measure.swapping import swap_table
 from nvmetune.paths import DRIVE, MEMORY, NETWORK, PATHS
 from nvmetune.topology.summary import MachineSummary
+from nvmetune.topology.swap import SWAP_HEADER, swap_rows
 from nvmetune.translation import tr
 from nvmetune.units import count
 from nvmetune_core.machine.network import CARD_PREFIX
@@ -84,9 +84,9 @@ class MachinePage(QWidget):
                 frame(column(label("Ways to reach a drive", "heading"), facts(rows)))
             )
         elif survey.path == MEMORY:
-            areas = swap_table(survey.machine)
-            listed = table(areas.header, areas.rows, areas.wordy) if areas.rows else label(_NO_SWAP)
-            self._meaning.addWidget(frame(column(label(areas.title, "heading"), listed)))
+            areas = swap_rows(survey.machine)
+            listed = table(SWAP_HEADER, areas, wordy=2) if areas else label(_NO_SWAP)
+            self._meaning.addWidget(frame(column(label("Swap in use", "heading"), listed)))
         elif survey.placement:
             heading = label(f"What this means for {chosen}", "heading")
             self._meaning.addWidget(frame(column(heading, *map(_explained, survey.placement))))

@@ -122,7 +122,11 @@ class Session(QObject):
 
     def _on_survey(self, survey: Survey) -> None:
         self.survey = survey
-        self.surveyed.emit(survey)
+        self.announce()
+
+    def announce(self) -> None:
+        if self.survey:
+            self.surveyed.emit(self.survey)
         self.activity_changed.emit()
 
     def _on_failed_look(self, error: Error) -> None:

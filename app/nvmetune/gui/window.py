@@ -1,6 +1,7 @@
 """The one window: the step rail, the steps, and what must stay in sight on all of them."""
 
-from functools import partial
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, TypeVar
 
 from PySide6.QtCore import QByteArray, QEvent, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
@@ -9,20 +10,23 @@ from PySide6.QtWidgets import QAbstractButton, QButtonGroup, QDialog, QStackedWi
 from nvmetune.checklist.changes import restart_report, status_sentence
 from nvmetune.glossary import terms_in
 from nvmetune.gui import dialogs
-from nvmetune.gui.checklist_page import ChecklistPage
 from nvmetune.gui.machine_page import MachinePage
-from nvmetune.gui.measure_page import MeasurePage
-from nvmetune.gui.results_page import ResultsPage
 from nvmetune.gui.session import Session, Survey
 from nvmetune.gui.theme import style_sheet
-from nvmetune.gui.tuning import Tuning
 from nvmetune.gui.widgets import STRETCH, Label, Notice, button, column, facts, frame, label, row
 from nvmetune.host import Host
-from nvmetune.measure.request import Request
-from nvmetune.measure.runner import Outcome
 from nvmetune.translation import tr
 from nvmetune_core import __version__
 
+if TYPE_CHECKING:
+    from nvmetune.gui.checklist_page import ChecklistPage
+    from nvmetune.gui.measure_page import MeasurePage
+    from nvmetune.gui.results_page import ResultsPage
+    from nvmetune.gui.tuning import Tuning
+    from nvmetune.measure.request import Request
+    from nvmetune.measure.runner import Outcome
+
+Page = TypeVar("Page", bound=QWidget)
 STEPS = ("machine", "checklist", "measure", "results")
 _TITLES = ("Machine", "Checklist", "Measure", "Results")
 
@@ -34,16 +38,9 @@ class Window(QWidget):
         self.setAcceptDrops(True)
         self._restyle()
         self.session = session = Session(host, self)
-        self._tuning = Tuning(session, self)
         self._notices_told: set[str] = set()
         self._closing = False
-        self.machine_page = MachinePage(session)
-        self.checklist_page = ChecklistPage(session, self._tuning)
-        self.measure_page = MeasurePage(session, self._tuning)
-        self.results_page = ResultsPage(session, self._tuning)
-        self._pages = QStackedWidget()
-        for page in (self.machine_page, self.checklist_page, self.measure_page, self.results_page):
-            self._pages.addWidget(page)
+        self._pages, self.step = QStackedWidget(), STEPS[0]
         self.notice = Notice("", "note", button("Dismiss", lambda: self.notice.say(""), "link"))
         content = frame(column(self.notice, self._pages, grow=self._pages), "", (20, 14))
         right = column(content, self._footer(), gap=0, grow=content)
@@ -52,9 +49,6 @@ class Window(QWidget):
         session.told.connect(self.notice.say)
         session.surveyed.connect(self._on_survey)
         session.activity_changed.connect(self._show_state)
-        self.measure_page.measured.connect(self._on_measured)
-        self.checklist_page.proof_wanted.connect(self._prove)
-        self.results_page.resume_wanted.connect(self._resume)
         QShortcut(QKeySequence.StandardKey.Refresh, self, session.refresh)
         QShortcut(QKeySequence.StandardKey.HelpContents, self, self._explain)
         QShortcut(QKeySequence("Ctrl+Q"), self, self.close)
@@ -66,13 +60,52 @@ class Window(QWidget):
         self.next_button.setFocus()
         session.refresh()
 
-    @property
-    def step(self) -> str:
-        return STEPS[self._pages.currentIndex()]
+    # Each step, and the code behind it, is loaded only when it is needed, for a quick start.
+    @cached_property
+    def _tuning(self) -> "Tuning":
+        from nvmetune.gui.tuning import Tuning
+
+        return Tuning(self.session, self)
+
+    @cached_property
+    def machine_page(self) -> MachinePage:
+        return self._added(MachinePage(self.session))
+
+    @cached_property
+    def checklist_page(self) -> "ChecklistPage":
+        from nvmetune.gui.checklist_page import ChecklistPage
+
+        page = ChecklistPage(self.session, self._tuning)
+        page.proof_wanted.connect(self._prove)
+        return self._added(page)
+
+    @cached_property
+    def measure_page(self) -> "MeasurePage":
+        from nvmetune.gui.measure_page import MeasurePage
+
+        page = MeasurePage(self.session, self._tuning)
+        page.measured.connect(self._on_measured)
+        return self._added(page)
+
+    @cached_property
+    def results_page(self) -> "ResultsPage":
+        from nvmetune.gui.results_page import ResultsPage
+
+        page = ResultsPage(self.session, self._tuning)
+        page.resume_wanted.connect(self._resume)
+        return self._added(page)
+
+    def _added(self, page: Page) -> Page:
+        self._pages.addWidget(page)
+        # Made last, its controls would come after the Next button.
+        for control in (self.changes_button, self.undo_button, self.back_button, self.next_button):
+            QWidget.setTabOrder(self.previousInFocusChain() or self, control)
+        self.session.announce()
+        return page
 
     def go_to(self, step: str) -> None:
-        index = STEPS.index(step)
-        self._pages.setCurrentIndex(index)
+        index, self.step = STEPS.index(step), step
+        self._pages.setCurrentWidget(getattr(self, f"{step}_page"))
         self.step_buttons[step].setChecked(True)
         self.back_button.setEnabled(index > 0)
         self.next_button.setEnabled(index < len(STEPS) - 1)
@@ -80,7 +113,7 @@ class Window(QWidget):
             self.session.remember(step=step)
 
     def _move(self, by: int) -> None:
-        self.go_to(STEPS[self._pages.currentIndex() + by])
+        self.go_to(STEPS[STEPS.index(self.step) + by])
 
     def _rail(self) -> QWidget:
         self.step_buttons = {
@@ -102,8 +135,8 @@ class Window(QWidget):
 
     def _footer(self) -> QWidget:
         self.state_label = label(wrap=False)
-        self.changes_button = button("Show", self._tuning.show_changes, "link")
-        self.undo_button = button("&Undo all changes", self._tuning.undo)
+        self.changes_button = button("Show", self._show_changes, "link")
+        self.undo_button = button("&Undo all changes", self._undo)
         self.back_button = button("&Back", lambda: self._move(-1))
         self.next_button = button("&Next", lambda: self._move(1))
         changes = self.state_label, self.changes_button, self.undo_button
@@ -138,6 +171,12 @@ class Window(QWidget):
             earlier = [self.notice.text] if self.notice.text else []
             self.notice.say("\n".join(earlier + lines), tone)
 
+    def _show_changes(self) -> None:
+        self._tuning.show_changes()
+
+    def _undo(self) -> None:
+        self._tuning.undo()
+
     def _explain(self) -> None:
         page = self._pages
         texts = [each.source for each in page.findChildren(Label) if each.isVisible()]
@@ -150,11 +189,11 @@ class Window(QWidget):
         self.go_to("measure")
         self.measure_page.start_study("prove")
 
-    def _resume(self, request: Request, path: str) -> None:
+    def _resume(self, request: "Request", path: str) -> None:
         self.go_to("measure")
         self.measure_page.resume(request, path)
 
-    def _on_measured(self, outcome: Outcome) -> None:
+    def _on_measured(self, outcome: "Outcome") -> None:
         if outcome.result.awaits_end_of_boot:
             self.session.remember(kept_in_boot=outcome.result.awaits_end_of_boot)
         self.results_page.add(outcome.result, next(iter(outcome.paths), ""))
@@ -185,7 +224,8 @@ class Window(QWidget):
         self.close()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self.measure_page.is_running and not self._closing:
+        measuring = vars(self).get("measure_page")
+        if measuring and measuring.is_running and not self._closing:
             event.ignore()
             body = [label("The finished points are kept, and its temporary settings go back.")]
             dialogs.confirm(
@@ -193,9 +233,10 @@ class Window(QWidget):
             )
             return
         self.session.remember(window=self.saveGeometry().toHex().toStdString())
-        self.measure_page.form.remember()
         for dialog in self.findChildren(QDialog):
             dialog.reject()
         self.session.worker.close()
-        self.measure_page.stop_and_wait()
+        if measuring:
+            measuring.form.remember()
+            measuring.stop_and_wait()
         event.accept()

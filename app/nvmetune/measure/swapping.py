@@ -6,10 +6,7 @@ from nvmetune.errors import BadInput
 from nvmetune.host import Host
 from nvmetune.measure.consent import AskSerial, confirm_drive, contents_of
 from nvmetune.measure.targets import Target, find_target
-from nvmetune.results.table import Table
 from nvmetune.topology.machine import Machine
-from nvmetune.topology.swap import drives_under
-from nvmetune.units import format_size
 from nvmetune_core.machine.swap import SWAP_ID, is_encrypted, is_encrypted_system
 from nvmetune_core.records import DriveRequest
 
@@ -45,19 +42,6 @@ def make_swap(host: Host, wish: SwapWish, ask: AskSerial) -> None:
             confirm_drive(helper, target.wwid, contents_of(target, access), ask)
         helper.make_swap(target.wwid, *wish[1:])
         helper.release_lease()
-
-
-def swap_table(machine: Machine) -> Table:
-    rows = [
-        [
-            area.path + " (for hibernation)" * area.for_hibernation,
-            ", ".join(placed.drive.name for placed in drives_under(machine, area)) or "–",
-            *(format_size(size, binary=True) for size in (area.size_bytes, area.used_bytes)),
-            str(area.priority),
-        ]
-        for area in machine.swap
-    ]
-    return Table("Swap in use", ["Area", "NVMe drive", "Size", "Used", "Priority"], rows, wordy=2)
 
 
 def _drive(host: Host, machine: Machine, name: str) -> Target:

@@ -8,6 +8,7 @@ from nvmetune_core.system import System
 
 #: The control device of ScaleMP's vSMP, of which Intel Memory Drive Technology is a form.
 _MEMORY_DRIVE = (0x8686, 0x1010)
+SWAP_HEADER = ("Area", "NVMe drive", "Size", "Used", "Priority")
 
 
 def drives_under(machine: Machine, *areas: SwapArea) -> list[PlacedDrive]:
@@ -33,3 +34,15 @@ def runs_memory_drive(system: System) -> bool:
         == _MEMORY_DRIVE
         for address in system.names(PCI_DEVICES, "0000:00:1f.0")
     )
+
+
+def swap_rows(machine: Machine) -> list[list[str]]:
+    return [
+        [
+            area.path + " (for hibernation)" * area.for_hibernation,
+            ", ".join(placed.drive.name for placed in drives_under(machine, area)) or "–",
+            *(format_size(size, binary=True) for size in (area.size_bytes, area.used_bytes)),
+            str(area.priority),
+        ]
+        for area in machine.swap
+    ]

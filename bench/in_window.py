@@ -1,0 +1,95 @@
+"""Usage: in_window.py run FOLDER ENGINE SECONDS | repaint SECONDS. Prints what it saw."""
+
+import json
+import os
+import resource
+import statistics
+import sys
+import time
+import zlib
+from collections.abc import Callable
+from itertools import pairwise
+
+from PySide6.QtCore import QEventLoop, QTimer
+from PySide6.QtWidgets import QApplication
+
+from nvmetune.gui.window import Window
+from nvmetune.gui.work import collect_garbage_on_this_thread
+from nvmetune.host import Host
+
+_SAMPLE_S, _REPAINTS = 0.2, 40
+
+
+def _until(condition: Callable[[], object], every_ms: int) -> None:
+    loop, timer = QEventLoop(), QTimer(interval=every_ms)
+    timer.timeout.connect(lambda: loop.quit() if condition() else None)
+    timer.start()
+    loop.exec()
+
+
+def _run(window: Window, folder: str, engine: str, seconds: str) -> dict[str, object]:
+    from nvmetune.results import store
+
+    page, form = window.measure_page, window.measure_page.form
+    window.go_to("measure")
+    form.study.setCurrentIndex(form.study.findData("sweep"))
+    form.engine.setCurrentIndex(form.engine.findData(engine))
+    form.target.use_folder(folder)
+    form.seconds.setValue(float(seconds))
+    form.depths.setText("1")
+    form.scratch_size.setText("256M")
+    _until(page.start_button.isEnabled, 20)
+    page.start_button.click()
+    _until(lambda: page.progress_label.text().startswith("Measuring"), 50)
+    moments: list[tuple[float, float]] = []
+
+    def has_ended() -> bool:
+        moments.extend([(time.perf_counter(), time.process_time())] * page.is_running)
+        return not page.is_running
+
+    _until(has_ended, 20)
+    (began, first_cpu_s), (ended, last_cpu_s) = moments[0], moments[-10]
+    result = store.history()[0].result
+    assert result
+    return {
+        "cpu_percent": 100 * (last_cpu_s - first_cpu_s) / (ended - began),
+        "stall_ms": 1e3 * max(b[0] - a[0] for a, b in pairwise(moments[:-10])) - 20,
+        "job": result.points[0].job,
+        "report": json.loads(zlib.decompress(result.points[0].raw[0])),
+    }
+
+
+def _repaint(window: Window, seconds: str) -> dict[str, object]:
+    """Invented samples go through the real timeline, charts and widgets."""
+    from nvmetune.charts.standard import live_charts
+    from nvmetune.results.model import Slice
+    from nvmetune.results.tally import Timeline
+
+    window.go_to("measure")
+    timeline, charts, times = Timeline(), window.measure_page.charts, []
+    assert charts
+    for number in range(1, round(float(seconds) / _SAMPLE_S) + 1):
+        buckets = dict.fromkeys(range(26, 36), 1 + number % 7)
+        timeline.add(Slice(number * _SAMPLE_S, _SAMPLE_S, 1e5 + number * 7919 % 9000, 9, buckets))
+    for number in range(_REPAINTS):
+        began = time.perf_counter()
+        charts.draw(live_charts([], timeline.slices[number % 2 :], [], "", 4, float(seconds)))
+        window.repaint()
+        times.append(1e3 * (time.perf_counter() - began))
+    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+    return {"ms": statistics.median(times), "longest_ms": max(times[2:]), "peak_mb": peak_mb}
+
+
+if __name__ == "__main__":
+    application = QApplication(["nvmetune"])
+    collect_garbage_on_this_thread(application)
+    shown = Window(Host())
+    shown.resize(1280, 720)
+    shown.show()
+    _until(lambda: shown.session.idle, 2)
+    work: dict[str, Callable[..., object]] = {
+        "run": _run,
+        "repaint": _repaint,
+    }
+    print(json.dumps(work[sys.argv[1]](shown, *sys.argv[2:])), flush=True)
+    os._exit(0)  # Taking the window down is no part of what is timed.
