@@ -42,7 +42,7 @@ MANAGERS = (
             "libwayland-egl1",
             "test": "python3-dbusmock git appstream desktop-file-utils bubblewrap xdg-dbus-proxy",
             "package": "lintian rpm",
-            "lab": "mmdebstrap qemu-system-x86 qemu-utils acpica-tools e2fsprogs",
+            "lab": "mmdebstrap qemu-system-x86 qemu-utils acpica-tools e2fsprogs binutils",
         },
     ),
     Manager(

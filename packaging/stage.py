@@ -101,7 +101,7 @@ def stage_app(root: Path, wheels: list[str]) -> None:
 def _unused(code: Path) -> list[Path]:
     """Most of Qt, which would triple the package."""
     qt, kept = code / "PySide6", rf"(libQt6|Qt)({_QT_PARTS})\.(so.*|abi3\.so)|lib(icu|pyside6\.).*"
-    binaries = [*qt.glob("Qt/lib/*"), *(f for f in qt.iterdir() if f.suffix != ".py")]
+    binaries = [*qt.glob("Qt/lib/*"), *(f for f in qt.glob("*") if f.suffix != ".py")]
     return [
         *(
             f
@@ -111,6 +111,7 @@ def _unused(code: Path) -> list[Path]:
         *(folder for folder in qt.glob("Qt/*") if folder.name not in ("lib", "plugins")),
         *(folder for folder in qt.glob("Qt/plugins/*") if not folder.name.startswith(_QT_PLUGINS)),
         *code.glob("bin"),
+        *code.glob("reportlab/fonts/*.pfb"),
         *code.glob("pyqtgraph/examples"),
     ]
 

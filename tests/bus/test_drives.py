@@ -8,7 +8,7 @@ import pytest
 
 from nvmetune.errors import HelperLost
 from nvmetune.measure.fio_reports import parse_report
-from nvmetune.measure.outline import make_outline
+from nvmetune.measure.planning import make_outline
 from nvmetune.measure.request import Request
 from nvmetune.measure.runner import Runner
 from nvmetune_core.fio.process import ReportSplitter

@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from nvmetune.measure.outline import make_outline
+from nvmetune.measure.planning import make_outline
 from nvmetune.measure.request import Request
 from nvmetune.measure.rig import Rig
 from nvmetune.measure.runner import Runner

@@ -10,7 +10,7 @@ import zlib
 import pypdf
 import pytest
 
-from nvmetune.measure.outline import make_outline
+from nvmetune.measure.planning import make_outline
 from nvmetune.measure.request import Request
 from nvmetune.measure.runner import Runner
 from nvmetune_core.errors import Refused

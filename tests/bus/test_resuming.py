@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from nvmetune.measure.outline import make_outline
+from nvmetune.measure.planning import make_outline
 from nvmetune.measure.request import Request
 from nvmetune.measure.runner import Runner
 from tests.support.machines import SPARE, SYSTEM

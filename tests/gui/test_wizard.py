@@ -92,6 +92,7 @@ def test_closing_the_window_ends_fio_and_saves(user, machine, folder):
     user.wait_to_read("Measuring QD 2 ")
 
     window.close()
+    user.click(user.dialog().confirm_button)
 
     assert not holders_of(folder)
     assert store.history()[0].result.ended_by == "It was stopped."

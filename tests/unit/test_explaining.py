@@ -3,7 +3,7 @@ import csv
 import pytest
 
 from nvmetune.errors import BadInput
-from nvmetune.measure.outline import make_outline
+from nvmetune.measure.planning import make_outline
 from nvmetune.measure.request import Request
 from nvmetune.results import ceilings, drive_tables
 from nvmetune.results.drops import find_drop, first_and_last_iops, is_steady

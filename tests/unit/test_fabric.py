@@ -11,7 +11,7 @@ from nvmetune.measure.fabric.lines import Lines, Silent
 from nvmetune.measure.fabric.merging import follow_together
 from nvmetune.measure.fio_reports import Sample
 from nvmetune.measure.jobs import Stopped
-from nvmetune.measure.outline import make_outline
+from nvmetune.measure.planning import make_outline
 from nvmetune.measure.request import Request
 from nvmetune.measure.studies import STUDIES
 from nvmetune.results.tally import stats_of, tally_from

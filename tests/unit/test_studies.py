@@ -7,7 +7,7 @@ import pypdf
 import pytest
 
 from nvmetune.charts.standard import result_charts
-from nvmetune.measure.outline import make_outline
+from nvmetune.measure.planning import make_outline
 from nvmetune.measure.request import Request
 from nvmetune.results import store
 from nvmetune.topology.links import Link, Uplink, joint_limit_mb_s

@@ -41,11 +41,24 @@ def result_charts(result: Result, most_curves: int) -> list[Chart]:
         charts = [rates.writing_over_time(timeline, result.points[0].block_size, result.drop)]
     elif timeline:
         charts.append(rates.iops_over_time([("", timeline)]))
+    if any(target.kind == "memory" for target in result.targets):
+        charts = list(map(in_accesses, charts))
     return [
         *charts,
         *(chart for chart in _spreads(result.points, most_curves) if chart.series),
         *filter(None, [latency.heat_map(timeline)]),
     ]
+
+
+def in_accesses(chart: Chart) -> Chart:
+    """Half of what paging counts is no I/O at all."""
+
+    def reworded(text: str) -> str:
+        return text.replace("IOPS", "Accesses/s")
+
+    x, y = (axis._replace(title=reworded(axis.title)) for axis in (chart.x, chart.y))
+    series = [each._replace(name=reworded(each.name)) for each in chart.series]
+    return chart._replace(title=reworded(chart.title), x=x, y=y, series=series)
 
 
 def overlay_charts(results: Sequence[Result], most_curves: int) -> list[Chart]:

@@ -23,8 +23,9 @@ from nvmetune.measure.fabric.ends import LocalEnd
 from nvmetune.measure.fabric.exports import NULL
 from nvmetune.measure.fabric.lines import Lines
 from nvmetune.measure.matrix import Matrix, listed, load_matrix
-from nvmetune.measure.outline import Outline, make_outline
+from nvmetune.measure.outline import Outline
 from nvmetune.measure.paging.workload import MEMORY_TARGET
+from nvmetune.measure.planning import make_outline
 from nvmetune.measure.request import PAGING, Request
 from nvmetune.measure.resuming import request_to_resume, why_not_resumable
 from nvmetune.measure.runner import Outcome, Runner

@@ -31,7 +31,7 @@ def open_wizard(_: Namespace, host: Host) -> int:
 def _terminal_tour(host: Host) -> int:
     from nvmetune.cli import measuring, views
     from nvmetune.measure import scratch
-    from nvmetune.measure.outline import make_outline
+    from nvmetune.measure.planning import make_outline
     from nvmetune.measure.request import Request
     from nvmetune.measure.targets import suggest_folder
 

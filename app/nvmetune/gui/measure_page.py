@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 
 from nvmetune.bus.desktop import notify
 from nvmetune.charts.model import Chart, shortened
-from nvmetune.charts.standard import live_charts
+from nvmetune.charts.standard import in_accesses, live_charts
 from nvmetune.gui import dialogs
 from nvmetune.gui.measure_form import MeasureForm
 from nvmetune.gui.session import Session
@@ -17,10 +17,12 @@ from nvmetune.gui.tuning import Tuning
 from nvmetune.gui.widgets import Notice, button, column, label, row
 from nvmetune.gui.work import Latest
 from nvmetune.measure.bench import Progress
-from nvmetune.measure.outline import Outline, make_outline
+from nvmetune.measure.outline import Outline
+from nvmetune.measure.planning import make_outline
 from nvmetune.measure.request import Request
 from nvmetune.measure.runner import Outcome, Runner
 from nvmetune.measure.studies import STUDIES
+from nvmetune.paths import MEMORY
 from nvmetune.results.verdict import headline
 from nvmetune.translation import tr
 from nvmetune.units import count, format_duration, format_latency, format_number, join_words
@@ -187,7 +189,8 @@ class MeasurePage(QWidget):
         words = [progress.activity]
         if progress.timeline:
             piece = progress.timeline[-1]
-            words += [f"{format_number(piece.iops)} IOPS", format_latency(piece.mean_us)]
+            unit = "accesses/s" if self._session.settings.path == MEMORY else "IOPS"
+            words += [f"{format_number(piece.iops)} {unit}", format_latency(piece.mean_us)]
         if progress.seconds_left is not None:
             words.append(f"{format_duration(progress.seconds_left)} left")
         self.progress_label.setText("  ·  ".join(words))
@@ -223,4 +226,5 @@ class MeasurePage(QWidget):
 def _charts_of(outline: Outline, progress: Progress) -> list[Chart]:
     xs = [trial.x for trial in outline.trials if trial.x is not None and not trial.axis]
     so_far = progress.points, progress.timeline, progress.verdicts
-    return live_charts(*so_far, outline.study.axis, MOST_CURVES, outline.seconds, xs)
+    charts = live_charts(*so_far, outline.study.axis, MOST_CURVES, outline.seconds, xs)
+    return list(map(in_accesses, charts)) if outline.path == MEMORY else charts

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from nvmetune.measure.bench import Progress
 from nvmetune.measure.consent import AskSerial
-from nvmetune.measure.outline import DEFAULT_ENGINES, Outline, runnable_design
+from nvmetune.measure.outline import Outline
+from nvmetune.measure.planning import DEFAULT_ENGINES, runnable_design
 from nvmetune.measure.rig import Rig
 from nvmetune.measure.spdk_rig import NO_IOMMU
 from nvmetune.measure.studies.study import Design, Setup

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from nvmetune.host import Host
-from nvmetune.measure.outline import make_outline
+from nvmetune.measure.planning import make_outline
 from nvmetune.measure.request import Request
 from nvmetune.measure.runner import Runner
 

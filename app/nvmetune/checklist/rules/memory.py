@@ -119,7 +119,7 @@ _plain_rule(
 )
 _plain_rule(
     "watermark",
-    "Early reclaim (watermark_scale_factor)",
+    "Early reclaim (watermark)",
     wanted="400",
     writes="vm.watermark_scale_factor",
     kernels="4.6 on",

@@ -20,9 +20,9 @@ _UNREADABLE = Verdict(UNKNOWN, None, "It cannot be read.")
 _PAUSE = "The card's traffic may pause. It goes back unless you confirm it within 30 seconds."
 
 
-def _plainly(survey: Survey, missing: Verdict = _UNREADABLE) -> Verdict:
+def _plainly(survey: Survey) -> Verdict:
     if not survey.readings:
-        return missing
+        return _UNREADABLE
     return survey.verdict()._replace(current=", ".join(dict.fromkeys(survey.readings)))
 
 
@@ -147,7 +147,11 @@ def nic_coalescing(context: Context, card: Card, wanted: str) -> Verdict:
     survey = context.survey("nic-coalescing", "adq" if "ADQ" in wanted else "fixed", card=card)
     if context.system.ask(["ethtool", "--version"]) is None:
         return Verdict(UNKNOWN, None, "Only ethtool, on the running machine, can read it.")
-    return _plainly(survey, Verdict(NOT_APPLICABLE, "not offered by this card"))
+    if not survey.readings:
+        return Verdict(NOT_APPLICABLE, "not offered by this card")
+    delays = " and ".join(word for word in survey.readings[0].split() if word.isdecimal())
+    current = "adaptive" if "on" in survey.readings[0].split() else f"fixed, {delays} µs"
+    return survey.verdict()._replace(current=current)
 
 
 @card_rule(

@@ -26,7 +26,7 @@ _queue_rule(
 )
 _queue_rule(
     "nr-requests",
-    "Queue length (nr_requests)",
+    "Queue length",
     wanted="64",
     writes="queue/nr_requests",
     why="A short queue keeps a burst of page-outs from delaying a page that is awaited.",
@@ -34,7 +34,7 @@ _queue_rule(
 )
 _queue_rule(
     "max-sectors",
-    "Largest request (max_sectors_kb)",
+    "Largest request",
     wanted="32",
     writes="queue/max_sectors_kb",
     why="Large page-outs are split, so that a page that is awaited can pass between them.",

@@ -8,7 +8,7 @@ from nvmetune.measure.fabric import exports
 from nvmetune.measure.fabric.ends import End, LocalEnd, RemoteEnd
 from nvmetune.measure.fabric.facts import Network
 from nvmetune.measure.fabric.rig import FabricRig
-from nvmetune.measure.outline import runnable_design
+from nvmetune.measure.planning import runnable_design
 from nvmetune.measure.stage import Stage, Staged
 from nvmetune.results.model import EndRecord
 
