@@ -56,9 +56,9 @@ def test_two_initiators_run_together_and_add_up(guest, neighbour):
         "echo 'SetEnv PYTHONPATH=/opt/app PATH=/opt/app/bin:/usr/bin' >> /etc/ssh/sshd_config"
     )
     guest.run("systemctl start ssh")
-    trust = "echo localhost $(cat /etc/ssh/ssh_host_ed25519_key.pub) >> .ssh/known_hosts"
+    trust = "echo 127.0.0.1 $(cat /etc/ssh/ssh_host_ed25519_key.pub) >> .ssh/known_hosts"
     guest.run(f"cp .ssh/id_ed25519.pub .ssh/authorized_keys; {trust}", "admin")
-    both = "--initiator-host neighbour --initiator-host localhost"
+    both = "--initiator-host neighbour --initiator-host 127.0.0.1"
 
     with leaves_nothing(guest, neighbour):
         result = run(guest, "tcp-host-cores", f"{THERE} {both} --workload randread --depths 4")

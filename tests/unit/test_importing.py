@@ -7,6 +7,7 @@ import pytest
 from nvmetune.errors import BadInput
 from nvmetune.importing.files import import_files
 from nvmetune.results import store
+from tests.support.pasting import PASTED
 from tests.support.private_bus import CHECKOUT
 
 SAMPLES = CHECKOUT.parent / "shared/fio-results"
@@ -79,6 +80,14 @@ def test_a_trip_through_windows_changes_nothing(one_run, tmp_path, kind, encodin
     )
 
     assert import_files([str(tmp_path / kind)]) == import_files([str(one_run / kind)])
+
+
+@pytest.mark.parametrize("kind", ["json", "normal", "terse"])
+@pytest.mark.parametrize("pasted", PASTED.values(), ids=PASTED)
+def test_a_pasted_copy_says_the_same(one_run, tmp_path, kind, pasted):
+    (tmp_path / kind).write_text(pasted((one_run / kind).read_text()))
+
+    assert figures(tmp_path / kind) == figures(one_run / kind)
 
 
 @pytest.mark.parametrize(

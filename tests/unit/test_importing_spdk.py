@@ -6,6 +6,7 @@ from nvmetune.errors import BadInput
 from nvmetune.importing.files import import_files
 from nvmetune.measure.spdk_reports import decode_histogram
 from nvmetune.results.histogram import percentiles_ns
+from tests.support.pasting import PASTED
 from tests.support.spdk_builds import needs_spdk
 
 
@@ -83,6 +84,14 @@ def test_output_that_is_cut_off_is_refused(shared, tmp_path, last_words):
 
     with pytest.raises(BadInput, match="cut off"):
         import_files([str(tmp_path / "cut")])
+
+
+@pytest.mark.parametrize("name", ["perf-LL-piped.txt", "bdevperf-table.txt"])
+@pytest.mark.parametrize("pasted", [*PASTED.values(), str.rstrip], ids=[*PASTED, "no last newline"])
+def test_a_pasted_copy_says_the_same(imported, shared, tmp_path, name, pasted):
+    (tmp_path / name).write_text(pasted((shared / "spdk-samples" / name).read_text()))
+
+    assert import_files([str(tmp_path / name)]).points == imported(name)
 
 
 def test_bdevperfs_live_histogram_gives_its_own_median(shared):

@@ -4,7 +4,9 @@ import json
 import pypdf
 import pytest
 
+from nvmetune.charts.rates import iops_over_time
 from nvmetune.results import store
+from nvmetune.results.model import Slice
 from tests.support.results import made_up_result
 
 
@@ -127,3 +129,9 @@ def test_a_vendor_report_replaces_no_archive_but_its_own(nvmetune, machine, tmp_
 
     assert [report("theirs.csv"), report("ours.csv"), report("ours.csv")] == [2, 0, 0]
     assert (tmp_path / "theirs.zip").read_text() == "precious"
+
+
+def test_no_line_crosses_a_pause_between_runs():
+    slices = [Slice(at_s, 1, 100, 1) for at_s in (1, 2, 30, 31)]
+
+    assert [each.xs for each in iops_over_time([("", slices)]).series] == [[1, 2], [30, 31]]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 from nvmetune.charts.model import (
     Axis,
@@ -19,6 +20,7 @@ from nvmetune.units import format_latency, format_number
 
 _COUNTED_AXES = ("Drives", "Cores", "Connections", "Workers")
 _GREY = 4
+_LONGEST_PAUSE_S = 3
 _VERDICT_COLOURS = {judging.BETTER: 2, judging.WORSE: 7, judging.NO_DIFFERENCE: 0}
 #: A limit further above the peak than this would flatten the curve, so the title gives it.
 _FARTHEST_LIMIT = 3
@@ -36,10 +38,19 @@ def iops_over_time(timelines: Sequence[tuple[str, Sequence[Slice]]], planned_s: 
     every = [piece for _, slices in timelines for piece in slices]
     times, unit_s = time_axis(max([planned_s, *(piece.at_s for piece in every)]))
     series = [
-        Series(name, [s.at_s / unit_s for s in slices], [s.iops for s in slices], colour)
+        Series(name * (not n), [s.at_s / unit_s for s in part], [s.iops for s in part], colour)
         for colour, (name, slices) in enumerate(timelines)
+        for n, part in enumerate(_stretches(slices))
     ]
     return Chart("IOPS over time", times, _iops_axis([piece.iops for piece in every]), series)
+
+
+def _stretches(slices: Sequence[Slice]) -> list[Sequence[Slice]]:
+    """No line is drawn across a long pause, in which nothing was measured."""
+    longest_s = max(_LONGEST_PAUSE_S, slices[-1].at_s / 30 if slices else 0)
+    pauses = (b.at_s - b.seconds - a.at_s for a, b in pairwise(slices))
+    starts = [0, *(n for n, pause_s in enumerate(pauses, 1) if pause_s > longest_s), len(slices)]
+    return [slices[start:end] for start, end in pairwise(starts)]
 
 
 def writing_over_time(slices: Sequence[Slice], block_bytes: int, drop: Drop | None) -> Chart:

@@ -22,6 +22,8 @@ from nvmetune_core.errors import cause, printable
 
 LARGEST_BYTES = 250_000_000
 _INTERRUPTED = b"terminating on signal"
+_COLOUR, _NBSP = re.compile(rb"\x1b\[[0-9;]*m"), "\N{NO-BREAK SPACE}".encode()
+_TRAILING_BLANKS = re.compile(rb" (?<!  ) *(?=[\r\n])")
 _NO_DRIVE = "fio's null engine touches no drive: these figures show only the CPU."
 
 
@@ -89,7 +91,7 @@ def _read(path: str) -> _File:
 
 
 def _content(path: str) -> bytes:
-    """As UTF-8, whatever Windows made of it."""
+    """As UTF-8, whatever Windows, a terminal or a web page made of it."""
     status = os.stat(path)
     if not stat.S_ISREG(status.st_mode):
         raise Unreadable("is not a regular file")
@@ -108,7 +110,10 @@ def _content(path: str) -> bytes:
         if head.startswith(mark) or (len(head) > 20 and not any(zeros)):
             content = content.decode(name, errors="replace").encode()
             break
-    return content.removeprefix(b"\xef\xbb\xbf")
+    content = _COLOUR.sub(b"", content.removeprefix(b"\xef\xbb\xbf")).replace(_NBSP, b" ")
+    if b" \n" in content or b" \r" in content:  # Asked first: a large log is slow to search.
+        content = _TRAILING_BLANKS.sub(b"", content)
+    return content
 
 
 def _parse(content: bytes) -> Document:

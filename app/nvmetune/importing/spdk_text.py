@@ -12,7 +12,7 @@ _PERF_ROW = re.compile(rf"^(.+?) +from core +(\d+):{_NUMBERS}", re.MULTILINE)
 _BDEV_ROW = re.compile(
     rf"^Job: (\S+) \(Core Mask (\w+)(.*)\)\n(?:.*\n){{0,2}}?\s*\1 *:{_NUMBERS}", re.MULTILINE
 )
-_TOTAL = re.compile(r"^ ?Total +:.*\d *\n", re.MULTILINE)
+_TOTAL = re.compile(r"^ ?Total +:.*\d *$", re.MULTILINE)
 _PERCENTILE = re.compile(r"^ *([0-9.]+)% : +([0-9.]+)us *$", re.MULTILINE)
 _BUCKET = re.compile(r"^ *([0-9.]+) - +([0-9.]+): +([0-9.]+)% +\( *(\d+)\)", re.MULTILINE)
 _DIRECTIONS = {

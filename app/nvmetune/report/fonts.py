@@ -86,6 +86,8 @@ def _installed_fonts_with(character: str) -> list[str]:
 def runs(text: str, face: str) -> list[tuple[str, str]]:
     """The text in stretches of one font. What no font has is spelled out, as U+1F680."""
     pieces = []
+    if not _base(face).face.charToGlyph.get(ord("→")):  # A server may have no font but ReportLab's.
+        text = text.replace("→", "->")
     for character in text:
         shown = " " if unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") else character
         font = _font_for(shown, face)

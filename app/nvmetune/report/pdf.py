@@ -237,6 +237,8 @@ def _job(result: Result) -> Iterator[Flowable]:
         "Save this as job.fio in the target folder. `fio job.fio` then repeats one run of "
         f"{first.label}."
     )
+    if all(line.startswith(";") for line in lines):
+        intro = f"SPDK's own program repeats one run of {first.label} like this."
     job = panel([[text(line or "\N{NO-BREAK SPACE}", "code") for line in lines]])
     yield KeepTogether([text("The fio job", "heading"), text(intro), job])
     rows = []

@@ -105,16 +105,14 @@ def cost_table(result: Result) -> Table:
 
 
 def ends_table(result: Result) -> Table:
-    names = {"target_cores": "Target", "host_cores": "Initiators", "both_cores": "Both ends"}
-    header = [
-        f"{name}: {what}" for name in names.values() for what in ("busy cores", "IOPS a core")
-    ]
+    names = {"target_cores": "Target", "host_cores": "Initiator", "both_cores": "Both ends'"}
+    header = [title for name in names.values() for title in (f"{name} cores", "IOPS a core")]
     rows = []
     for point in (point for point in result.points if set(point.figures) & set(names)):
         cores = map(point.figures.get, names)
         figures = (each for busy in cores for each in (busy, busy and point.iops / busy))
         rows.append([point.label, *map(_number, figures)])
-    note = "Busy cores are all of a machine's CPU time during the run, the kernel's included."
+    note = "Cores are all of a machine's CPU time during the run, the kernel's included."
     return Table("CPU at each end", ["Point", *header], rows, note).without_empty_columns()
 
 
