@@ -23,6 +23,42 @@ class _Axis(pyqtgraph.AxisItem):  # type: ignore[misc]
         return QRectF(super().boundingRect()).adjusted(-30, -12, 30, 12)
 
 
+class _Curve:
+    """A line and its markers. Pens are dear, so they are made only when the look changes."""
+
+    def __init__(self, plot: pyqtgraph.PlotWidget) -> None:
+        self._line = pyqtgraph.PlotCurveItem(antialias=True)
+        self._markers = pyqtgraph.ScatterPlotItem(antialias=True)
+        self._look: object = None
+        self._positions: object = None
+        for item in (self._line, self._markers):
+            plot.addItem(item, ignoreBounds=True)
+
+    def style(self, series: Series, colour: QColor, pixel_ratio: float) -> None:
+        marked, ring = series.style != "line" or len(series.xs) == 1, series.style == "rings"
+        if self._look == (look := (colour, series.dashed, marked, ring, pixel_ratio)):
+            return
+        self._look, self._positions = look, None
+        dashes = Qt.PenStyle.DashLine if series.dashed else Qt.PenStyle.SolidLine
+        pen = pyqtgraph.mkPen(colour, width=1.5 * pixel_ratio, style=dashes)
+        self._line.setPen(pen)
+        # A wide line takes ten times as long as one path, but dashes need one.
+        self._line.setSegmentedLineMode("off" if series.dashed else "on")
+        self._line.setVisible(not ring)
+        self._markers.setVisible(marked)
+        self._markers.setSymbol("s" if series.dashed else "o")
+        self._markers.setSize(15 if ring else 7)
+        self._markers.setBrush(None if ring else colour)
+        self._markers.setPen(pen if ring else None)
+
+    def move(self, xs: list[float], ys: list[float]) -> None:
+        if self._positions != (xs, ys):
+            self._positions = xs, ys
+            for item in (self._line, self._markers):
+                if item.isVisible():
+                    item.setData(x=numpy.array(xs), y=numpy.array(ys))
+
+
 class ChartView(QFrame):
     """The view runs from 0 to 1 both ways: the model has settled scales and ticks."""
 
@@ -30,6 +66,7 @@ class ChartView(QFrame):
         super().__init__()
         self.setProperty("role", "card")
         self.chart: Chart | None = None
+        self._theme: Theme | None = None
         self._title, self._legend = label(role="strong", wrap=False), label(role="small")
         self._legend.setTextFormat(Qt.TextFormat.RichText)
         self._legend.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
@@ -44,7 +81,7 @@ class ChartView(QFrame):
         self.plot.getPlotItem().setContentsMargins(0, 10, 22, 0)
         self.plot.wheelEvent = lambda event: event.ignore()  # The page scrolls instead.
         self._axes: dict[str, tuple[Axis | None, Theme]] = {}
-        self._curves: list[pyqtgraph.PlotDataItem] = []
+        self._curves: list[_Curve] = []
         self._bars = pyqtgraph.BarGraphItem(x=[], height=[], width=0)
         self.plot.addItem(self._bars)
         self._heat = pyqtgraph.ImageItem()
@@ -58,37 +95,30 @@ class ChartView(QFrame):
         self.setMinimumHeight(self.fontMetrics().height() * 9)
 
     def draw(self, chart: Chart) -> None:
-        self.chart, theme = chart, current_theme()
+        theme = current_theme()
+        if theme != self._theme:
+            self.plot.setBackground(theme.card)
+        elif chart == self.chart:
+            return
+        self.chart, self._theme = chart, theme
         self._title.setText(chart.title)
         self.plot.setAccessibleName(chart.title)
-        self.plot.setBackground(theme.card)
         self._show_legend()
         self._draw_heat(chart, theme)
         for side, axis in (("bottom", chart.x), ("left", chart.y), ("right", chart.right)):
-            if self._axes.get(side) != (axis, theme):
-                self._axes[side] = axis, theme
+            # A read-out is not drawn, and is often a new function each time.
+            look = axis and axis._replace(read=None), theme
+            if self._axes.get(side) != look:
+                self._axes[side] = look
                 self._set_axis(side, axis, theme)
         lines = [series for series in chart.series if series.style != "bars"]
         while len(self._curves) < len(lines):
-            self._curves.append(self.plot.plot())
+            self._curves.append(_Curve(self.plot))
         for curve, series in zip(self._curves, lines, strict=False):
-            colour = _colour(series, theme)
-            dashes = Qt.PenStyle.DashLine if series.dashed else Qt.PenStyle.SolidLine
-            marked, ring = series.style != "line" or len(series.xs) == 1, series.style == "rings"
-            pen = pyqtgraph.mkPen(colour, width=1.5 * self.devicePixelRatioF(), style=dashes)
-            # A wide line takes ten times as long as one path, but dashes need one.
-            curve.curve.setSegmentedLineMode("off" if series.dashed else "on")
-            curve.setData(
-                *chart.positions(series),
-                pen=None if ring else pen,
-                antialias=True,
-                symbol=("s" if series.dashed else "o") if marked else None,
-                symbolSize=15 if ring else 7,
-                symbolBrush=None if ring else colour,
-                symbolPen=pen if ring else None,
-            )
+            curve.style(series, _colour(series, theme), self.devicePixelRatioF())
+            curve.move(*chart.positions(series))
         for curve in self._curves[len(lines) :]:
-            curve.setData([], [])
+            curve.move([], [])
         self._draw_bars(chart, theme)
 
     def _draw_bars(self, chart: Chart, theme: Theme) -> None:
@@ -154,6 +184,7 @@ class ChartView(QFrame):
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.StyleChange and self.chart:
+            self._theme = None  # The font may be new as well.
             self.draw(self.chart)
         super().changeEvent(event)
 
