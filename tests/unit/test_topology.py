@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from nvmetune.host import Host
-from nvmetune.topology.picture import BOX_HEIGHT, draw_machine
+from nvmetune.topology.picture import draw_machine
 from tests.support.private_bus import CHECKOUT
 
 SAMPLES = sorted(path.stem for path in (CHECKOUT.parent / "shared/machines").glob("*.json"))
@@ -65,7 +65,7 @@ def test_a_sample_machine_comes_out_right(nvmetune, shared, tmp_path, name):
         (a, b)
         for a in boxes
         for b in boxes
-        if a is not b and a.x <= b.x < a.x + a.width and abs(a.y - b.y) < BOX_HEIGHT
+        if a is not b and a.x <= b.x < a.x + a.width and -b.height < b.y - a.y < a.height
     ]
 
 
