@@ -43,12 +43,16 @@ def _bare_fio(folder: Path, job: str) -> Any:
 
 
 def start(folder: Path) -> Iterator[Row]:
-    pairs = interleaved(
-        lambda: cost_of([sys.executable, "-c", _BARE_WINDOW], folder).seconds,
-        lambda: cost_of([sys.executable, "-c", _OUR_WINDOW], folder).seconds,
-        12,
-    )
-    yield ratio_of(pairs).row("First window, usable, against a bare PySide6 window", 2)
+    (folder / "nvmetune").mkdir()
+    for step in ("machine", "measure"):
+        (folder / "nvmetune/settings.json").write_text(json.dumps({"step": step}))
+        pairs = interleaved(
+            lambda: cost_of([sys.executable, "-c", _BARE_WINDOW], folder).seconds,
+            lambda: cost_of([sys.executable, "-c", _OUR_WINDOW], folder).seconds,
+            12,
+        )
+        what = f"First window, usable, at the {step.title()} step, against a bare PySide6 window"
+        yield ratio_of(pairs).row(what, 2)
 
 
 def load(folder: Path) -> Iterator[Row]:
