@@ -13,7 +13,7 @@ from bench.measuring import NVMETUNE, Row, cost_of, environment, interleaved, ra
 from nvmetune.measure.paging.load import own_cost_ns
 from nvmetune.results import store
 
-_WATCHED_S = 10
+_WATCHED_S, _RAMP_S = 10, 1
 
 
 def check(folder: Path) -> Iterator[Row]:
@@ -39,13 +39,12 @@ def sweep(folder: Path) -> Iterator[Row]:
     path = folder / "sweep.json"
     wall_s = cost_of([*NVMETUNE, "run", "sweep", "--target", folder, "-o", path], folder).seconds
     result = store.load(str(path))
-    ratio = wall_s / sum((point.seconds or 0) + 1 for point in result.points)
-    yield Row(
-        "The default sweep, against its measured and ramp seconds",
-        "1.1×",
-        f"{ratio:.2f}×",
-        ratio <= 1.1,
-    )
+    loaded_s = sum((point.seconds or 0) + _RAMP_S for point in result.points)
+    for what, spent_s in (
+        ("The default sweep, against its measured and ramp seconds", wall_s),
+        ("The same, once the scratch file is written", result.points[-1].timeline[-1].at_s),
+    ):
+        yield Row(what, "1.1×", f"{spent_s / loaded_s:.2f}×", spent_s / loaded_s <= 1.1)
     result.points = [replace(result.points[n % 8], label=f"Point {n}", x=n + 1) for n in range(100)]
     store.save(result, str(path))
     seconds = cost_of([*NVMETUNE, "report", path, "-o", folder / "r.pdf"], folder).seconds
