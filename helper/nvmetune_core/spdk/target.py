@@ -25,6 +25,9 @@ def target_config(export: Export, devices: Sequence[Device], key_path: str) -> d
     # The socket priority selects the traffic class.
     transport = {"sock_priority": 1, "acceptor_poll_rate": 10_000} if adq else {}
     steps: list[launch.Step] = [
+        # As the kernel's target: a random key needs no Diffie-Hellman. SPDK's choice of 8192 bits
+        # can take the kernel's initiator so long that the target gives it up.
+        ("nvmf_set_config", {"dhchap_dhgroups": ["null"]}),
         ("nvmf_create_transport", {"trtype": "TCP", **transport}),
         ("nvmf_create_subsystem", named | {"allow_any_host": False}),
         *(
