@@ -16,6 +16,8 @@ from nvmetune.measure.request import Request
 from nvmetune.measure.studies import STUDIES
 from nvmetune.results.tally import stats_of, tally_from
 from nvmetune_core.errors import Failed
+from nvmetune_core.fabric import OUR_NQN, Export, Portal
+from nvmetune_core.spdk.target import target_config
 from tests.support.machines import CARD
 
 
@@ -77,6 +79,17 @@ def test_the_adq_study_has_the_briefs_job(machine):
     assert (after.workload.jobs, after.wiring.queues, after.workload.iodepth) == (6, 6, 32)
     assert (before.workload, before.wiring.adq, after.wiring.adq) == (after.workload, False, True)
     assert {c.tunable: c.value for c in after.wiring.target_changes}["traffic-classes"] == "2"
+
+
+def test_spdks_target_admits_its_host_by_a_key_and_without_diffie_hellman():
+    portal = Portal("127.0.0.1", 4420, f"{OUR_NQN}test", "a key")
+
+    config = target_config(Export("spdk", portal, 1, [], [0], False), [], "/key")
+
+    steps = {s["method"]: s["params"] for part in config["subsystems"] for s in part["config"]}
+    assert steps["nvmf_set_config"] == {"dhchap_dhgroups": ["null"]}
+    assert not steps["nvmf_create_subsystem"]["allow_any_host"]
+    assert steps["nvmf_subsystem_add_host"]["dhchap_key"] == steps["keyring_file_add_key"]["name"]
 
 
 def test_initiators_rates_add_up_and_their_histograms_merge():
