@@ -187,7 +187,7 @@ class Watch:
                 ]
                 for tunable in TUNABLES.values()
                 # irqbalance moves interrupts all the time. That is its setting, not a change.
-                if not tunable.at_boot and not tunable.id.startswith("irq-")
+                if not (tunable.at_boot or tunable.per_card or tunable.id.startswith("irq-"))
             },
         )
 

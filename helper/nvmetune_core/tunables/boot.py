@@ -170,7 +170,12 @@ class ModuleOption(DropIn):
     """For any other boot loader. It works only where the driver is a module."""
 
     tool = "modprobe.d"
-    _REBUILDERS = (("update-initramfs", "-u"), ("dracut", "--force"), ("mkinitcpio", "-P"))
+    # For every kernel: the one that boots next need be neither the running nor the newest one.
+    _REBUILDERS = (
+        ("update-initramfs", "-u", "-k", "all"),
+        ("dracut", "--force", "--regenerate-all"),
+        ("mkinitcpio", "-P"),
+    )
 
     def present(self) -> bool:
         module = self.name.partition(".")[0]
