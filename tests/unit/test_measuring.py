@@ -96,14 +96,18 @@ def test_a_folders_name_is_only_a_name(nvmetune, folder):
 
 
 def test_a_setting_that_moves_during_a_run_voids_the_point(machine, folder):
+    machine.add_card()
+
     def meddle(progress):
         if progress.points:
+            machine.write("proc/irq/90/smp_affinity_list", "1")  # irqbalance at its usual work.
             machine.write(f"{CPU}/cpufreq/policy0/scaling_governor", "ondemand")
 
     request = Request("sweep", (str(folder),), 0.6, size_bytes=16 << 20, depths=(1,))
     outcome = Runner(make_outline(machine.host(), request), print, meddle).run()
 
-    assert "A setting changed during the run: CPU governor." in outcome.result.points[0].voided_by
+    moved = [text for text in outcome.result.points[0].voided_by if "setting changed" in text]
+    assert moved == ["A setting changed during the run: CPU governor."]
 
 
 @pytest.mark.parametrize(
