@@ -5,6 +5,7 @@ import os
 import re
 import stat
 
+from nvmetune_core.machine.power import DEVICE_TREE_CHASSIS, MEM_SLEEP, SLEEP_STATES
 from nvmetune_core.system import SYSTEM_PATH, System
 
 #: In the sandbox these are missing, or are the sandbox's own.
@@ -22,6 +23,7 @@ _WHOLE = (
     *("/sys/kernel/mm/transparent_hugepage/[de]*", "/sys/kernel/mm/transparent_hugepage/*/enabled"),
     *("/proc/sys/net/core/[bnrsw]*", "/proc/sys/net/ipv4/tcp_[mrw]*", "/etc/tuned/active_profile"),
     *("/etc/default/grub.d/zz-nvmetune-*", "/etc/modprobe.d/zz-nvmetune-*"),
+    *(MEM_SLEEP, SLEEP_STATES, DEVICE_TREE_CHASSIS),
 )
 _NAMES_ONLY = (
     *("/sys/fs/cgroup/system.slice/*.service", "/sys/fs/btrfs/*/devices/*", "/run/nvmetune/*"),

@@ -39,6 +39,8 @@ class Finding(Struct):
     card: str | None = None
     #: Where another profile wants it as it is now.
     conflict: str = ""
+    #: Whether its fix makes a laptop's battery run down sooner.
+    costs_battery: bool = False
 
     @property
     def label(self) -> str:

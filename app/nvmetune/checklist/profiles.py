@@ -1,16 +1,18 @@
 """A profile is a list of rules with their wanted values. Checking runs them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from nvmetune.checklist import rules  # noqa: F401 (the import registers them)
 from nvmetune.checklist.finding import FIX, MANUAL, NOT_APPLICABLE, Finding
 from nvmetune.checklist.rule import RULES, Context, DriveLogs, Rule, Verdict
+from nvmetune.errors import BadInput
 from nvmetune.host import Host
 from nvmetune.paths import DRIVE, MEMORY, NETWORK
 from nvmetune.topology.machine import Machine, PlacedDrive
 from nvmetune.topology.swap import drives_under, runs_memory_drive
 from nvmetune.units import join_words
+from nvmetune_core.errors import printable
 from nvmetune_core.machine.network import Card
 
 
@@ -104,6 +106,11 @@ _ALL = (
 )
 PROFILES = {profile.id: profile for profile in _ALL}
 DEFAULT_PROFILE = "best-known"
+EVERYDAY_PROFILE = "workstation"
+
+
+def default_profile(machine: Machine) -> str:
+    return EVERYDAY_PROFILE if machine.is_laptop else DEFAULT_PROFILE
 
 
 def check(
@@ -113,12 +120,18 @@ def check(
     drives: Sequence[PlacedDrive],
     logs: DriveLogs | None = None,
     cards: Sequence[Card] | None = None,
+    also: Collection[str] = (),
 ) -> list[Finding]:
+    """`also` names rules to judge besides the profile's own."""
     cards = machine.cards_named([]) if cards is None else cards
     swapping = drives_under(machine, *machine.swap)
     if profile == "swap":
         drives = [placed for placed in drives if placed in swapping]
-    findings = _check(Context(host, machine, drives, logs, cards), PROFILES[profile])
+    context = Context(host, machine, drives, logs, cards)
+    findings = _check(context, PROFILES[profile])
+    for name in dict.fromkeys(also):
+        if name not in PROFILES[profile].rules:
+            findings += _check_alone(context, name)
     for finding in (finding for finding in findings if finding.status == FIX):
         is_swap_drive = any(finding.drive == placed.drive.name for placed in swapping)
         rivals = [
@@ -138,6 +151,17 @@ def check_placement(host: Host, machine: Machine, placed: PlacedDrive) -> list[F
     """What the drive's slot means for its speed, whatever the profile."""
     profile = Profile("placement", "", ("slot", "link", "numa", "shared-uplink"))
     return _check(Context(host, machine, [placed], None), profile)
+
+
+def _check_alone(context: Context, name: str) -> list[Finding]:
+    """A rule outside its profiles still needs what all of them require."""
+    if name not in RULES:
+        raise BadInput(f"There is no finding '{printable(name)}'. Choose from {', '.join(RULES)}.")
+    required = {profile.requires for profile in _ALL if name in profile.rules}
+    requires = required.pop() if len(required) == 1 else ""
+    names = [requires, name] if requires not in ("", name) else [name]
+    findings = _check(context, Profile("", "", names, requires=requires))
+    return [finding for finding in findings if finding.id == name]
 
 
 def _check(context: Context, profile: Profile) -> list[Finding]:
@@ -191,6 +215,7 @@ def _finding(
         verdict.needs_reboot,
         title=rule.title,
         cost=rule.cost,
+        costs_battery=rule.costs_battery or verdict.costs_battery,
         advice=verdict.advice,
         edits=list(verdict.edits),
         card=card,

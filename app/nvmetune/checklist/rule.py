@@ -24,6 +24,8 @@ class Verdict(NamedTuple):
     advice: str = ""
     edits: Sequence[Edit] = ()
     needs_reboot: bool = False
+    #: For a rule that costs battery with only some of its values.
+    costs_battery: bool = False
 
 
 class Survey(NamedTuple):
@@ -87,6 +89,7 @@ class Rule(NamedTuple):
     wanted: str  # Unless a profile wants something else.
     why: str
     cost: str = ""
+    costs_battery: bool = False
     #: For the manual: what fixing it writes, and the kernels on which that works.
     writes: str = ""
     kernels: str = ""
@@ -118,6 +121,7 @@ class _Declarer(Protocol[Judge]):
         wanted: str,
         why: str,
         cost: str = "",
+        costs_battery: bool = False,
         writes: str = "",
         kernels: str = "",
     ) -> Callable[[Judge], Judge]: ...

@@ -35,7 +35,8 @@ def doctor(options: Namespace, host: Host) -> int:
 def _facts(host: Host) -> dict[str, str]:
     machine = host.machine()
     summary, history = host.summary(machine), store.history()
-    findings = profiles.check(host, machine, profiles.DEFAULT_PROFILE, machine.drives)
+    profile = profiles.default_profile(machine)
+    findings = profiles.check(host, machine, profile, machine.drives)
     facts = {
         "nvmetune": __version__ + " (Flatpak)" * is_flatpak(),
         "Python": f"{platform.python_version()} on {platform.machine()}",
@@ -49,6 +50,7 @@ def _facts(host: Host) -> dict[str, str]:
         "Helper": _or_error(lambda: _helper(host)),
         "SPDK": _or_error(lambda: spdk.for_drives(host).version or "none"),
         "Results": f"{len(history)}, {sum(not each.result for each in history)} unreadable",
+        "Profile": profile,
     }
     for drive in summary.drives:
         link = drive.link and drive.link.text

@@ -27,6 +27,7 @@ def inspect(options: Namespace, host: Host) -> int:
 def check(options: Namespace, host: Host) -> int:
     machine, logs = host.machine(), None
     drives = machine.drives_named(options.drive)
+    profile = options.profile or profiles.default_profile(machine)
     if options.logs:
         from nvmetune.bus.agent import terminal_agent
 
@@ -35,19 +36,16 @@ def check(options: Namespace, host: Host) -> int:
         with terminal_agent():
             logs = profiles.read_logs(host, drives)
     findings = profiles.check(
-        host, machine, options.profile, drives, logs, machine.cards_named(options.card)
+        host, machine, profile, drives, logs, machine.cards_named(options.card)
     )
     fixable = sum(finding.status == FIX for finding in findings)
     if options.json:
-        print_json({"format": 1, "profile": options.profile, "findings": findings})
+        print_json({"format": 1, "profile": profile, "findings": findings})
     else:
         from nvmetune.cli import views
 
         views.show_findings(findings)
         if fixable and not host.captured:
-            tell(
-                f"\n`nvmetune apply --profile {options.profile}` can fix "
-                f"{count(fixable, 'finding')}."
-            )
+            tell(f"\n`nvmetune apply --profile {profile}` can fix {count(fixable, 'finding')}.")
     manual = options.strict and any(finding.status == MANUAL for finding in findings)
     return exits.SOMETHING_TO_FIX if fixable or manual else exits.DONE

@@ -13,6 +13,7 @@ from nvmetune_core.machine.blocks import BlockGraph
 from nvmetune_core.machine.cpus import Cpu, Node, read_cpuinfo, read_cpus, read_nodes
 from nvmetune_core.machine.drives import Drive, Route, read_drives
 from nvmetune_core.machine.network import Card, read_cards
+from nvmetune_core.machine.power import Power, read_power
 from nvmetune_core.machine.swap import SwapArea, read_swap
 from nvmetune_core.system import System
 
@@ -70,6 +71,11 @@ class Machine(NamedTuple):
     blocks: BlockGraph
     cards: tuple[Card, ...] = ()
     swap: tuple[SwapArea, ...] = ()
+    power: Power = Power()
+
+    @property
+    def is_laptop(self) -> bool:
+        return self.power.is_laptop
 
     @property
     def node_count(self) -> int | None:
@@ -128,6 +134,7 @@ def read_machine(system: System) -> Machine:
         blocks=blocks,
         swap=tuple(read_swap(system, blocks)),
         cards=tuple(read_cards(system)),
+        power=read_power(system),
     )
 
 

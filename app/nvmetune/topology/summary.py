@@ -8,11 +8,17 @@ from nvmetune.topology.network import CardSummary, Transport, advise, summarise_
 from nvmetune.units import count, format_size
 from nvmetune_core.machine.cpus import CPU_FOLDER, format_cpu_list, read_cpuinfo
 from nvmetune_core.machine.pci import PCI_DEVICES, LinkRate
+from nvmetune_core.machine.power import PORTABLE_CHASSIS
 from nvmetune_core.system import System
 
 _BIOS_FILES = [f"/sys/class/dmi/id/bios_{name}" for name in ("vendor", "version", "date")]
 _VULNERABILITIES = f"{CPU_FOLDER}/vulnerabilities"
 _ATTACHMENTS = {"cpu": "CPU lanes", "chipset": "behind the chipset"}
+_SUSPENDS = {
+    "s2idle": "suspends to idle",
+    "shallow": "suspends to standby",
+    "deep": "suspends to RAM",
+}
 
 
 class KernelSummary(Struct):
@@ -34,6 +40,22 @@ class CpuSummary(Struct):
     threads: int | None = None
     smt: bool | None = None
     max_mhz: float | None = None
+
+
+class PowerSummary(Struct):
+    laptop: bool
+    battery: bool
+    chassis: str | None
+    #: s2idle, shallow or deep.
+    suspend: str | None
+
+    @property
+    def text(self) -> str:
+        kind = self.chassis or ""
+        if self.laptop and kind not in PORTABLE_CHASSIS:
+            kind = "laptop"
+        battery = "has a battery" if self.battery else ""
+        return ", ".join(filter(None, (kind, battery, _SUSPENDS.get(self.suspend or ""))))
 
 
 class NodeSummary(Struct):
@@ -142,6 +164,12 @@ class MachineSummary(Struct):
     mitigations: dict[str, str] = {}
     cards: list[CardSummary] = []
     transports: list[Transport] = []
+    #: None in a result from before it was recorded.
+    power: PowerSummary | None = None
+
+    @property
+    def is_laptop(self) -> bool:
+        return self.power is not None and self.power.laptop
 
     def firmware_facts(self) -> list[tuple[str, str]]:
         mitigations = "; ".join(f"{name}: {state}" for name, state in self.mitigations.items())
@@ -172,7 +200,10 @@ class MachineSummary(Struct):
             "Kernel": kernel.release and kernel.release + (f" ({can})" if can else ""),
             "fio": fio or (self.fio.problem and "not usable"),
         }
-        return [(name, str(value or "unknown")) for name, value in facts.items()]
+        rows = [(name, str(value or "unknown")) for name, value in facts.items()]
+        if self.power and self.power.text:
+            rows.insert(1, ("Kind", self.power.text))
+        return rows
 
 
 def summarise(machine: Machine, system: System, fio: FioSummary) -> MachineSummary:
@@ -188,6 +219,12 @@ def summarise(machine: Machine, system: System, fio: FioSummary) -> MachineSumma
         ),
         fio=fio,
         board=machine.board,
+        power=PowerSummary(
+            laptop=machine.is_laptop,
+            battery=machine.power.has_battery,
+            chassis=machine.power.chassis,
+            suspend=machine.power.suspend,
+        ),
         virtual=bool(machine.platform.guest),
         cpu=CpuSummary(
             model=machine.platform.cpu_model or None,

@@ -4,6 +4,7 @@ from nvmetune.checklist.finding import FIX, MANUAL, NOT_APPLICABLE, OK, UNKNOWN
 from nvmetune.checklist.rule import Context, Verdict, machine_rule
 from nvmetune.checklist.rules.daemons import revert_warning
 from nvmetune_core.machine.cpus import CPU_FOLDER, read_cpuinfo
+from nvmetune_core.machine.power import suspends_to_idle
 from nvmetune_core.system import whole_number
 
 _REFERENCE_MHZ = 3000
@@ -45,6 +46,7 @@ def cpu_frequency(context: Context, _: str) -> Verdict:
     why="A CPU that waits for a drive looks idle, so other governors slow it down just when the "
     "answer arrives.",
     cost="More power and heat, and shorter battery life.",
+    costs_battery=True,
 )
 def governor(context: Context, wanted: str) -> Verdict:
     survey = context.survey("governor", wanted)
@@ -69,7 +71,7 @@ def governor(context: Context, wanted: str) -> Verdict:
     writes="intel_pstate/no_turbo, or cpufreq's boost",
     why="Turbo lowers the mean latency, but each change of clock stalls the core, which shows in "
     "the slowest requests.",
-    cost="Off, it slows most other work; on, it takes more power.",
+    cost="Off, it slows most other work; on, it takes more power and shortens battery life.",
 )
 def turbo(context: Context, wanted: str) -> Verdict:
     survey = context.survey("turbo", wanted)
@@ -81,7 +83,8 @@ def turbo(context: Context, wanted: str) -> Verdict:
     if wanted == "on" and survey.edits and "est" in flags and "ida" not in flags:
         return Verdict(MANUAL, "off in the firmware", f"In the BIOS, turn {_TURBO_SETTING} on.")
     words = {"0": "on", "1": "off"} if inverted else {"0": "off", "1": "on"}
-    return survey.verdict(words, revert_warning(context))
+    verdict = survey.verdict(words, revert_warning(context))
+    return verdict._replace(costs_battery=wanted == "on")
 
 
 @machine_rule(
@@ -91,7 +94,8 @@ def turbo(context: Context, wanted: str) -> Verdict:
     writes="scaling_min_freq, raised to scaling_max_freq",
     why="A clock that moves makes one run differ from the next. Raising the lowest frequency to "
     "the highest holds it still, short of overheating.",
-    cost="More power and heat, at idle too.",
+    cost="More power and heat, at idle too, and shorter battery life.",
+    costs_battery=True,
 )
 def p_states(context: Context, wanted: str) -> Verdict:
     survey = context.survey("p-states", wanted)
@@ -108,19 +112,43 @@ def p_states(context: Context, wanted: str) -> Verdict:
     "c-states",
     "CPU sleep states (C-states)",
     wanted="off",
-    writes="cpuidle/stateN/disable, for every state but the first",
+    writes="each CPU's power/pm_qos_resume_latency_us, which a suspend ignores; without that "
+    "file, and never on a machine that suspends to idle, cpuidle/stateN/disable",
     why="A sleeping core can take longer to wake than a fast drive takes to answer.",
-    cost="Idle cores spin: much more power, heat and fan noise.",
+    cost="While the machine is awake, idle cores spin: much more power, heat and fan noise, and a much "
+    "shorter battery life.",
+    costs_battery=True,
 )
 def c_states(context: Context, wanted: str) -> Verdict:
-    survey = context.survey("c-states", wanted)
-    if survey.edits:
-        return Verdict(FIX, "allowed", edits=survey.edits)
-    polls = "idle=poll" in (context.system.read("/proc/cmdline") or "").split()
-    if survey.readings or polls or context.system.exists(f"{CPU_FOLDER}/cpu0/cpuidle/state0"):
+    system = context.system
+    if _may_sleep_deeply(context):
+        survey = context.survey("c-states", wanted)
+        if survey.edits:
+            return Verdict(FIX, "allowed", edits=survey.edits)
+        if survey.readings:
+            return Verdict(OK, "off")
+        if suspends_to_idle(system):
+            advice = (
+                "This kernel can turn them off only in a way that would keep the suspended machine "
+                "running hot, so nvmetune leaves them on. A newer kernel has a safe way."
+            )
+            return Verdict(MANUAL, "allowed", advice)
+        return Verdict(UNKNOWN, None, "The kernel's controls for them cannot be read.")
+    polls = "idle=poll" in (system.read("/proc/cmdline") or "").split()
+    if polls or system.exists(f"{CPU_FOLDER}/cpu0/cpuidle/state0"):
         return Verdict(OK, "off")
     setting = '"CPU C-States" or AMD\'s "Global C-state Control"'
     return _firmware_only(context, f"In the BIOS, turn {setting} off.")
+
+
+def _may_sleep_deeply(context: Context) -> bool:
+    system = context.system
+    folders = (f"{CPU_FOLDER}/cpu{cpu.number}/cpuidle" for cpu in context.machine.cpus)
+    return any(
+        system.read(f"{folder}/{state}/disable") != "1"
+        for folder in folders
+        for state in system.names(folder, "state[1-9][0-9]*")
+    )
 
 
 @machine_rule(

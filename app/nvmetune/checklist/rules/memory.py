@@ -15,8 +15,10 @@ from nvmetune_core.system import System
 _MAKE = "Choose a drive, and use Make swap, or `nvmetune swap make`."
 
 
-def _plain_rule(name: str, title: str, *, wanted: str, **words: str) -> None:
-    @machine_rule(name, title, wanted=wanted, **words)
+def _plain_rule(
+    name: str, title: str, *, wanted: str, writes: str, why: str, cost: str, kernels: str = ""
+) -> None:
+    @machine_rule(name, title, wanted=wanted, writes=writes, why=why, cost=cost, kernels=kernels)
     def judge(context: Context, value: str) -> Verdict:
         survey = context.survey(name, value)
         if not survey.readings:

@@ -39,7 +39,8 @@ def _near_cpus(context: Context, card: Card) -> str:
     writes="power/energy_perf_bias",
     kernels="5.2 on",
     why="Apart from the governor, an Intel CPU weighs speed against power by itself.",
-    cost="More power.",
+    cost="More power, and shorter battery life.",
+    costs_battery=True,
 )
 def energy_bias(context: Context, wanted: str) -> Verdict:
     survey = context.survey("energy-bias", wanted)
@@ -203,7 +204,9 @@ def adq_support(context: Context, card: Card, _: str) -> Verdict:
     wanted="on",
     writes="busy_read and busy_poll",
     why="A socket then polls its own queue in the card, and waits for no interrupt.",
-    cost="Every program that waits on the network spins for a microsecond first.",
+    cost="Every program that waits on the network spins for a microsecond first, which shortens "
+    "battery life.",
+    costs_battery=True,
 )
 def busy_poll(context: Context, wanted: str) -> Verdict:
     survey = context.survey("busy-poll", wanted)

@@ -6,8 +6,8 @@ from nvmetune.topology.machine import PlacedDrive
 from nvmetune_core.system import whole_number
 
 
-def _queue_rule(name: str, title: str, *, wanted: str, **words: str) -> None:
-    @drive_rule(name, title, wanted=wanted, **words)
+def _queue_rule(name: str, title: str, *, wanted: str, writes: str, why: str, cost: str) -> None:
+    @drive_rule(name, title, wanted=wanted, writes=writes, why=why, cost=cost)
     def judge(context: Context, placed: PlacedDrive, value: str) -> Verdict:
         if not placed.routes:
             return Verdict(NOT_APPLICABLE, "no namespace")
@@ -74,7 +74,8 @@ _queue_rule(
     kernels="4.11 on",
     why="After a short pause the drive falls asleep, and the next request waits up to tens of "
     "milliseconds for it.",
-    cost="The idle drive takes more power and runs warmer.",
+    cost="The idle drive takes more power and runs warmer, which shortens battery life.",
+    costs_battery=True,
 )
 def apst(context: Context, placed: PlacedDrive, wanted: str) -> Verdict:
     survey = context.survey("apst", wanted, placed.routes[:1])
@@ -93,7 +94,9 @@ def apst(context: Context, placed: PlacedDrive, wanted: str) -> Verdict:
     writes="the link's l0s_aspm and l1_aspm",
     kernels="5.5 on",
     why="An idle PCIe link sleeps, and waking it delays the next request.",
-    cost="More power at idle; a laptop's battery runs down sooner.",
+    cost="More power at idle, and shorter battery life. The drive may also take another path "
+    "through suspend: it is then shut down, and reset on resume, which some laptops handle badly.",
+    costs_battery=True,
 )
 def aspm(context: Context, placed: PlacedDrive, wanted: str) -> Verdict:
     survey = context.survey("aspm", wanted, placed.routes[:1])
