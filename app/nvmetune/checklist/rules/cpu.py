@@ -115,8 +115,8 @@ def p_states(context: Context, wanted: str) -> Verdict:
     writes="each CPU's power/pm_qos_resume_latency_us, which a suspend ignores; without that "
     "file, and never on a machine that suspends to idle, cpuidle/stateN/disable",
     why="A sleeping core can take longer to wake than a fast drive takes to answer.",
-    cost="While the machine is awake, idle cores spin: much more power, heat and fan noise, and a much "
-    "shorter battery life.",
+    cost="While the machine is awake, idle cores spin: much more power, heat and fan noise, "
+    "and a much shorter battery life.",
     costs_battery=True,
 )
 def c_states(context: Context, wanted: str) -> Verdict:
