@@ -8,7 +8,7 @@ import msgspec
 from nvmetune import folders
 from nvmetune.errors import BadInput, HelperMissing
 from nvmetune.host import Host
-from nvmetune_core.errors import Error, Refused, cause
+from nvmetune_core.errors import Refused, cause
 from nvmetune_core.spdk import parts
 from nvmetune_core.spdk.parts import Spdk
 
@@ -57,10 +57,9 @@ def use(host: Host, folder: str) -> Spdk:
         except OSError as error:
             raise BadInput(f"{error.filename} cannot be read: {cause(error)}.") from None
         found = helper.use_spdk({name: file.fileno() for name, file in opened.items()})
-    with contextlib.suppress(OSError, Error, UnicodeError):  # Only the null device needs it.
-        os.makedirs(os.path.dirname(folders.spdk_file()), exist_ok=True)
+    with contextlib.suppress(OSError, UnicodeError):  # Only the null device needs it.
         remembered = _Remembered(FORMAT, os.path.abspath(folder))
-        folders.write_output(folders.spdk_file(), msgspec.json.encode(remembered))
+        folders.save_private(folders.spdk_file(), msgspec.json.encode(remembered))
     return found
 
 

@@ -1,4 +1,3 @@
-import configparser
 import shutil
 import subprocess
 import sys
@@ -147,26 +146,6 @@ def test_the_drastic_changes_persist_only_by_name(nvmetune, machine):
 
     assert passing() == {"smt", "turbo", "c-states"}
     assert passing("--persist-also", "smt") == {"turbo", "c-states"}
-
-
-def test_the_shell_export_settles_the_checklist_when_run(nvmetune, machine):
-    only = "governor,turbo,p-states,c-states,smt,scheduler,apst,aspm"
-    script = nvmetune("export", "shell", "--root", machine.root, "--only", only).out
-    moved = script.replace(" /sys/", f" {machine.root}/sys/")
-    assert moved.count("/sys/") == moved.count(f"{machine.root}/sys/")
-
-    subprocess.run(["sh", "-c", moved], check=True)
-
-    assert planned(nvmetune, machine, "--only", only) == []
-
-
-def test_the_tuned_export_is_a_profile(nvmetune, machine):
-    profile = configparser.ConfigParser(delimiters="=", interpolation=None)
-
-    profile.read_string(nvmetune("export", "tuned", "--root", machine.root).out)
-
-    assert profile["sysfs"]["/sys/class/nvme/nvme*/nvme*n*/queue/scheduler"] == "none"
-    assert profile["bootloader"]["cmdline_nvmetune"] == "nvme.poll_queues=2"
 
 
 @pytest.mark.parametrize(

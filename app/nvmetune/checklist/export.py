@@ -6,10 +6,12 @@ Files are named by pattern, so that the export also fits machines with other CPU
 import re
 import shlex
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from nvmetune import outputs
 from nvmetune.checklist.finding import Edit
 from nvmetune.checklist.plan import Item, Plan
+from nvmetune.topology.machine import Machine, PlacedDrive
 from nvmetune_core.tunables.catalog import TUNABLES
 
 _PATTERNS = (
@@ -131,4 +133,11 @@ def tuned_profile(plan: Plan) -> str:
     return "\n".join([*lines, ""])
 
 
-EXPORTS = {"shell": shell_script, "tuned": tuned_profile}
+OUTPUT_KINDS = {"shell": outputs.SHELL_SCRIPT, "tuned": outputs.TUNED_PROFILE}
+
+
+def export_text(
+    kind: str, plan: Plan, machine: Machine, drives: Sequence[PlacedDrive] | None
+) -> str:
+    """`drives` are those that the user chose; None where the plan is for every drive."""
+    return shell_script(plan) if kind == "shell" else tuned_profile(plan)

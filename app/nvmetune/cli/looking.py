@@ -26,6 +26,7 @@ def inspect(options: Namespace, host: Host) -> int:
 
 def check(options: Namespace, host: Host) -> int:
     machine, logs = host.machine(), None
+    profile = options.profile or profiles.DEFAULT_PROFILE
     drives = machine.drives_named(options.drive)
     profile = options.profile or profiles.default_profile(machine)
     if options.logs:

@@ -6,8 +6,9 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
-from nvmetune import folders
+from nvmetune import outputs
 from nvmetune.bus.agent import terminal_agent
+from nvmetune.checklist.profiles import DEFAULT_PROFILE
 from nvmetune.cli import exits, tuning, views
 from nvmetune.cli.confirmation import serial_asker
 from nvmetune.cli.detaching import LetGo, fork_off
@@ -39,7 +40,18 @@ from nvmetune.results.verdict import headline
 from nvmetune_core.errors import Refused
 
 _USUAL_TARGETS = {NETWORK: [NULL], MEMORY: [MEMORY_TARGET]}
-_WITH_RESUME = ("resume", "erase", "serial", "yes", "output", "pdf", "identify", "detach", "json")
+_WITH_RESUME = (
+    "resume",
+    "erase",
+    "serial",
+    "yes",
+    "output",
+    "pdf",
+    "identify",
+    "detach",
+    "json",
+    "force",
+)
 
 
 def studies(options: Namespace, _: Host) -> int:
@@ -54,22 +66,32 @@ def studies(options: Namespace, _: Host) -> int:
 
 
 def run(options: Namespace, host: Host) -> int:
-    for path in (path for path in (options.output, options.pdf) if path is not None):
-        folders.check_output(path)
+    if options.output is not None:
+        outputs.check_output(options.output, outputs.RESULT, options.force)
     output = options.output or options.resume
-    folders.check_apart([output, options.pdf], [options.file])
-    folders.check_apart([options.pdf], [options.resume])
+    outputs.check_apart([output, options.pdf], [options.file])
+    outputs.check_apart([options.pdf], [options.resume])
+    if options.pdf is not None:
+        outputs.check_output(options.pdf, outputs.PDF, options.force)
     outline = make_outline(host, _request(options))
     let_go = fork_off(host, options.json) if options.detach else None
     if isinstance(let_go, int):
         return let_go
-    outcome = run_outline(outline, options.erase, options.yes, output, let_go, options.serial)
+    outcome = run_outline(
+        outline,
+        options.erase,
+        options.yes,
+        output,
+        let_go,
+        serials=options.serial,
+        force_output=options.force or options.output is None,  # A resumed result is ours.
+    )
     result = outcome.result
     if (result.points or result.complete) and options.json:
         print_json(result)
     elif result.points or result.complete:
         views.show_result(result)
-    status = conclude(outcome, options.pdf, options.identify)
+    status = conclude(outcome, options.pdf, options.identify, options.force)
     if status == exits.DONE:
         _offer(options, host, result, outcome.paths[0])
     missed = any(not check.passed for check in result.limits)
@@ -104,7 +126,7 @@ def _request(options: Namespace) -> Request:
         options.workload,
         options.block_size,
         options.engine,
-        options.profile,
+        options.profile or DEFAULT_PROFILE,
         full=options.full,
         one_core=options.one_core,
         until_percentile=options.until_percentile and options.until_percentile.removeprefix("p"),
@@ -124,6 +146,7 @@ def _request(options: Namespace) -> Request:
         write_percent=options.write_share,
         whole_memory=options.whole_memory,
         may_erase=bool(options.erase),
+        despite_health=options.despite_health,
         rated=options.rated and parse_rated(",".join(options.rated)),
     )
 
@@ -150,6 +173,7 @@ def run_outline(
     output: str | None,
     let_go: LetGo | None = None,
     serials: Sequence[str] = (),
+    force_output: bool = False,
 ) -> Outcome:
     if outline.erased and not erase and not can_ask():
         raise Refused(
@@ -181,7 +205,9 @@ def run_outline(
 
         if outline.needs_helper or outline.request.resumes:
             prompts.enter_context(terminal_agent())
-        runner = Runner(outline, serial_asker(erase, serials), on_progress, output, yes)
+        runner = Runner(
+            outline, serial_asker(erase, serials), on_progress, output, yes, force_output
+        )
         registration = Registration(outline.study.name, runner.result_path)
         if let_go:
             runner.on_cleared = detach
@@ -208,12 +234,12 @@ def stop(options: Namespace, _: Host) -> int:
     return exits.DONE
 
 
-def conclude(outcome: Outcome, pdf: str | None, identify: bool) -> int:
+def conclude(outcome: Outcome, pdf: str | None, identify: bool, force: bool = False) -> int:
     """What was measured is kept and reported, even if the study then failed."""
     if outcome.paths:
         tell(f"The result is in {outcome.paths[0]}")
     if pdf and outcome.result.points:
-        write_report([outcome.result], pdf, "pdf", identify)
+        write_report([outcome.result], pdf, "pdf", identify, force=force)
         tell(f"The report is in {pdf}")
     if outcome.paths and not outcome.result.complete and not why_not_resumable(outcome.result):
         tell(f"To go on: nvmetune run --resume {shlex.quote(outcome.paths[0])}")

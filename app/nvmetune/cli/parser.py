@@ -3,9 +3,8 @@
 import argparse
 from collections.abc import Callable
 
-from nvmetune.checklist.export import EXPORTS
 from nvmetune.checklist.plan import KEPT_ONLY_BY_NAME
-from nvmetune.checklist.profiles import DEFAULT_PROFILE, PROFILES
+from nvmetune.checklist.profiles import PROFILES
 from nvmetune.errors import BadInput
 from nvmetune.units import parse_depths, parse_size
 from nvmetune_core import __version__
@@ -66,7 +65,7 @@ def build_parser() -> argparse.ArgumentParser:
     inspect = command("inspect", "looking.inspect", "show the CPUs, kernel and drives")
     check = command("check", "looking.check", "go through a profile's checklist")
     apply = command("apply", "tuning.apply", "fix what the checklist found")
-    export = command("export", "tuning.export", "write the plan for other machines", json=False)
+    export = command("export", "exporting.export", "write the plan for other machines", json=False)
     for sub in (inspect, check, apply, export):
         sub.add_argument("--root", metavar="DIR", help="read a captured machine, and run nothing")
     for sub in (check, apply, export):
@@ -88,10 +87,13 @@ def build_parser() -> argparse.ArgumentParser:
         sub.add_argument(
             "--skip", metavar="ID,...", type=_names, action="extend", help="not these findings"
         )
-    export.add_argument("format", choices=EXPORTS, help="a shell script or a TuneD profile")
+    export.add_argument(
+        "format", choices=("shell", "tuned"), help="a shell script or a TuneD profile"
+    )
     export.add_argument("-o", "--output", metavar="FILE", help="in place of standard output")
 
     undo = command("undo", "tuning.undo", "put back what nvmetune changed")
+    undo.add_argument("--all-users", action="store_true", help="other users' changes too")
     for sub in (apply, export, undo):
         sub.add_argument(
             "--only", metavar="ID,...", type=_names, action="extend", help="these findings"
@@ -127,9 +129,22 @@ def build_parser() -> argparse.ArgumentParser:
     keep.add_argument("result", metavar="RESULT.json")
     for sub in (apply, keep):
         _add_persistence(sub)
+    for sub in (export, keep):
+        sub.add_argument(
+            "--also",
+            metavar="ID,...",
+            type=_names,
+            action="extend",
+            default=[],
+            help="include these, which are left out unless named: smt, turbo, c-states, p-states",
+        )
     for sub in (run, report):
         sub.add_argument(
-            "--identify", action="store_true", help="report serial numbers and host name"
+            "--identify", action="store_true", help="report paths, serial numbers and host name"
+        )
+    for sub in (run, report, imports, export):
+        sub.add_argument(
+            "--force", action="store_true", help="replace a file that nvmetune did not write"
         )
 
     spdk = command("spdk", "tuning.spdk_command", "show, set or forget the SPDK that root may run")
@@ -169,7 +184,9 @@ def _add_persistence(sub: argparse.ArgumentParser) -> None:
 
 def _add_profile(sub: argparse.ArgumentParser) -> None:
     sub.add_argument(
-        "--profile", choices=PROFILES, default=DEFAULT_PROFILE, help="default: %(default)s"
+        "--profile",
+        choices=PROFILES,
+        help="default: workstation on a laptop and for prove and optimize, else best-known",
     )
 
 
@@ -196,6 +213,7 @@ def _add_run_options(run: argparse.ArgumentParser) -> None:
     add("--pdf", metavar="FILE", help="write the report")
     add("--rated", action="append", help="the box's figures: read=7000,randread=1M (MB/s, IOPS)")
     add("--detach", action="store_true", help="go on in the background, after any questions")
+    add("--despite-health", action="store_true", help="load a drive that warns of its health")
     add("--full", action="store_true", help="as long as in the document that the study is from")
     _add_profile(run)
     add = run.add_argument_group("options of single studies").add_argument

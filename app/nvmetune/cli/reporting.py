@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from nvmetune import folders
+from nvmetune import outputs
 from nvmetune.cli import exits, views
 from nvmetune.cli.streams import print_json, tell
 from nvmetune.errors import BadInput
@@ -14,13 +14,14 @@ from nvmetune.results import comparing, store
 
 def report(options: Namespace, _: Host) -> int:
     kind = format_of(options.output)
-    folders.check_apart([options.output], options.results)
+    outputs.check_apart([options.output], options.results)
     archive = write_report(
         [store.load(path) for path in options.results],
         options.output,
         kind,
         options.identify,
         options.vendor,
+        force=options.force,
     )
     tell(
         f"The report is in {options.output}"
@@ -31,9 +32,10 @@ def report(options: Namespace, _: Host) -> int:
 
 def import_results(options: Namespace, _: Host) -> int:
     if options.output is not None:
-        folders.check_output(options.output)
-        folders.check_apart([options.output], options.files)
-    result, keeper = import_files(options.files), store.ResultKeeper("import", options.output)
+        outputs.check_apart([options.output], options.files)
+        outputs.check_output(options.output, outputs.RESULT, options.force)
+    result = import_files(options.files)
+    keeper = store.ResultKeeper("import", options.output, options.force)
     keeper.save(result)
     if options.json:
         print_json(result)

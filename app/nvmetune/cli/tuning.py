@@ -1,16 +1,13 @@
 """The commands that change the machine, and those that tell what is changed."""
 
 from argparse import Namespace
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 import msgspec
 
-from nvmetune import folders, spdk
+from nvmetune import spdk
 from nvmetune.bus.agent import terminal_agent
-from nvmetune.checklist import profiles
 from nvmetune.checklist.changes import change_lines, kept_problems, undo_lines
-from nvmetune.checklist.export import EXPORTS
-from nvmetune.checklist.finding import Finding
 from nvmetune.checklist.plan import (
     KEPT_ONLY_BY_NAME,
     Plan,
@@ -22,6 +19,7 @@ from nvmetune.checklist.plan import (
 )
 from nvmetune.checklist.rule import RULES
 from nvmetune.cli import exits, views
+from nvmetune.cli.choosing import check_names, chosen_findings
 from nvmetune.cli.confirmation import serial_asker
 from nvmetune.cli.running import list_runs
 from nvmetune.cli.streams import agrees, can_ask, print_json, tell
@@ -31,29 +29,8 @@ from nvmetune.measure.consent import poll_at_once
 from nvmetune.results import store
 from nvmetune.results.model import Offer
 from nvmetune.topology.machine import Machine
-from nvmetune_core.errors import Refused, printable
+from nvmetune_core.errors import Refused
 from nvmetune_core.records import CONFIRM_WITHIN_S, Setting, Status
-
-
-def _check_names(names: Sequence[str], known: Collection[str], place: str) -> None:
-    for name in names:
-        if name not in known:
-            raise BadInput(f"'{printable(name)}' is not {place}. Choose from: {', '.join(known)}.")
-
-
-def _chosen_findings(options: Namespace, host: Host, machine: Machine) -> list[Finding]:
-    only = options.only or []
-    skip = options.skip or []
-    _check_names(
-        only + skip, profiles.PROFILES[options.profile].rules, f"in the {options.profile} profile"
-    )
-    drives, cards = machine.drives_named(options.drive), machine.cards_named(options.card)
-    findings = profiles.check(host, machine, options.profile, drives, cards=cards)
-    return [
-        finding
-        for finding in findings
-        if finding.id in (only or [finding.id]) and finding.id not in skip
-    ]
 
 
 def _setting_json(setting: Setting) -> dict[str, str | None]:
@@ -72,14 +49,14 @@ def _setting_json(setting: Setting) -> dict[str, str | None]:
 def _check_persistence(options: Namespace) -> None:
     if options.persist_also and not options.persist:
         raise BadInput("--persist-also adds to --persist. Give both.")
-    _check_names(options.persist_also, KEPT_ONLY_BY_NAME, "one that needs --persist-also")
+    check_names(options.persist_also, KEPT_ONLY_BY_NAME, "one that needs --persist-also")
 
 
 def _make_plan(options: Namespace, host: Host, machine: Machine) -> Plan:
     if host.captured and not options.dry_run:
         raise BadInput("A captured machine cannot be changed. Add --dry-run, or leave out --root.")
     _check_persistence(options)
-    findings, only = _chosen_findings(options, host, machine), options.only or []
+    findings, only = chosen_findings(options, host, machine), options.only or []
     persist = kept_ids(findings, [*options.persist_also, *only]) if options.persist else set()
     status = host.status() if options.persist and not options.dry_run else None
     plan = make_plan(machine, findings, persist, options.persist or bool(only), status)
@@ -181,24 +158,9 @@ def keep_offer(host: Host, offer: Offer, persist: bool, by_name: Collection[str]
         tell(f"{title_of(change.tunable)}: {change.value}, {lasts}.{more}")
 
 
-def export(options: Namespace, host: Host) -> int:
-    machine = host.machine()
-    plan = make_plan(machine, _chosen_findings(options, host, machine), allow_reboot=True)
-    if not plan.items:
-        raise Refused(
-            "The plan is empty: nothing here needs fixing. Export from an untuned machine."
-        )
-    text = EXPORTS[options.format](plan)
-    if options.output is not None:
-        folders.write_output(options.output, text.encode())
-    else:
-        print(text, end="")
-    return exits.DONE
-
-
 def undo(options: Namespace, host: Host) -> int:
     only = options.only or []
-    _check_names(
+    check_names(
         only, [name for name in RULES if tunables_of(name)], "a setting that nvmetune changes"
     )
     with host.helper() as helper, terminal_agent():

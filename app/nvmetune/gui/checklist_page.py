@@ -7,8 +7,8 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QButtonGroup, QCheckBox, QMenu, QPushButton, QRadioButton, QWidget
 
-from nvmetune import folders
-from nvmetune.checklist.export import EXPORTS
+from nvmetune import outputs
+from nvmetune.checklist.export import OUTPUT_KINDS, export_text
 from nvmetune.checklist.finding import FIX, MANUAL, OK, UNKNOWN, Finding, worst_first
 from nvmetune.checklist.plan import KEPT_ONLY_BY_NAME, Plan, kept_ids, make_plan
 from nvmetune.checklist.profiles import PROFILES
@@ -219,12 +219,15 @@ class ChecklistPage(QWidget):
 
     def _export(self, kind: str, file_name: str) -> None:
         assert self._session.survey
-        text = EXPORTS[kind](self._plan(self._session.survey))
+        survey = self._session.survey
+        drives = [survey.drive] if survey.drive and not self._session.all_drives else None
+        content = export_text(kind, self._plan(survey), survey.machine, drives).encode()
 
         def save(path: str) -> None:
             self._session.act(
                 "Saving the plan",
-                lambda: folders.write_output(path, text.encode()),
+                # The file dialog has asked before it names a file that exists.
+                lambda: outputs.write_output(path, content, OUTPUT_KINDS[kind], force=True),
                 lambda _: self._session.told.emit(f"The plan is in {path}", "good"),
             )
 

@@ -10,7 +10,7 @@ from PySide6.QtCore import QBuffer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QCheckBox, QComboBox, QWidget
 
-from nvmetune import folders
+from nvmetune import outputs
 from nvmetune.charts.model import Chart
 from nvmetune.charts.standard import overlay_charts, result_charts
 from nvmetune.gui import dialogs, result_view
@@ -217,11 +217,14 @@ class ResultsPage(QWidget):
         results, identify, vendor = self.shown, self.identify.isChecked(), self.vendor.isChecked()
 
         def write(path: str) -> None:
+            # The file dialog has asked before it names a file that exists.
             work: Callable[[], str | None] = partial(
-                write_report, results, path, kind, identify, vendor
+                write_report, results, path, kind, identify, vendor, force=True
             )
             if kind == "png":
-                work = partial(folders.write_output, path, self._picture())
+                work = partial(
+                    outputs.write_output, path, self._picture(), outputs.PICTURE, force=True
+                )
             self._session.worker.start(
                 work,
                 lambda archive: self._session.told.emit(

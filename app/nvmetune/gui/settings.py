@@ -1,13 +1,12 @@
 """Where the user was, and what they chose, for the next time that the window opens."""
 
 import contextlib
-import os
 
 import msgspec
 
 from nvmetune import folders
 from nvmetune.paths import DRIVE
-from nvmetune_core.errors import Error, cause
+from nvmetune_core.errors import cause
 
 FORMAT = 1
 
@@ -51,6 +50,5 @@ class SettingsFile:
     def save(self) -> None:
         """A home folder that cannot be written costs only the memory of these choices."""
         if self._writable:
-            with contextlib.suppress(OSError, Error):
-                os.makedirs(os.path.dirname(self._path), exist_ok=True)
-                folders.write_output(self._path, msgspec.json.encode(self.settings) + b"\n")
+            with contextlib.suppress(OSError):
+                folders.save_private(self._path, msgspec.json.encode(self.settings) + b"\n")

@@ -1,7 +1,6 @@
 """Remembers how each drive was preconditioned, and what has voided that since."""
 
 import contextlib
-import os
 import time
 
 import msgspec
@@ -9,7 +8,6 @@ import msgspec
 from nvmetune import folders
 from nvmetune.checklist.rules.health import is_optane
 from nvmetune.measure.targets import Target
-from nvmetune_core.errors import Error
 from nvmetune_core.fio.workload import Workload
 
 FORMAT = 1
@@ -99,6 +97,5 @@ class Conditioning:
 
     def _save(self) -> None:
         if self._readable:
-            with contextlib.suppress(OSError, Error):
-                os.makedirs(os.path.dirname(self._path), exist_ok=True)
-                folders.write_output(self._path, msgspec.json.encode(self._file))
+            with contextlib.suppress(OSError):
+                folders.save_private(self._path, msgspec.json.encode(self._file))

@@ -85,6 +85,8 @@ class Request:
     whole_memory: bool | None = None
     #: Whether a study that can do without it may overwrite a whole drive.
     may_erase: bool = False
+    #: Whether it goes on with a drive that reports a critical warning.
+    despite_health: bool = False
     rated: dict[str, float] | None = None
     resumes: Result | None = None
 

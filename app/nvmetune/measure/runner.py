@@ -47,10 +47,11 @@ class Runner:
         on_progress: Callable[[Progress], None],
         output: str | None = None,
         may_write_much: bool = False,
+        force_output: bool = False,
     ) -> None:
         self.stop = threading.Event()
         self._outline, self._ask_serial, self._report = outline, ask_serial, on_progress
-        self._keeper = ResultKeeper(outline.study.name, output)
+        self._keeper = ResultKeeper(outline.study.name, output, force_output)
         self.result_path = self._keeper.planned_path
         #: Called once the password and the confirmations are in.
         self.on_cleared: Callable[[], None] = lambda: None

@@ -3,11 +3,10 @@
 import os
 from collections.abc import Sequence
 
-from nvmetune import folders
+from nvmetune import outputs
 from nvmetune.errors import BadInput
 from nvmetune.report import spreadsheet
 from nvmetune.report.privacy import anonymous
-from nvmetune.report.vendor import is_archive
 from nvmetune.report.vendor import render as render_archive
 from nvmetune.results.model import Result
 
@@ -20,25 +19,33 @@ def format_of(path: str) -> str:
 
 
 def write_report(
-    results: Sequence[Result], path: str, kind: str, identify: bool = False, vendor: bool = False
+    results: Sequence[Result],
+    path: str,
+    kind: str,
+    identify: bool = False,
+    vendor: bool = False,
+    force: bool = False,
 ) -> str | None:
     """Unless it is for a vendor or `identify` is set, serial numbers and host name are left out.
 
     A vendor also gets an archive, whose path is returned.
     """
     archive = f"{os.path.splitext(path)[0]}.zip" if vendor else None
-    for each in filter(None, (path, archive)):
-        folders.check_output(each)
-    if archive and os.path.exists(archive) and not is_archive(archive):  # Nobody named this one.
+    output_kind = outputs.PDF if kind == "pdf" else outputs.CSV
+    outputs.check_output(path, output_kind, force)
+    if archive:
+        outputs.check_output(archive, outputs.ARCHIVE, force=True)
+    if archive and outputs.is_foreign(archive, outputs.ARCHIVE):  # Nobody named this one.
         raise BadInput(f"The raw output would replace {archive}. Give the report another name.")
     shown = [result if identify or vendor else anonymous(result) for result in results]
     # Each format's library loads only when it is needed.
     if kind == "pdf":
         from nvmetune.report import pdf
 
-        folders.write_output(path, pdf.render(shown, vendor))
+        content = pdf.render(shown, vendor)
     else:
-        folders.write_output(path, spreadsheet.render(shown))
+        content = spreadsheet.render(shown)
+    outputs.write_output(path, content, output_kind, force=force, private=identify or vendor)
     if archive:
-        folders.write_output(archive, render_archive(shown))
+        outputs.write_output(archive, render_archive(shown), outputs.ARCHIVE, private=True)
     return archive

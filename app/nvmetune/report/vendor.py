@@ -6,30 +6,22 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 
+from nvmetune.outputs import ARCHIVE_MARK
 from nvmetune.results import store
 from nvmetune.results.comparing import letter
 from nvmetune.results.model import Result
 
 _LARGEST_REPORT_BYTES = 8 << 20
-_MARK = b"nvmetune vendor archive, format 1"
 
 
 def render(results: Sequence[Result]) -> bytes:
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.comment = _MARK
+        archive.comment = ARCHIVE_MARK
         for place, result in enumerate(results):
             for name, content in _files(result):
                 archive.writestr(f"{letter(place)}/" * (len(results) > 1) + name, content)
     return file.getvalue()
-
-
-def is_archive(path: str) -> bool:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return archive.comment == _MARK
-    except (OSError, ValueError, zipfile.BadZipFile):
-        return False
 
 
 def _files(result: Result) -> Iterator[tuple[str, bytes]]:

@@ -8,12 +8,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from nvmetune import folders
+from nvmetune import folders, outputs
 from nvmetune.errors import BadInput
 from nvmetune.results.model import FORMAT, Result
 from nvmetune_core.errors import Error, Failed, cause
-
-_LARGEST_BYTES = 500_000_000
 
 
 class _Version(msgspec.Struct):
@@ -30,14 +28,14 @@ def encode(result: Result) -> bytes:
     return msgspec.json.encode(result) + b"\n"
 
 
-def save(result: Result, path: str) -> None:
-    folders.write_output(path, encode(result))
+def save(result: Result, path: str, force: bool = False) -> None:
+    outputs.write_output(path, encode(result), outputs.RESULT, force=force, private=True)
 
 
 def load(path: str) -> Result:
     try:
         status = os.stat(path)
-        if not stat.S_ISREG(status.st_mode) or status.st_size > _LARGEST_BYTES:
+        if not stat.S_ISREG(status.st_mode) or status.st_size > outputs.LARGEST_BYTES:
             raise BadInput(f"{path} is not a result file: that is a regular file of under 500 MB.")
         with open(path, "rb") as file:
             content = as_utf8(file.read())
@@ -70,7 +68,8 @@ def looks_like_a_result(path: str) -> bool:
 class ResultKeeper:
     """Saves to the history, and to the user's file. One place's failure spares the other."""
 
-    def __init__(self, study: str, output: str | None) -> None:
+    def __init__(self, study: str, output: str | None, force: bool = False) -> None:
+        self._force = force
         stamp = f"{time.strftime('%Y-%m-%d-%H%M%S')}-{study}-{os.urandom(2).hex()}"
         self._output, self._history_name = output, f"{folders.results_folder()}/{stamp}.json"
         self.planned_path = output or self._history_name
@@ -82,13 +81,14 @@ class ResultKeeper:
         if not result.points and not result.complete:
             return
         with contextlib.suppress(OSError):  # Saving then says what is wrong with the folder.
-            os.makedirs(folders.results_folder(), exist_ok=True)
+            folders.make_private(folders.results_folder())
         in_history = os.path.dirname(self._output or "") == folders.results_folder()
         places = [*filter(None, [self._output]), *[self._history_name] * (not in_history)]
+        saved_before = self.paths
         self.paths, problems = [], {}
         for path in places:
             try:
-                save(result, path)
+                save(result, path, force=self._force or path in saved_before)
                 self.paths.append(path)
             except Error as error:
                 problems[path] = error

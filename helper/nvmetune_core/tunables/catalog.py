@@ -172,14 +172,15 @@ _ALL = (
     ),
     Tunable("governor", "CPU governor", {"performance"}, _each_policy("scaling_governor")),
     Tunable("energy-bias", "CPU energy bias", {"performance"}, _energy_bias),
-    Tunable("turbo", "Turbo", {"on", "off"}, _turbo),
+    Tunable("turbo", "Turbo", {"on", "off"}, _turbo, drastic={"off"}),
     Tunable(
         "p-states",
         "Lowest CPU frequency",
         {"locked"},
         lambda system, _: [MinimumFrequency(system, p) for p in frequency_policies(system)],
+        drastic={"locked"},
     ),
-    Tunable("c-states", "CPU sleep states", {"off"}, _idle_states),
+    Tunable("c-states", "CPU sleep states", {"off"}, _idle_states, drastic={"off"}),
     Tunable("irqbalance", "irqbalance", {"stopped"}, lambda s, _: [Service(s, "irqbalance")]),
     Tunable("irq-affinity", "Interrupt affinity", {"hinted"}, _interrupt_affinity, per_drive=True),
     Tunable(
@@ -216,7 +217,7 @@ _ALL = (
     Tunable("aspm", "Link power saving (ASPM)", {"off"}, _aspm, per_drive=True),
     *NETWORK_TUNABLES,
     *MEMORY_TUNABLES,
-    Tunable("smt", "SMT (Hyper-Threading)", {"off"}, _smt),
+    Tunable("smt", "SMT (Hyper-Threading)", {"off"}, _smt, drastic={"off"}),
     Tunable(
         "poll-queues",
         "Poll queues",

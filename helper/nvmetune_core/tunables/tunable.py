@@ -26,6 +26,8 @@ class Tunable(NamedTuple):
     per_card: bool = False
     #: It could cut the user's own connection, so it goes back unless it is confirmed.
     may_disconnect: bool = False
+    #: Its values that slow or heat the whole machine. They stay in force only where named.
+    drastic: Container[str] = ()
     #: Makes a control again from its key, where they cannot be listed.
     by_key: Callable[[System, str], Control] | None = None
 

@@ -35,6 +35,11 @@ def _running_power_daemons(context: Context) -> list[str]:
     return running
 
 
+def governor_left_to_daemon(context: Context) -> Verdict | None:
+    """The governor's verdict where a power daemon owns it."""
+    return None
+
+
 def revert_warning(context: Context) -> str:
     names = _running_power_daemons(context)
     return (
