@@ -138,7 +138,9 @@ def _complaint(messages: str) -> str:
 
 def _reason(status: int, messages: str) -> str:
     if status < 0:
-        return f"it was ended by signal {-status}"
+        ending = f"it was ended by signal {-status}"
+        complaint = _complaint(messages)
+        return f"{ending} ({complaint})" if complaint else ending
     lines = [line for line in messages.split("\n") if line.strip() and not line.startswith("note:")]
     if lines and status:
         return _complaint(messages) or printable(re.sub(r"^fio: ", "", lines[0]).rstrip("."), 300)

@@ -6,9 +6,13 @@ import fcntl
 import os
 import signal
 import subprocess
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import BinaryIO, NamedTuple
 
+from nvmetune_core.errors import cause
+from nvmetune_core.fio.pinning import Pinning, pin_workers, take_over_pinning
+from nvmetune_core.machine.cpus import format_cpu_list
 from nvmetune_core.system import CLEAN_ENVIRONMENT
 
 STATUS_INTERVAL_MS = 200
@@ -28,12 +32,17 @@ class Launch(NamedTuple):
     files: Mapping[str, str] = {}
     #: SIGTERM for one that has something to clear up, and soon ends by itself.
     ending: int = signal.SIGKILL
+    #: Where the job does not pin its workers itself.
+    pinning: Pinning | None = None
 
 
 def fio_launch(program: str, job: str, descriptors: Sequence[int], read_only: bool) -> Launch:
     command = [program, "--output-format=json+", "--eta=never"]
-    command += [f"--status-interval={STATUS_INTERVAL_MS}ms"] + ["--readonly"] * read_only
-    return Launch([*command, "-"], job, descriptors)
+    command += [f"--status-interval={STATUS_INTERVAL_MS}ms"]
+    if read_only:
+        command.append("--readonly")
+    job, pinning = take_over_pinning(job)
+    return Launch([*command, "-"], job, descriptors, pinning=pinning)
 
 
 def dying_with_us(ending: int = signal.SIGKILL) -> Callable[[], None]:
@@ -80,6 +89,8 @@ class FioProcess:
         self.output = self._process.stdout.fileno()
         with contextlib.suppress(OSError):
             fcntl.fcntl(self.output, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+        if launch.pinning:
+            threading.Thread(target=self._pin, args=[launch.pinning], daemon=True).start()
 
     @property
     def pid(self) -> int:
@@ -106,6 +117,16 @@ class FioProcess:
         assert self._process.stdout
         self._process.stdout.close()
         self._messages.close()
+
+    def _pin(self, pinning: Pinning) -> None:
+        try:
+            pin_workers(self.pid, pinning, lambda: self._process.poll() is None)
+        except OSError as error:
+            # On other CPUs than its own, the run would be recorded falsely.
+            reason = f"Failed to move it to CPU {format_cpu_list(pinning.cpus)}: {cause(error)}\n"
+            with contextlib.suppress(OSError, ValueError):  # It has been closed meanwhile.
+                os.write(self._messages.fileno(), reason.encode())
+            self.kill()
 
 
 class ReportSplitter:
