@@ -1,7 +1,11 @@
-from jeepney import DBusAddress, new_method_call
+import pytest
+from jeepney import DBusAddress, message_bus, new_method_call
 
 from nvmetune.bus import desktop
+from tests.support.mock_services import MockService
 from tests.support.private_bus import wait_until
+
+SUSPENDING = 4
 
 
 def test_sleep_is_blocked_for_just_as_long_as_it_runs(mock_polkit_bus, monkeypatch):
@@ -30,3 +34,41 @@ def test_a_notification_is_text_and_never_markup(mock_polkit_bus, monkeypatch):
     desktop.notify("Done", "<b>a folder</b>")
 
     wait_until(lambda: "&lt;b&gt;a folder" in bus.log)
+
+
+@pytest.fixture
+def portal(mock_polkit_bus, monkeypatch):
+    monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", mock_polkit_bus.address)
+    portal = MockService(
+        mock_polkit_bus,
+        "org.freedesktop.portal.Desktop",
+        "/org/freedesktop/portal/desktop",
+        "org.freedesktop.portal.Inhibit",
+    )
+    portal.add_method("Inhibit", "sua{sv}", "o", "ret = '/request'")
+    return portal
+
+
+def test_the_desktop_is_asked_not_to_suspend_for_as_long_as_it_runs(mock_polkit_bus, portal):
+    def clients():
+        return set(mock_polkit_bus.ask(message_bus.ListNames())[0])
+
+    before = clients()
+
+    with desktop.keeping_awake():
+        assert [flags for _, flags, _ in portal.calls("Inhibit")] == [SUSPENDING]
+        assert clients() - before
+    wait_until(lambda: not clients() - before)
+
+
+@pytest.mark.usefixtures("portal")
+def test_gnome_is_asked_directly_and_with_the_app_id_that_it_insists_on(mock_polkit_bus):
+    name = "org.gnome.SessionManager"
+    gnome = MockService(mock_polkit_bus, name, "/org/gnome/SessionManager", name)
+    gnome.add_method("Inhibit", "susu", "u", "ret = 1")
+
+    with desktop.keeping_awake():
+        ((app_id, _, reason, flags),) = gnome.calls("Inhibit")
+
+    assert (app_id, flags) == ("org.nvmetune.NvmeTune", SUSPENDING)
+    assert reason
