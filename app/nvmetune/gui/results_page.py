@@ -56,8 +56,12 @@ class ResultsPage(QWidget):
         self.history.currentIndexChanged.connect(self._show_chosen)
         self.compare_button = button("Co&mpare…", self._ask_what_to_compare)
         self.open_button = button("&Open…", self._ask_for_file)
-        self.identify = QCheckBox(tr("&Include serial numbers"))
+        self.identify = QCheckBox(tr("&Identify this machine"))
+        self.identify.setToolTip(
+            tr("Adds paths, host names, addresses and serial numbers, which otherwise stay out.")
+        )
         self.vendor = QCheckBox(tr("For a &vendor, with raw output"))
+        self.vendor.setToolTip(tr("Adds the measured drive's serial number, and a zip."))
         self.copy_button = button("Copy as &text", self._copy)
         self.png_button = button("&PNG", partial(self._export, "png"))
         self.csv_button = button("&CSV", partial(self._export, "csv"))
@@ -148,9 +152,7 @@ class ResultsPage(QWidget):
 
     def _show(self, results: Sequence[Result], path: str, problem: str = "") -> None:
         def work_out() -> _Worked:
-            if len(results) > 1:
-                return overlay_charts(results, MOST_CURVES), compare_with_first(results)
-            return [c for r in results if r.points for c in result_charts(r, MOST_CURVES)], []
+            return _charts(results), compare_with_first(results) if len(results) > 1 else []
 
         def fill(worked: _Worked) -> None:
             from nvmetune.gui.plots import ChartGrid
@@ -201,7 +203,7 @@ class ResultsPage(QWidget):
             self._session.complain(error)
 
     def _copy(self) -> None:
-        shown = [each if self.identify.isChecked() else anonymous(each) for each in self.shown]
+        shown = self.shown if self.identify.isChecked() else anonymous(self.shown)
         QApplication.clipboard().setText("\n".join(map(as_text, shown)))
         self._session.told.emit("The figures are on the clipboard.", "good")
 
@@ -215,35 +217,53 @@ class ResultsPage(QWidget):
 
     def _export(self, kind: str) -> None:
         results, identify, vendor = self.shown, self.identify.isChecked(), self.vendor.isChecked()
+        worker, complain = self._session.worker, self._session.complain
+
+        def tell(path: str, archive: str | None) -> None:
+            words = f"The report is in {shown_path(path)}"
+            if archive:
+                words += ", and the raw output in a zip beside it."
+            self._session.told.emit(words, "good")
+
+        def save_picture(path: str, charts: list[Chart]) -> None:
+            picture = self._picture(charts)
+            work = partial(outputs.write_output, path, picture, outputs.PICTURE, force=True)
+            worker.start(partial(work, private=identify), partial(tell, path), complain)
+
+        def charts_to_share() -> list[Chart]:
+            return _charts(results if identify else anonymous(results))
 
         def write(path: str) -> None:
             # The file dialog has asked before it names a file that exists.
-            work: Callable[[], str | None] = partial(
-                write_report, results, path, kind, identify, vendor, force=True
-            )
             if kind == "png":
-                work = partial(
-                    outputs.write_output, path, self._picture(), outputs.PICTURE, force=True
-                )
-            self._session.worker.start(
-                work,
-                lambda archive: self._session.told.emit(
-                    f"The report is in {shown_path(path)}"
-                    + ", and the raw output in a zip beside it." * bool(archive),
-                    "good",
-                ),
-                self._session.complain,
-            )
+                worker.start(charts_to_share, partial(save_picture, path), complain)
+            else:
+                work = partial(write_report, results, path, kind, identify, vendor, force=True)
+                worker.start(work, partial(tell, path), complain)
 
         subject = "comparison" if len(results) > 1 else results[0].study
         name = re.sub(r"[^0-9A-Za-z]+", "-", f"nvmetune {subject} {results[-1].started[:16]}")
         dialogs.choose_file_to_save(self, "Export", f"{name.strip('-')[:80]}.{kind}", write)
 
-    def _picture(self) -> bytes:
+    def _picture(self, charts: list[Chart]) -> bytes:
+        """Drawn anew, since the charts on the screen name the user's folders."""
+        from nvmetune.gui.plots import ChartGrid
+
         assert self.charts
+        grid = ChartGrid()
+        grid.setParent(self)  # For its font and colours. It stays hidden.
+        grid.lay_out(charts)
+        grid.resize(self.charts.size())
         file = QBuffer()
-        self.charts.grab().save(file, "PNG")
+        grid.grab().save(file, "PNG")
+        grid.deleteLater()
         return bytes(file.data().data())
+
+
+def _charts(results: Sequence[Result]) -> list[Chart]:
+    if len(results) > 1:
+        return overlay_charts(results, MOST_CURVES)
+    return [chart for each in results if each.points for chart in result_charts(each, MOST_CURVES)]
 
 
 def _title(stored: store.Stored) -> str:

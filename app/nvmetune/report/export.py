@@ -26,9 +26,9 @@ def write_report(
     vendor: bool = False,
     force: bool = False,
 ) -> str | None:
-    """Unless it is for a vendor or `identify` is set, serial numbers and host name are left out.
+    """Unless `identify` is set, paths, names, addresses and serial numbers are left out.
 
-    A vendor also gets an archive, whose path is returned.
+    A vendor gets the measured drives' serial numbers, and an archive, whose path is returned.
     """
     archive = f"{os.path.splitext(path)[0]}.zip" if vendor else None
     output_kind = outputs.PDF if kind == "pdf" else outputs.CSV
@@ -37,7 +37,7 @@ def write_report(
         outputs.check_output(archive, outputs.ARCHIVE, force=True)
     if archive and outputs.is_foreign(archive, outputs.ARCHIVE):  # Nobody named this one.
         raise BadInput(f"The raw output would replace {archive}. Give the report another name.")
-    shown = [result if identify or vendor else anonymous(result) for result in results]
+    shown = results if identify else anonymous(results, for_vendor=vendor)
     # Each format's library loads only when it is needed.
     if kind == "pdf":
         from nvmetune.report import pdf

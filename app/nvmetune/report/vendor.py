@@ -31,9 +31,14 @@ def _files(result: Result) -> Iterator[tuple[str, bytes]]:
         if point.job:
             yield f"{folder}/job.fio", point.job.encode()
         for run, packed in enumerate(point.raw, 1):
-            try:
-                report = zlib.decompressobj().decompress(packed, _LARGEST_REPORT_BYTES)
-            except zlib.error:
-                yield f"{folder}/run-{run}.damaged", packed
-            else:
+            if report := unpacked(packed):
                 yield f"{folder}/run-{run}.json", report
+            else:
+                yield f"{folder}/run-{run}.damaged", packed
+
+
+def unpacked(raw_report: bytes) -> bytes | None:
+    try:
+        return zlib.decompressobj().decompress(raw_report, _LARGEST_REPORT_BYTES)
+    except zlib.error:
+        return None
