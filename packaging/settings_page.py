@@ -13,8 +13,9 @@ _START = """\
 
 <!-- `make docs` writes this page from app/nvmetune/checklist. -->
 
-Every finding of every profile. Where only the firmware has the control, a finding is `manual` and
-names the BIOS setting. [Changing and undoing](changes.md) says how changes are made and kept.
+Every finding of every profile. Where only a PC's firmware has the control, a finding is `manual`
+and names the BIOS setting. A drive that does not work is offered no setting.
+[Changing and undoing](changes.md) says how changes are made and kept.
 """
 
 

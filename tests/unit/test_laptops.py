@@ -88,6 +88,17 @@ def test_inspect_shows_it_and_a_summary_without_it_opens(nvmetune, machine):
     assert "laptop, has a battery, suspends to idle" in text
 
 
+def test_check_and_doctor_name_the_profile_that_they_used(nvmetune, machine):
+    assert nvmetune("check", "--root", machine.root, "--json").json["profile"] == "best-known"
+
+    machine.write(CHASSIS, 10)
+
+    assert nvmetune("check", "--root", machine.root, "--json").json["profile"] == "workstation"
+    assert (
+        nvmetune("doctor", "--json", host=machine.host()).json["facts"]["Profile"] == "workstation"
+    )
+
+
 def test_the_flatpak_sees_the_same(machine):
     machine.write(DEVICE_TREE, "laptop")
     machine.write("sys/power/mem_sleep", "[s2idle]")

@@ -14,6 +14,7 @@ SLOW_LINKS = {
     ("amd-am4-x470-downtrained-x1", "0000:01:00.0"): "narrowed",
     ("intel-laptop-8th-gen-downtrained-x1", "0000:05:00.0"): "narrowed",
     ("arm-rk3399-nanopi-m4", "0000:01:00.0"): "narrowed",
+    ("arm-orange-pi-5-stuck-at-gen1", "0004:41:00.0"): "slowed",
     ("amd-laptop-5700u-slow-links", "0000:02:00.0"): "slowed",
     ("amd-laptop-5700u-slow-links", "0000:04:00.0"): "slowed",
 }

@@ -4,6 +4,8 @@ from msgspec import Struct
 
 OK, FIX, MANUAL, NOT_APPLICABLE, UNKNOWN = "ok", "fix", "manual", "not-applicable", "unknown"
 WORST_FIRST = (FIX, MANUAL, UNKNOWN, OK, NOT_APPLICABLE)
+#: The finding that says whether a drive works at all.
+DRIVE_STATE = "drive-state"
 STATUS_WORDS = {
     FIX: "Can fix",
     MANUAL: "Your turn",
@@ -55,4 +57,9 @@ class Finding(Struct):
 
 
 def worst_first(findings: list[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: WORST_FIRST.index(finding.status))
+    def rank(finding: Finding) -> int:
+        if (finding.id, finding.status) == (DRIVE_STATE, MANUAL):
+            return -1
+        return WORST_FIRST.index(finding.status)
+
+    return sorted(findings, key=rank)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from nvmetune.checklist import rules  # noqa: F401 (the import registers them)
-from nvmetune.checklist.finding import FIX, MANUAL, NOT_APPLICABLE, Finding
+from nvmetune.checklist.finding import DRIVE_STATE, FIX, MANUAL, NOT_APPLICABLE, Finding
 from nvmetune.checklist.rule import RULES, Context, DriveLogs, Rule, Verdict
 from nvmetune.errors import BadInput
 from nvmetune.host import Host
@@ -30,7 +30,7 @@ class Profile(NamedTuple):
 
 
 _BEST_KNOWN = (
-    *("slot", "link", "numa", "kernel", "fio", "cpu-frequency"),
+    *(DRIVE_STATE, "slot", "link", "numa", "kernel", "fio", "cpu-frequency"),
     *("smt", "turbo", "p-states", "c-states", "governor", "irqbalance", "irq-affinity"),
     *("polling", "hybrid-polling", "scheduler", "power-on-time", "apst", "aspm", "power-daemons"),
     *("temperature", "health", "block-format"),
@@ -51,15 +51,18 @@ _ALL = (
     Profile(
         "throughput",
         "For the most IOPS from many drives",
-        ("governor", "turbo", "scheduler", "iostats", "nomerges", "rq-affinity", "shared-uplink"),
+        (
+            *(DRIVE_STATE, "governor", "turbo", "scheduler", "iostats", "nomerges"),
+            *("rq-affinity", "shared-uplink"),
+        ),
         {"turbo": "on"},
     ),
     Profile(
         "spdk",
         "For SPDK",
         (
-            *("slot", "link", "numa", "iommu", "hugepages", "irq-isolation", "irqbalance"),
-            *("governor", "aspm", "power-daemons", *_KERNEL_DRIVERS),
+            *(DRIVE_STATE, "slot", "link", "numa", "iommu", "hugepages", "irq-isolation"),
+            *("irqbalance", "governor", "aspm", "power-daemons", *_KERNEL_DRIVERS),
         ),
         bypassed=_KERNEL_DRIVERS,
     ),
@@ -129,6 +132,8 @@ def check(
         drives = [placed for placed in drives if placed in swapping]
     context = Context(host, machine, drives, logs, cards)
     findings = _check(context, PROFILES[profile])
+    if PROFILES[profile].path == DRIVE and _all_are_faulty(drives):
+        findings = [_without_its_fix(finding) for finding in findings]
     for name in dict.fromkeys(also):
         if name not in PROFILES[profile].rules:
             findings += _check_alone(context, name)
@@ -149,8 +154,30 @@ def check(
 
 def check_placement(host: Host, machine: Machine, placed: PlacedDrive) -> list[Finding]:
     """What the drive's slot means for its speed, whatever the profile."""
+    if placed.obstacle and not placed.is_readable:
+        return []
     profile = Profile("placement", "", ("slot", "link", "numa", "shared-uplink"))
     return _check(Context(host, machine, [placed], None), profile)
+
+
+def _all_are_faulty(drives: Sequence[PlacedDrive]) -> bool:
+    return bool(drives) and all(placed.obstacle and placed.obstacle.is_fault for placed in drives)
+
+
+def _without_its_fix(finding: Finding) -> Finding:
+    """The processor is tuned for a drive's sake, and there is none to gain from it."""
+    rule = RULES[finding.id]
+    if not rule.of_machine or not rule.writes:
+        return finding
+    return _finding(rule, finding.wanted or "", Verdict(NOT_APPLICABLE, "no working drive"))
+
+
+def _judge_drive(context: Context, rule: Rule, placed: PlacedDrive, wanted: str) -> Verdict:
+    assert rule.of_drive
+    obstacle = placed.obstacle
+    if obstacle and rule.id != DRIVE_STATE and (rule.writes or not obstacle.allows_reading):
+        return Verdict(NOT_APPLICABLE, obstacle.brief)
+    return rule.of_drive(context, placed, wanted)
 
 
 def _check_alone(context: Context, name: str) -> list[Finding]:
@@ -181,7 +208,7 @@ def _check(context: Context, profile: Profile) -> list[Finding]:
                 not context.drives
             )
             for placed in context.drives:
-                verdict = rule.of_drive(context, placed, wanted)
+                verdict = _judge_drive(context, rule, placed, wanted)
                 findings.append(_finding(rule, wanted, verdict, drive=placed.drive.name))
         elif rule.of_card:
             needless = "no wired network card" * (not context.cards)
@@ -213,7 +240,7 @@ def _finding(
         wanted,
         rule.why,
         verdict.needs_reboot,
-        title=rule.title,
+        title=verdict.title or rule.title,
         cost=rule.cost,
         costs_battery=rule.costs_battery or verdict.costs_battery,
         advice=verdict.advice,

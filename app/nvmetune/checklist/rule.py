@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from nvmetune.checklist.finding import FIX, OK, Edit
 from nvmetune.host import Host
+from nvmetune.topology import obstacles
 from nvmetune.topology.machine import Machine, PlacedDrive
 from nvmetune_core.machine import services
 from nvmetune_core.machine.drives import Route
@@ -26,6 +27,8 @@ class Verdict(NamedTuple):
     needs_reboot: bool = False
     #: For a rule that costs battery with only some of its values.
     costs_battery: bool = False
+    #: Where the rule's own does not fit this machine.
+    title: str = ""
 
 
 class Survey(NamedTuple):
@@ -56,6 +59,7 @@ class Context:
         self, tunable: str, value: str, routes: Sequence[Route] = (), card: Card | None = None
     ) -> Survey:
         readings, edits = [], []
+        routes = [route for route in routes if _may_tune(route, tunable)]
         for group in [[route] for route in routes] if TUNABLES[tunable].per_drive else [[]]:
             wwid = group[0].namespace.wwid if group else card.subject if card else None
             for control, text in TUNABLES[tunable].targets(self.system, group, value, wwid or ""):
@@ -76,6 +80,13 @@ class Context:
     @cached_property
     def _processes(self) -> frozenset[str]:
         return services.process_names(self.system)
+
+
+def _may_tune(route: Route, tunable: str) -> bool:
+    # Before Linux 6.10, only mq-deadline keeps the writes to a zone in their order.
+    if route.namespace.zoned and tunable == "scheduler":
+        return False
+    return obstacles.of_route(route) is None
 
 
 MachineJudge = Callable[[Context, str], Verdict]

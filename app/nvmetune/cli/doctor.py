@@ -55,6 +55,8 @@ def _facts(host: Host) -> dict[str, str]:
     for drive in summary.drives:
         link = drive.link and drive.link.text
         about = drive.model, drive.firmware, drive.attachment, *drive.via, link
+        if drive.problem:
+            about += (drive.problem.brief,)
         facts[drive.name] = ", ".join(str(each) for each in about if each)
     for number, card in enumerate(summary.cards, 1):  # A card's name can hold its address.
         facts[f"Card {number}"] = f"{card.driver}, {card.speed}, MTU {card.mtu}"

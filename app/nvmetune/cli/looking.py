@@ -18,6 +18,9 @@ def inspect(options: Namespace, host: Host) -> int:
     else:
         from nvmetune.cli import views
 
+        for drive in summary.drives:
+            if drive.problem and drive.problem.fault:
+                views.say(f"{drive.name}: {drive.problem.brief}. See below.\n", "bold red")
         views.show_machine(summary)
         if options.network:
             views.show_network(summary)

@@ -68,7 +68,9 @@ class MachinePage(QWidget):
             self.picture.buttons[drive.name].setChecked(True)
             limit = [Notice(drive.limit, "warning")] if drive.limit else []
             heading = label(drive.model or "NVMe controller", "heading")
-            others = [(name, value) for name, value in drive.facts() if name != "Limit"]
+            others = [
+                (name, value) for name, value in drive.facts() if name not in ("Limit", "State")
+            ]
             cards.append(frame(column(heading, *limit, facts(others))))
         cards.append(frame(column(label("System", "heading"), facts(summary.facts()))))
         self._right.fill(*cards)
@@ -102,8 +104,10 @@ class MachinePage(QWidget):
         notes = [*summary.notes, *filter(None, [summary.fio.problem])]
         inside = self.picture, *([] if drives or path != DRIVE else [label(_NO_DRIVE, "lead")])
         self._meaning = column()
+        problems = (drive.problem for drive in summary.drives)
+        faults = [Notice(each.explanation, "bad") for each in problems if each and each.fault]
         warnings = (Notice(note, "warning") for note in notes)
-        self._left.fill(*warnings, frame(column(*inside, STRETCH)), self._meaning)
+        self._left.fill(*faults, *warnings, frame(column(*inside, STRETCH)), self._meaning)
 
     def _choose(self, name: str) -> None:
         assert self._session.survey

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QComboBox
 from nvmetune.gui import dialogs
 from nvmetune.gui.session import Survey, identity_of
 from nvmetune.measure.targets import SPDK_NULL, shown_path
+from nvmetune.topology import obstacles
 from nvmetune.topology.machine import PlacedDrive
 from nvmetune.translation import tr
 
@@ -79,4 +80,5 @@ def _folder(folder: str) -> Choices:
 
 
 def _whole(placed: PlacedDrive) -> Choices:
-    return {(n.wwid or n.name,): f"The whole drive {n.name}" for n in placed.drive.namespaces}
+    spaces = (route.namespace for route in placed.routes if obstacles.is_readable(route))
+    return {(n.wwid or n.name,): f"The whole drive {n.name}" for n in spaces}

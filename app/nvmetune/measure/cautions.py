@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from nvmetune.checklist.finding import MANUAL, Finding
 from nvmetune.checklist.rules.health import is_optane
-from nvmetune.measure import scratch
 from nvmetune.measure.targets import SPDK_NULL, Target
 from nvmetune.topology.machine import Machine
 from nvmetune_core.fio.workload import Workload
@@ -35,8 +34,8 @@ def about_target(
         return
     if workload.engine == "null":
         yield Caution("The null engine touches no drive: these figures show only the CPU.", True)
-        if mount and scratch.is_in_memory(mount):
-            yield Caution(f"The target is in memory ({mount.file_system}).", True)
+        if target.memory:
+            yield Caution(f"The target is in memory ({target.memory}).", True)
         return
     if mount and mount.file_system.startswith(_CACHING):
         yield Caution(f"{mount.file_system} can answer from a cache, even for direct I/O.", True)
@@ -58,7 +57,7 @@ def about_target(
         and not any(is_optane(placed.drive) for placed in target.drives)
     ):
         yield SHORT_WRITES
-    if target.is_drive and machine.blocks.uses(target.name):
+    if target.is_drive and machine.uses_of(target.name):
         yield Caution("The drive is in use, so other programs' requests may be mixed in.")
 
 

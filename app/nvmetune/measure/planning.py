@@ -16,7 +16,13 @@ from nvmetune.measure.paging.workload import limit_of, memory_target
 from nvmetune.measure.request import OPTIONS, PAGING, Request, Trial
 from nvmetune.measure.studies import STUDIES
 from nvmetune.measure.studies.study import Design, Setup, Study
-from nvmetune.measure.targets import SPDK_NULL, find_target
+from nvmetune.measure.targets import (
+    SPDK_NULL,
+    Unusable,
+    check_readable,
+    check_writable,
+    find_target,
+)
 from nvmetune.paths import MEMORY, NETWORK
 from nvmetune.results.model import Skipped
 from nvmetune.topology.machine import Machine
@@ -24,6 +30,7 @@ from nvmetune.topology.swap import runs_memory_drive
 from nvmetune.units import format_size, sentence
 from nvmetune_core.errors import Refused, printable
 from nvmetune_core.fio.workload import ENGINES
+from nvmetune_core.machine.drives import Route, routes_to
 from nvmetune_core.spdk.launch import why_not
 
 #: The best first.
@@ -65,6 +72,10 @@ def make_outline(host: Host, request: Request) -> Outline:
             targets.append(
                 find_target(host.system, machine, name, request.size_bytes, study.scratch_bytes)
             )
+        except Unusable as error:
+            if not request.resumes or not study.spares_the_rest:
+                raise
+            absent.append(str(error))
         except BadInput:
             if not request.resumes:
                 raise
@@ -89,7 +100,7 @@ def make_outline(host: Host, request: Request) -> Outline:
     for target in targets:
         if not target.is_drive and request.engine != "null" and target.path != SPDK_NULL:
             sharing = (t.span_bytes for t in targets if not t.is_drive and t.mount == target.mount)
-            scratch.check_folder(target.path, target.mount, sum(sharing))
+            scratch.check_folder(target.path, target.mount, sum(sharing), target.memory)
     return Outline(study, setup, design)
 
 
@@ -121,11 +132,18 @@ def _over_the_network(host: Host, machine: Machine, study: Study, request: Reque
     network = Network(
         here, [here] * len(request.initiator_hosts or [here]), is_shared, bool(others)
     )
+    routes: list[Route] = []
     if not request.target_host:
-        exports.find_drives(here.machine, exports.drive_names(request))
+        for _, space in exports.find_drives(here.machine, exports.drive_names(request)):
+            own = routes_to((placed.drive for placed in machine.drives), space.wwid or "")
+            check_readable(own)
+            routes += own
     targets = [exports.as_target(request)]
     setup = Setup(host, machine, request, targets, "libaio", study.length, network=network)
-    return Outline(study, setup, runnable_design(study, setup))
+    design = runnable_design(study, setup)
+    if any(trial.workload.writes for trial in design.trials):
+        check_writable(routes)
+    return Outline(study, setup, design)
 
 
 def _for_the_null_device(request: Request) -> Request:
@@ -143,6 +161,8 @@ def runnable_design(
     design, trials = study.design(setup), []
     for trial in design.trials:
         trial.workload.check()
+        if trial.workload.writes and trial.workload.engine != "null":
+            trial.target.check_writable()
         if trial.target.kind in ("", "null") and (
             reason := _obstacle(setup, trial) or refusal(trial)
         ):

@@ -4,8 +4,10 @@ import contextlib
 import ctypes
 import errno
 import fcntl
+import glob
 import mmap
 import os
+import re
 import struct
 import tempfile
 
@@ -15,14 +17,8 @@ from nvmetune_core.errors import Refused, cause
 from nvmetune_core.machine.blocks import Mount
 
 _SMALLEST_DEFAULT_BYTES = 16 * MIB
-_IN_MEMORY = ("tmpfs", "ramfs", "devtmpfs", "hugetlbfs")
+_PROBE_BYTES = 1 << 16
 _GET_FLAGS, _SET_FLAGS, _NO_COPY_ON_WRITE = 0x80086601, 0x40086602, 0x00800000
-
-
-def is_in_memory(mount: Mount | None) -> bool:
-    return mount is not None and (
-        mount.file_system in _IN_MEMORY or mount.source.startswith(("/dev/zram", "/dev/ram"))
-    )
 
 
 def room_in(folder: str) -> int:
@@ -40,20 +36,41 @@ def settle_size(folder: str, wanted_bytes: int | None, usual_bytes: int = GIB) -
     return max(_SMALLEST_DEFAULT_BYTES, min(usual_bytes, room_in(folder)))
 
 
-def check_folder(folder: str, mount: Mount | None, size_bytes: int) -> None:
+def check_folder(folder: str, mount: Mount | None, size_bytes: int, memory: str | None) -> None:
     """Tries all that the run will need, short of filling the file."""
-    if mount and is_in_memory(mount):
-        raise Refused(
-            f"{folder} is in memory ({mount.file_system} on {mount.source}), so it would measure "
-            "RAM. Choose a folder on a drive."
-        )
-    os.close(create(folder, mount))
-    if size_bytes > (room := room_in(folder)):
-        advice = f"Choose a size up to {room // MIB}M" if room else "Free some space"
-        raise Refused(
-            f"{folder} has no room for a scratch file of {format_size(size_bytes, binary=True)}, "
-            f"since a tenth of its file system stays free. {advice}, or use another folder."
-        )
+    if memory:
+        raise _in_memory(folder, memory)
+    descriptor = create(folder, mount)
+    try:
+        # An overlay's upper folder is often out of sight, as in a container or a live system.
+        if mount and mount.file_system == "overlay" and _stays_in_memory(descriptor):
+            raise _in_memory(folder, "beneath its overlay")
+        _check_room(folder, mount, size_bytes)
+        if _may_have_quota(mount):
+            _allocate(descriptor, size_bytes, folder)
+            os.ftruncate(descriptor, 0)
+    finally:
+        os.close(descriptor)
+
+
+def _in_memory(folder: str, layer: str) -> Refused:
+    return Refused(
+        f"{folder} is in memory ({layer}), so it would measure RAM. Choose a folder on a drive."
+    )
+
+
+def _check_room(folder: str, mount: Mount | None, size_bytes: int) -> None:
+    room = room_in(folder)
+    if size_bytes <= room:
+        return
+    space = "its file system"
+    if mount and (mount.file_system == "zfs" or "prjquota" in mount.options):
+        space = "its file system, or of its quota,"  # These show a quota as their size.
+    advice = f"Choose a size up to {room // MIB}M" if room else "Free some space"
+    raise Refused(
+        f"{folder} has no room for a scratch file of {format_size(size_bytes, binary=True)}, "
+        f"since a tenth of {space} stays free. {advice}, or use another folder."
+    )
 
 
 def create(folder: str, mount: Mount | None) -> int:
@@ -68,7 +85,12 @@ def create(folder: str, mount: Mount | None) -> int:
     try:
         if mount and mount.file_system == "btrfs":
             _stop_copy_on_write(descriptor)
+        if _may_have_quota(mount):
+            _allocate(descriptor, _PROBE_BYTES, folder)
         _try_direct_io(descriptor)
+    except Refused:
+        os.close(descriptor)
+        raise
     except OSError as error:
         os.close(descriptor)
         problem = "refuses direct I/O, so only its cache could be measured"
@@ -81,8 +103,42 @@ def create(folder: str, mount: Mount | None) -> int:
 def reserve(descriptor: int, size_bytes: int) -> None:
     """fio would delete a file that is too short. Space that is taken at once lies together."""
     os.ftruncate(descriptor, size_bytes)
+    _allocate(descriptor, size_bytes, "the folder")
+
+
+def _may_have_quota(mount: Mount | None) -> bool:
+    if mount is None:
+        return False
+    if mount.file_system == "btrfs":
+        return bool(glob.glob("/sys/fs/btrfs/*/qgroups"))
+    return any("quota" in option and option != "noquota" for option in mount.options)
+
+
+def _allocate(descriptor: int, size_bytes: int, folder: str) -> None:
+    """Only here does btrfs name a quota: to a direct write it says that no space is left."""
     # Not posix_fallocate: without support, that writes the whole file, with no way to stop.
-    ctypes.CDLL(None).fallocate64(descriptor, 0, ctypes.c_int64(0), ctypes.c_int64(size_bytes))
+    libc = ctypes.CDLL(None, use_errno=True)
+    failed = libc.fallocate64(descriptor, 0, ctypes.c_int64(0), ctypes.c_int64(size_bytes))
+    if not failed or ctypes.get_errno() != errno.EDQUOT:
+        return
+    if size_bytes <= _PROBE_BYTES:
+        raise Refused(f"A quota on {folder} is used up. Choose another folder, or have it raised.")
+    raise Refused(
+        f"A quota on {folder} leaves no room for a scratch file of "
+        f"{format_size(size_bytes, binary=True)}, whatever is free on the drive. Choose a smaller "
+        "size or another folder, or have the quota raised."
+    )
+
+
+def _stays_in_memory(descriptor: int) -> bool:
+    """After a direct write, a page is dirty only where there is no device to write it to."""
+    with mmap.mmap(descriptor, mmap.PAGESIZE, prot=mmap.PROT_READ) as page:
+        page.read(1)
+        with open("/proc/self/smaps", errors="replace") as file:
+            mappings = re.split(r"\n(?=[0-9a-f]+-)", file.read())
+    name = os.readlink(f"/proc/self/fd/{descriptor}").rpartition("/")[2]
+    own = (each for each in mappings if each.partition("\n")[0].endswith(f"/{name}"))
+    return any(re.search(r"_Dirty: +[1-9]", each) for each in own)
 
 
 def _create_nameless(folder: str) -> int:
@@ -106,7 +162,7 @@ def _stop_copy_on_write(descriptor: int) -> None:
 def _try_direct_io(descriptor: int) -> None:
     direct = os.open(f"/proc/self/fd/{descriptor}", os.O_RDWR | os.O_DIRECT)
     try:
-        with mmap.mmap(-1, 1 << 16) as aligned:
+        with mmap.mmap(-1, _PROBE_BYTES) as aligned:
             os.write(direct, aligned)
     finally:
         os.close(direct)

@@ -10,15 +10,20 @@ from nvmetune.flatpak import is_flatpak
 from nvmetune.folders import cache_home
 from nvmetune.measure import scratch
 from nvmetune.results.model import TargetSummary
+from nvmetune.topology import obstacles
 from nvmetune.topology.links import joint_limit_mb_s
 from nvmetune.topology.machine import Machine, PlacedDrive
-from nvmetune.units import GIB, MIB
+from nvmetune.units import GIB, MIB, join_words
 from nvmetune_core.errors import Refused, cause, printable
 from nvmetune_core.machine.blocks import Block, Mount
 from nvmetune_core.machine.drives import Route, routes_to
 from nvmetune_core.system import System
 
 SPDK_NULL = "spdk:null"
+
+
+class Unusable(Refused):
+    """The target is there, and in no state to be measured."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +45,8 @@ class Target:
     #: For what is neither a folder nor a drive: null, fabric or memory.
     kind: str = ""
     fixed_limit_mb_s: int | None = None
+    #: For a folder whose data stays in RAM, the layer that keeps it there.
+    memory: str | None = None
 
     @property
     def members(self) -> tuple["Target", ...]:
@@ -72,6 +79,11 @@ class Target:
             return ", ".join(member.name for member in self.joined)
         return self.routes[0].namespace.name if self.is_drive else shown_path(self.path)
 
+    def check_writable(self) -> None:
+        """For writes straight to a drive. A folder is tried with a scratch file."""
+        if self.is_drive:
+            check_writable(self.routes)
+
     def summary(self) -> TargetSummary:
         models = dict.fromkeys(placed.drive.model for placed in self.drives)
         return TargetSummary(
@@ -103,6 +115,23 @@ def join(targets: Sequence[Target]) -> Target:
     )
 
 
+def check_writable(routes: Sequence[Route]) -> None:
+    for route in routes:
+        if reason := obstacles.why_unwritable(route.namespace):
+            raise Refused(
+                f"{reason} So nvmetune does not write to it. It can measure reads: choose a "
+                "study that only reads, or --workload randread."
+            )
+
+
+def check_readable(routes: Sequence[Route]) -> None:
+    """One open way is enough: shared storage and mirrors go on without the others."""
+    found = [obstacles.of_route(route) for route in routes]
+    blocking = [each for each in found if each and not each.allows_reading]
+    if blocking and len(blocking) == len(routes):
+        raise Unusable(blocking[0].explanation)
+
+
 def shown_path(path: str) -> str:
     """A name that is not valid UTF-8 still has to go into JSON."""
     return os.fsencode(path).decode(errors="replace")
@@ -125,14 +154,12 @@ def find_target(
             system, machine, folder, scratch.settle_size(folder, size_bytes, usual_bytes)
         )
     bare = (os.path.realpath(name) if os.path.lexists(name) else name).removeprefix("/dev/")
-    for route in (route for placed in machine.drives for route in placed.routes):
-        only_one = len(route.drive.namespaces) == 1
-        if bare in (
-            route.namespace.name,
-            route.namespace.wwid,
-            only_one and route.drive.controller,
-        ):
-            return _drive(machine, route)
+    for placed in machine.drives:
+        if bare == placed.drive.name:
+            return _drive(machine, _only_route(placed))
+        for route in placed.routes:
+            if bare in (route.namespace.name, route.namespace.wwid):
+                return _drive(machine, route)
     try:
         is_device = stat.S_ISBLK(os.stat(name).st_mode)
     except (OSError, ValueError) as error:
@@ -151,6 +178,8 @@ def find_target(
 
 def suggest_folder(machine: Machine, placed: PlacedDrive | None) -> str | None:
     """A folder of the user's that lies on the drive, through any LUKS, LVM or btrfs between."""
+    if placed and placed.obstacle:
+        return None
     own = [cache_home()] if is_flatpak() else [os.path.expanduser("~"), "/var/tmp", os.getcwd()]
     names = {namespace.name for namespace in placed.drive.namespaces} if placed else set()
     mounted = [mount.folder for name in sorted(names) for mount in machine.blocks.mounts_on(name)]
@@ -159,16 +188,34 @@ def suggest_folder(machine: Machine, placed: PlacedDrive | None) -> str | None:
         if os.path.isdir(folder) and os.access(folder, os.W_OK | os.X_OK):
             mount = _mount_of(machine, os.path.realpath(folder))
             on_drive = not placed or names & {block.name for block in _stack(machine, mount)}
-            if on_drive and not scratch.is_in_memory(mount):
+            if on_drive and not _memory_beneath(machine, mount):
                 return folder
     return None
 
 
+def _only_route(placed: PlacedDrive) -> Route:
+    drive = placed.drive
+    if not drive.controller:
+        raise Unusable(f"The drive at {drive.name} is not with the kernel's NVMe driver now.")
+    if len(placed.routes) == 1:
+        return placed.routes[0]
+    if placed.obstacle and not placed.is_readable:
+        raise Unusable(placed.obstacle.explanation)
+    names = [namespace.name for namespace in drive.namespaces]
+    raise BadInput(
+        f"{drive.name} has {len(names)} namespaces: {join_words(names)}. Give one of them, such "
+        f"as /dev/{names[0]}."
+    )
+
+
 def _drive(machine: Machine, route: Route) -> Target:
     namespace = route.namespace
+    every = (each for placed in machine.drives for each in placed.routes)
+    check_readable([each for each in every if each.namespace.name == namespace.name])
     if not namespace.wwid or not namespace.size_bytes:
         raise Refused(f"{namespace.name} reports no identifier or no size. Measure a folder on it.")
     routes = routes_to((placed.drive for placed in machine.drives), namespace.wwid)
+    routes = tuple(filter(obstacles.is_readable, routes))
     drives = tuple(placed for placed in machine.drives if placed.drive in [r.drive for r in routes])
     stack = tuple(machine.blocks.stack_below(namespace.name))
     size, block = namespace.size_bytes, namespace.block_bytes or 512
@@ -182,7 +229,19 @@ def _folder(system: System, machine: Machine, folder: str, span_bytes: int) -> T
     drives = tuple(d for d in machine.drives if any(r.namespace.name in names for r in d.routes))
     routes = tuple(route for d in drives for route in d.routes if route.namespace.name in names)
     blocks = (system.read_int(f"{block.folder}/queue/logical_block_size") or 0 for block in stack)
-    return Target(folder, span_bytes, max([512, *blocks]), drives, routes, stack, mount=mount)
+    disks = {block.name for block in stack if block.kind == "disk"}
+    if disks <= {route.namespace.name for route in routes}:
+        check_readable(routes)
+    return Target(
+        path=folder,
+        span_bytes=span_bytes,
+        block_bytes=max([512, *blocks]),
+        drives=drives,
+        routes=routes,
+        stack=stack,
+        mount=mount,
+        memory=_memory_beneath(machine, mount),
+    )
 
 
 def _mount_of(machine: Machine, folder: str) -> Mount | None:
@@ -198,5 +257,8 @@ def _mount_of(machine: Machine, folder: str) -> Mount | None:
 
 
 def _stack(machine: Machine, mount: Mount | None) -> tuple[Block, ...]:
-    names = machine.blocks.devices_of(mount) if mount else []
-    return tuple(dict.fromkeys(b for name in names for b in machine.blocks.stack_below(name)))
+    return machine.layers.stack_of(mount) if mount else ()
+
+
+def _memory_beneath(machine: Machine, mount: Mount | None) -> str | None:
+    return machine.layers.memory_beneath(mount) if mount else None

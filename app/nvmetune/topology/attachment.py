@@ -19,6 +19,7 @@ class Platform(NamedTuple):
     guest: str | None  # The evidence, if this is a virtual machine.
     x86: bool
     cpu_model: str
+    cpu_vendor: str = ""
 
 
 class Placement(NamedTuple):
@@ -47,7 +48,12 @@ def read_platform(system: System, cpuinfo: dict[str, str]) -> Platform:
         # An x86 guest of a cloud always has the flag, so without it this is their bare metal.
         cloud = match[0] in ("Amazon EC2", "Google Compute Engine", "Alibaba Cloud ECS")
         guest = None if cloud and "flags" in cpuinfo else f"the firmware names {match[0]}"
-    return Platform(guest, "flags" in cpuinfo, cpuinfo.get("model name", ""))
+    return Platform(
+        guest,
+        x86="flags" in cpuinfo,
+        cpu_model=cpuinfo.get("model name", ""),
+        cpu_vendor=cpuinfo.get("vendor_id", ""),
+    )
 
 
 def place(drive: Drive, platform: Platform) -> Placement:

@@ -32,9 +32,19 @@ class Link(NamedTuple):
             return "full" if self.now == self.drive_best else "unknown"
         if self.now.width < self.best.width:
             return "narrowed"
-        if raw_mb_s(self.best) < raw_mb_s(self.drive_best):
-            return "slot-limited"
-        return "slowed" if self.now.speed_gts < self.best.speed_gts else "full"
+        if self.is_slowed:
+            return "slowed"
+        return "slot-limited" if self.has_slow_slot else "full"
+
+    @property
+    def is_slowed(self) -> bool:
+        return bool(self.now and self.best and self.now.speed_gts < self.best.speed_gts)
+
+    @property
+    def has_slow_slot(self) -> bool:
+        if not self.best or not self.drive_best:
+            return False
+        return raw_mb_s(self.best) < raw_mb_s(self.drive_best)
 
     @property
     def under_load(self) -> LinkRate | None:
@@ -123,37 +133,45 @@ def joint_limit_mb_s(
     return total
 
 
+def bottleneck(link: Link | None, shared: list[Uplink]) -> Uplink | None:
+    """The uplink that carries less than the drive's own link does."""
+    narrowest = min((u for u in shared if u.rate), key=_uplink_mb_s, default=None)
+    if not link or not link.under_load or not narrowest or not narrowest.rate:
+        return None
+    return narrowest if usable_mb_s(narrowest.rate) < usable_mb_s(link.under_load) else None
+
+
 def explain_limit(link: Link | None, shared: list[Uplink]) -> str | None:
-    """One sentence for a path that allows less than the drive's interface does."""
+    """For a path that allows less than the drive's interface does."""
     if not link or not link.now or not link.drive_best:
         return None
     interface = usable_mb_s(link.drive_best)
     rate = link.under_load or link.now
-    narrowest = min((u for u in shared if u.rate), key=_uplink_mb_s, default=None)
-    if narrowest and narrowest.rate and usable_mb_s(narrowest.rate) < usable_mb_s(rate):
-        return (
-            f"The {narrowest.name}'s uplink ({describe_rate(narrowest.rate)}) allows about "
-            f"{usable_mb_s(narrowest.rate):,} MB/s and the drive's interface about {interface:,}; "
+    sentences = []
+    if link.is_slowed:
+        sentences.append(
+            f"The link now allows about {usable_mb_s(link.now):,} MB/s, and both ends could do "
+            f"about {usable_mb_s(rate):,}. An idle link often slows to save power; a measurement "
+            "shows whether it speeds up."
+        )
+    if (uplink := bottleneck(link, shared)) and uplink.rate:
+        sentences.append(
+            f"The {uplink.name}'s uplink ({describe_rate(uplink.rate)}) allows about "
+            f"{usable_mb_s(uplink.rate):,} MB/s and the drive's interface about {interface:,}; "
             "no setting changes that."
         )
-    if link.state == "narrowed" and link.best:
-        return (
+    elif link.state == "narrowed" and link.best:
+        sentences.append(
             f"Only {link.now.width} of {link.best.width} lanes are in use, which allows about "
             f"{usable_mb_s(rate):,} MB/s where the drive's interface allows about {interface:,}."
         )
-    if link.state == "slot-limited":
-        return (
-            f"This slot allows about {usable_mb_s(rate):,} MB/s and the drive's interface about "
+    elif link.has_slow_slot:
+        slot = "At its best this slot" if link.is_slowed else "This slot"
+        sentences.append(
+            f"{slot} allows about {usable_mb_s(rate):,} MB/s and the drive's interface about "
             f"{interface:,}; no setting changes that."
         )
-    if link.state == "slowed":
-        return (
-            f"The link now allows about {usable_mb_s(link.now):,} MB/s, and both ends "
-            "could do about "
-            f"{usable_mb_s(rate):,}. An idle link often slows to save power; a measurement shows "
-            "whether it speeds up."
-        )
-    return None
+    return " ".join(sentences) or None
 
 
 def _uplink_mb_s(uplink: Uplink) -> float:

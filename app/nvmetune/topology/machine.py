@@ -2,15 +2,24 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from nvmetune.errors import BadInput
+from nvmetune.topology import obstacles
 from nvmetune.topology.attachment import Placement, Platform, place, read_platform
+from nvmetune.topology.layers import Layers
 from nvmetune.topology.links import Link, Uplink, explain_limit, own_link, uplinks
 from nvmetune_core.errors import printable
 from nvmetune_core.machine.blocks import BlockGraph
-from nvmetune_core.machine.cpus import Cpu, Node, read_cpuinfo, read_cpus, read_nodes
+from nvmetune_core.machine.cpus import (
+    Cpu,
+    Node,
+    nodes_by_distance,
+    read_cpuinfo,
+    read_cpus,
+    read_nodes,
+)
 from nvmetune_core.machine.drives import Drive, Route, read_drives
 from nvmetune_core.machine.network import Card, read_cards
 from nvmetune_core.machine.power import Power, read_power
@@ -48,7 +57,21 @@ class PlacedDrive(NamedTuple):
         return [Route(self.drive, namespace) for namespace in self.drive.namespaces]
 
     @property
+    def obstacle(self) -> obstacles.Obstacle | None:
+        return obstacles.of_drive(self.drive)
+
+    @property
+    def working_routes(self) -> list[Route]:
+        return [route for route in self.routes if not obstacles.of_route(route)]
+
+    @property
+    def is_readable(self) -> bool:
+        return any(map(obstacles.is_readable, self.routes))
+
+    @property
     def limit(self) -> str | None:
+        if self.obstacle and not self.is_readable:
+            return None
         return explain_limit(self.link, self.uplinks)
 
     @property
@@ -69,6 +92,9 @@ class Machine(NamedTuple):
     nodes: tuple[Node, ...]
     drives: tuple[PlacedDrive, ...]
     blocks: BlockGraph
+    layers: Layers
+    #: For each node, every node by its distance.
+    neighbours: Mapping[int, Sequence[int]]
     cards: tuple[Card, ...] = ()
     swap: tuple[SwapArea, ...] = ()
     power: Power = Power()
@@ -84,6 +110,16 @@ class Machine(NamedTuple):
     @property
     def core_count(self) -> int:
         return len({cpu.core for cpu in self.cpus})
+
+    def node_of(self, number: int | None) -> Node | None:
+        return next((n for n in self.nodes if number in (n.number, *n.aliases)), None)
+
+    def cpus_near(self, number: int | None) -> tuple[int, ...]:
+        """The node's own CPUs or, where it has none, those of the nearest node that has."""
+        if not (home := self.node_of(number)):
+            return ()
+        nodes = (home, *map(self.node_of, self.neighbours[home.number]))
+        return next((node.cpus for node in nodes if node and node.cpus), ())
 
     def drives_named(self, names: list[str]) -> list[PlacedDrive]:
         """All the drives where no name is given."""
@@ -111,8 +147,15 @@ class Machine(NamedTuple):
         return [card for card in self.cards if card.name in names] or ranked[:1]
 
     def holds_system(self, drive: Drive) -> bool:
-        mounts = (mount for n in drive.namespaces for mount in self.blocks.mounts_on(n.name))
-        return any(mount.folder in _SYSTEM_FOLDERS for mount in mounts)
+        return any(
+            self.layers.may_lie_on(mount, namespace.name)
+            for mount in self.blocks.mounts
+            if mount.folder in _SYSTEM_FOLDERS
+            for namespace in drive.namespaces
+        )
+
+    def uses_of(self, disk: str) -> list[str]:
+        return self.blocks.uses(disk) + self.layers.pool_uses(disk)
 
 
 def read_machine(system: System) -> Machine:
@@ -123,15 +166,18 @@ def read_machine(system: System) -> Machine:
         placement = place(drive, platform)
         placed.append(PlacedDrive(drive, placement, own_link(drive, placement), uplinks(placement)))
     blocks = BlockGraph(system, tuple(n.folder for drive in drives for n in drive.namespaces))
+    nodes = read_nodes(system)
     return Machine(
         kernel=_read_kernel(system),
         platform=platform,
         board=system.read("/sys/class/dmi/id/board_name") or None,
         cpus=cpus,
         cpu_mhz=_highest_mhz(cpus, cpuinfo),
-        nodes=read_nodes(system),
+        nodes=nodes,
+        neighbours={node.number: nodes_by_distance(system, node.number) for node in nodes},
         drives=tuple(placed),
         blocks=blocks,
+        layers=Layers(system, blocks),
         swap=tuple(read_swap(system, blocks)),
         cards=tuple(read_cards(system)),
         power=read_power(system),

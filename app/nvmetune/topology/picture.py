@@ -52,16 +52,27 @@ class _Branch:
     below: dict[str, "_Branch"] = field(default_factory=dict)
 
 
-def trouble_with(drive: DriveSummary) -> str | None:
-    """A few words for a path that holds the drive back."""
-    state = drive.link.state if drive.link else None
-    if state == "narrowed":
-        return "Lanes missing: reseat it or change slot"
-    if drive.attachment == "chipset":
+def trouble_with(drive: DriveSummary, in_laptop: bool) -> str | None:
+    """A few words for what holds the drive back. A laptop has no other slot to offer."""
+    if drive.problem:
+        return _capitalised(drive.problem.brief) if drive.problem.fault else None
+    link = drive.link
+    if link and link.state == "narrowed":
+        return (
+            "Lanes missing: reseat it" if in_laptop else "Lanes missing: reseat it or change slot"
+        )
+    if drive.attachment == "chipset" and not in_laptop:
         return "Behind the chipset: move it to a CPU slot"
-    if drive.limit and state != "slowed":
-        return "Held back by its slot: use a faster one"
+    if link and link.state == "slowed":
+        # Alone, that is no trouble until it is seen under load.
+        return "Link slowed, even for this slow slot" if link.has_slow_slot else None
+    if drive.limit:
+        return "Held back by its slot" if in_laptop else "Held back by its slot: use a faster one"
     return None
+
+
+def _capitalised(words: str) -> str:
+    return words[:1].upper() + words[1:]
 
 
 def draw_machine(machine: MachineSummary, width: float, with_cards: bool = False) -> Picture:
@@ -126,13 +137,16 @@ def _tree(machine: MachineSummary, cards: list[CardSummary]) -> list[_Branch]:
             f"NUMA node {node.number}",
             node.cpus and f"CPUs {node.cpus}",
         )
+        if not node.has_memory:
+            lines += ("No memory",)
         roots[node.number] = _Branch(lines)
     single = not roots
     if single:
         cores = f"{machine.cpu.cores} cores" if machine.cpu.cores else ""
         roots[0] = _Branch(("Virtual CPU" if machine.virtual else "CPU", "single node", cores))
 
-    def root_of(node: int | None) -> _Branch:
+    def root_of(number: int | None) -> _Branch:
+        node = next((each.number for each in machine.nodes if number in each.aliases), number)
         if single or node in roots:
             return roots[0 if single else node]
         return roots.setdefault(None, _Branch(("Node unknown", "no affinity given", "")))
@@ -143,13 +157,15 @@ def _tree(machine: MachineSummary, cards: list[CardSummary]) -> list[_Branch]:
         else:
             branch = root_of(drive.numa_node)
         for hop in drive.path:
-            title = hop.name[:1].upper() + hop.name[1:]
-            about = title, "shared uplink" * (hop.name != "VMD"), hop.uplink or ""
-            branch = branch.below.setdefault(hop.key, _Branch(about, hop.name == "chipset"))
-        link, lines = drive.link.text if drive.link else None, _drive_lines(drive)
+            about = _capitalised(hop.name), "shared uplink" * (hop.name != "VMD"), hop.uplink or ""
+            avoidable = hop.name == "chipset" and not machine.is_laptop
+            branch = branch.below.setdefault(hop.key, _Branch(about, avoidable))
+        trouble = trouble_with(drive, machine.is_laptop)
+        link = drive.link.text if drive.link else None
+        lines = _drive_lines(drive, trouble)
         if len(machine.drives) > _MOST_IN_FULL:
-            lines = (f"{drive.name} · {trouble_with(drive) or lines[0]}",)
-        branch.below[drive.name] = _Branch(lines, bool(trouble_with(drive)), drive.name, link)
+            lines = (f"{drive.name} · {trouble or lines[0]}",)
+        branch.below[drive.name] = _Branch(lines, bool(trouble), drive.name, link)
     for card in cards:
         parts = card.driver, card.speed, card.mtu and f"MTU {card.mtu}"
         ceiling = f"At most {card.limit_iops:,} IOPS" if card.limit_iops else "Ceiling unknown"
@@ -159,12 +175,22 @@ def _tree(machine: MachineSummary, cards: list[CardSummary]) -> list[_Branch]:
     return list(roots.values())
 
 
-def _drive_lines(drive: DriveSummary) -> tuple[str, ...]:
+def _drive_lines(drive: DriveSummary, trouble: str | None) -> tuple[str, ...]:
     size_bytes = sum(namespace.size_bytes or 0 for namespace in drive.namespaces)
     in_use = any(namespace.in_use for namespace in drive.namespaces)
     unbound = f"bound to {drive.driver}" if drive.driver else "no driver"
     facts = [drive.name, format_size(size_bytes) if size_bytes else ""]
-    facts.append(unbound if not drive.controller else "in use" if in_use else "not mounted")
-    good = {"cpu": "On CPU lanes", "virtual": "Virtual drive", "fabric": "Over the network"}
-    state = trouble_with(drive) or good.get(drive.attachment, "CPU or chipset: unknown")
+    if any(namespace.zoned for namespace in drive.namespaces):
+        facts.append("zoned")
+    if not drive.controller:
+        facts.append(unbound)
+    elif drive.namespaces:
+        facts.append("in use" if in_use else "not mounted")
+    places = {
+        "cpu": "On CPU lanes",
+        "chipset": "Behind the chipset",
+        "virtual": "Virtual drive",
+        "fabric": "Over the network",
+    }
+    state = trouble or places.get(drive.attachment, "CPU or chipset: unknown")
     return drive.model or "NVMe controller", " · ".join(filter(None, facts)), state

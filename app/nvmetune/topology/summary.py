@@ -2,11 +2,13 @@
 
 from msgspec import Struct
 
+from nvmetune.topology import obstacles
 from nvmetune.topology.links import Link, describe_rate
 from nvmetune.topology.machine import Machine, PlacedDrive
 from nvmetune.topology.network import CardSummary, Transport, advise, summarise_card
 from nvmetune.units import count, format_size
 from nvmetune_core.machine.cpus import CPU_FOLDER, format_cpu_list, read_cpuinfo
+from nvmetune_core.machine.drives import Route
 from nvmetune_core.machine.pci import PCI_DEVICES, LinkRate
 from nvmetune_core.machine.power import PORTABLE_CHASSIS
 from nvmetune_core.system import System
@@ -62,6 +64,9 @@ class NodeSummary(Struct):
     number: int
     socket: int | None
     cpus: str
+    has_memory: bool = True
+    #: Other numbers of nodes with the same CPUs.
+    aliases: list[int] = []
 
 
 class LinkSummary(Struct):
@@ -79,6 +84,20 @@ class LinkSummary(Struct):
         known = self.speed_gts and self.width
         return describe_rate(LinkRate(self.speed_gts or 0, self.width or 0)) if known else None
 
+    @property
+    def has_slow_slot(self) -> bool:
+        best = self.max_speed_gts, self.max_width
+        return None not in best and best != (self.drive_max_speed_gts, self.drive_max_width)
+
+
+class Problem(Struct):
+    """Why a drive or a namespace cannot be used, or cannot be written."""
+
+    brief: str
+    explanation: str
+    #: False where it is meant to be so.
+    fault: bool
+
 
 class Hop(Struct):
     """Something that drives hang from: a VMD, a chipset, a switch or a Thunderbolt device."""
@@ -95,6 +114,20 @@ class NamespaceSummary(Struct):
     wwid: str | None
     in_use: list[str]
     write_cache: str | None = None
+    zoned: bool = False
+    read_only: bool = False
+    problem: Problem | None = None
+
+    @property
+    def text(self) -> str:
+        parts = []
+        if self.size_bytes != 0:
+            parts.append(format_size(self.size_bytes) if self.size_bytes else "size unknown")
+        if self.problem:
+            parts.append(self.problem.brief)
+        if self.zoned:
+            parts.append("zoned: it takes writes only in order")
+        return "; ".join([*parts, *(self.in_use or ["not mounted"])])
 
 
 class DriveSummary(Struct):
@@ -113,6 +146,9 @@ class DriveSummary(Struct):
     limit: str | None
     path: list[Hop]
     namespaces: list[NamespaceSummary]
+    #: The kernel's word for the controller's state.
+    state: str | None = None
+    problem: Problem | None = None
 
     @property
     def name(self) -> str:
@@ -133,6 +169,7 @@ class DriveSummary(Struct):
     def facts(self) -> list[tuple[str, str]]:
         attachment = ", via ".join([_ATTACHMENTS.get(self.attachment, self.attachment), *self.via])
         facts = {
+            "State": self.problem.explanation if self.problem else None,
             "Address": self.pci_address,
             "Driver": None if self.controller else self.driver or "none",
             "NUMA node": None if self.numa_node is None else str(self.numa_node),
@@ -141,8 +178,7 @@ class DriveSummary(Struct):
             "Limit": self.limit,
         }
         for namespace in self.namespaces:
-            size = format_size(namespace.size_bytes) if namespace.size_bytes else "size unknown"
-            facts[namespace.name] = "; ".join([size, *(namespace.in_use or ["not mounted"])])
+            facts[namespace.name] = namespace.text
         return [(name, value) for name, value in facts.items() if value]
 
 
@@ -173,7 +209,11 @@ class MachineSummary(Struct):
 
     def firmware_facts(self) -> list[tuple[str, str]]:
         mitigations = "; ".join(f"{name}: {state}" for name, state in self.mitigations.items())
-        facts = {"BIOS": self.bios, "Microcode": self.microcode, "Mitigations": mitigations}
+        facts = {
+            "System firmware": self.bios,
+            "Microcode": self.microcode,
+            "Mitigations": mitigations,
+        }
         return [(name, value) for name, value in facts.items() if value]
 
     def facts(self) -> list[tuple[str, str]]:
@@ -237,7 +277,11 @@ def summarise(machine: Machine, system: System, fio: FioSummary) -> MachineSumma
         numa_nodes=machine.node_count,
         nodes=[
             NodeSummary(
-                n.number, sockets.get(n.cpus[0]) if n.cpus else None, format_cpu_list(n.cpus)
+                number=n.number,
+                socket=sockets.get(n.cpus[0]) if n.cpus else None,
+                cpus=format_cpu_list(n.cpus),
+                has_memory=n.has_memory,
+                aliases=list(n.aliases),
             )
             for n in machine.nodes
         ],
@@ -272,18 +316,31 @@ def _drive(machine: Machine, system: System, placed: PlacedDrive) -> DriveSummar
         link=placed.link and _link(placed.link),
         limit=placed.limit,
         path=path,
-        namespaces=[
-            NamespaceSummary(
-                n.name,
-                n.size_bytes,
-                n.block_bytes,
-                n.wwid,
-                machine.blocks.uses(n.name),
-                system.read(f"{n.path_folder}/queue/write_cache"),
-            )
-            for n in drive.namespaces
-        ],
+        namespaces=[_namespace(machine, system, route) for route in placed.routes],
+        state=drive.state,
+        problem=_problem(placed.obstacle),
     )
+
+
+def _namespace(machine: Machine, system: System, route: Route) -> NamespaceSummary:
+    namespace = route.namespace
+    return NamespaceSummary(
+        name=namespace.name,
+        size_bytes=namespace.size_bytes,
+        block_size=namespace.block_bytes,
+        wwid=namespace.wwid,
+        in_use=machine.uses_of(namespace.name),
+        write_cache=system.read(f"{namespace.path_folder}/queue/write_cache"),
+        zoned=namespace.zoned,
+        read_only=namespace.read_only,
+        problem=_problem(obstacles.of_route(route)),
+    )
+
+
+def _problem(obstacle: obstacles.Obstacle | None) -> Problem | None:
+    if obstacle is None:
+        return None
+    return Problem(obstacle.brief, obstacle.explanation, obstacle.is_fault)
 
 
 def _link(link: Link) -> LinkSummary:

@@ -23,6 +23,10 @@ class Namespace(NamedTuple):
     wwid: str | None
     size_bytes: int | None
     block_bytes: int | None
+    read_only: bool = False
+    zoned: bool = False  # It takes writes only in order, within each zone.
+    hidden: bool = False  # Its command set is unknown to the kernel, so it has no block device.
+    path_state: str | None = None  # What shared storage says of this path to it (ANA).
 
 
 class Drive(NamedTuple):
@@ -35,6 +39,8 @@ class Drive(NamedTuple):
     firmware: str | None
     numa_node: int | None
     namespaces: tuple[Namespace, ...]
+    state: str | None = None  # `live` where it takes requests.
+    role: str | None = None  # io, discovery or admin.
 
     @property
     def pci(self) -> PciDevice | None:
@@ -117,6 +123,8 @@ def _read_controller(system: System, folder: str, heads: dict[str, str]) -> Driv
             _read_namespace(system, f"{folder}/{name}", heads)
             for name in system.names(folder, _NAMESPACE.pattern)
         ),
+        state=system.read(f"{folder}/state") or None,
+        role=system.read(f"{folder}/cntrltype") or None,
     )
 
 
@@ -144,4 +152,8 @@ def _read_namespace(system: System, path_folder: str, heads: dict[str, str]) -> 
         wwid=system.read(f"{folder}/wwid") or None,
         size_bytes=None if sectors is None else sectors * SECTOR_BYTES,
         block_bytes=system.read_int(f"{folder}/queue/logical_block_size"),
+        read_only=system.read(f"{folder}/ro") == "1",
+        zoned=system.read(f"{path_folder}/queue/zoned") == "host-managed",
+        hidden=folder.endswith(name) and system.read(f"{folder}/hidden") == "1",
+        path_state=system.read(f"{path_folder}/ana_state"),
     )

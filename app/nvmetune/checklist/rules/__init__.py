@@ -11,6 +11,7 @@ from nvmetune.checklist.rules import (
     queue,
     software,
     spdk,
+    state,
 )
 
 __all__ = [
@@ -24,4 +25,5 @@ __all__ = [
     "queue",
     "software",
     "spdk",
+    "state",
 ]

@@ -1,23 +1,34 @@
 """Clock, sleep states and threads."""
 
+from nvmetune.checklist import firmware
 from nvmetune.checklist.finding import FIX, MANUAL, NOT_APPLICABLE, OK, UNKNOWN
+from nvmetune.checklist.firmware import BiosSetting
 from nvmetune.checklist.rule import Context, Verdict, machine_rule
-from nvmetune.checklist.rules.daemons import revert_warning
+from nvmetune.checklist.rules.daemons import governor_left_to_daemon, revert_warning
 from nvmetune_core.machine.cpus import CPU_FOLDER, read_cpuinfo
 from nvmetune_core.machine.power import suspends_to_idle
 from nvmetune_core.system import whole_number
 
 _REFERENCE_MHZ = 3000
-_TURBO_SETTING = '"Intel Turbo Boost" or AMD\'s "Core Performance Boost"'
 
 
-def _firmware_only(context: Context, advice: str) -> Verdict:
+def _out_of_reach(context: Context) -> Verdict | None:
     """For when the kernel offers no control."""
     if context.machine.platform.guest:
         return Verdict(NOT_APPLICABLE, "up to the host", "A guest has no say in this.")
-    if not context.machine.cpus:
+    if not context.machine.cpus or not read_cpuinfo(context.system):
         return Verdict(UNKNOWN, None, "The CPUs cannot be read.")
-    return Verdict(MANUAL, "up to the firmware", f"Linux has no control for it here. {advice}")
+    return None
+
+
+def _firmware_only(context: Context, setting: BiosSetting, value: str) -> Verdict:
+    platform = context.machine.platform
+    if verdict := _out_of_reach(context):
+        return verdict
+    if not platform.x86:
+        return Verdict(NOT_APPLICABLE, "not offered by this CPU")
+    advice = f"Linux has no control for it here. {setting.advice(platform, value)}"
+    return Verdict(MANUAL, "up to the firmware", advice)
 
 
 @machine_rule(
@@ -49,13 +60,12 @@ def cpu_frequency(context: Context, _: str) -> Verdict:
     costs_battery=True,
 )
 def governor(context: Context, wanted: str) -> Verdict:
+    if left_to_daemon := governor_left_to_daemon(context):
+        return left_to_daemon
     survey = context.survey("governor", wanted)
     if not survey.readings:
-        verdict = _firmware_only(context, "")
         advice = "There is no frequency driver, so the firmware's power profile sets the clock."
-        return (
-            Verdict(NOT_APPLICABLE, "no governor", advice) if verdict.status == MANUAL else verdict
-        )
+        return _out_of_reach(context) or Verdict(NOT_APPLICABLE, "no governor", advice)
     verdict = survey.verdict(advice=revert_warning(context))
     preference = context.survey("energy-preference", wanted)
     if not preference.edits:
@@ -76,12 +86,13 @@ def governor(context: Context, wanted: str) -> Verdict:
 def turbo(context: Context, wanted: str) -> Verdict:
     survey = context.survey("turbo", wanted)
     if not survey.readings:
-        return _firmware_only(context, f"In the BIOS, turn {_TURBO_SETTING} {wanted}.")
+        return _firmware_only(context, firmware.TURBO, wanted)
     inverted = context.system.exists(f"{CPU_FOLDER}/intel_pstate/no_turbo")
     flags = read_cpuinfo(context.system).get("flags", "").split() if inverted else []
     # A CPU that scales its clock (est) but lacks the turbo flag (ida) would refuse the write.
     if wanted == "on" and survey.edits and "est" in flags and "ida" not in flags:
-        return Verdict(MANUAL, "off in the firmware", f"In the BIOS, turn {_TURBO_SETTING} on.")
+        advice = firmware.TURBO.advice(context.machine.platform, "on")
+        return Verdict(MANUAL, "off in the firmware", advice)
     words = {"0": "on", "1": "off"} if inverted else {"0": "off", "1": "on"}
     verdict = survey.verdict(words, revert_warning(context))
     return verdict._replace(costs_battery=wanted == "on")
@@ -89,7 +100,7 @@ def turbo(context: Context, wanted: str) -> Verdict:
 
 @machine_rule(
     "p-states",
-    "Frequency scaling (EIST, P-states)",
+    "Frequency scaling (P-states)",
     wanted="locked",
     writes="scaling_min_freq, raised to scaling_max_freq",
     why="A clock that moves makes one run differ from the next. Raising the lowest frequency to "
@@ -100,8 +111,7 @@ def turbo(context: Context, wanted: str) -> Verdict:
 def p_states(context: Context, wanted: str) -> Verdict:
     survey = context.survey("p-states", wanted)
     if not survey.readings:
-        setting = '"Intel SpeedStep (EIST)" or AMD\'s "Cool\'n\'Quiet" or "PSS Support"'
-        return _firmware_only(context, f"In the BIOS, turn {setting} off.")
+        return _firmware_only(context, firmware.P_STATES, "off")
     if not survey.edits:
         return Verdict(OK, "locked")
     lowest = min(whole_number(edit.before) or 0 for edit in survey.edits)
@@ -137,8 +147,7 @@ def c_states(context: Context, wanted: str) -> Verdict:
     polls = "idle=poll" in (system.read("/proc/cmdline") or "").split()
     if polls or system.exists(f"{CPU_FOLDER}/cpu0/cpuidle/state0"):
         return Verdict(OK, "off")
-    setting = '"CPU C-States" or AMD\'s "Global C-state Control"'
-    return _firmware_only(context, f"In the BIOS, turn {setting} off.")
+    return _firmware_only(context, firmware.C_STATES, "off")
 
 
 def _may_sleep_deeply(context: Context) -> bool:
@@ -162,6 +171,11 @@ def _may_sleep_deeply(context: Context) -> bool:
     cost="Half of the logical CPUs go offline, which slows parallel work.",
 )
 def smt(context: Context, wanted: str) -> Verdict:
+    verdict = _judge_smt(context, wanted)
+    return verdict if context.machine.platform.x86 else verdict._replace(title="SMT")
+
+
+def _judge_smt(context: Context, wanted: str) -> Verdict:
     machine, control = context.machine, context.system.read(f"{CPU_FOLDER}/smt/control")
     active = context.system.read(f"{CPU_FOLDER}/smt/active")
     if control == "notsupported":
@@ -171,7 +185,10 @@ def smt(context: Context, wanted: str) -> Verdict:
     if control and (control == "on" or control.isdecimal()):
         return Verdict(FIX, "on", edits=context.survey("smt", wanted).edits)
     if len(machine.cpus) > machine.core_count:
-        return _firmware_only(context, 'In the BIOS, turn "Hyper-Threading" or "SMT Mode" off.')
+        if machine.platform.x86 or machine.platform.guest:
+            return _firmware_only(context, firmware.SMT, "off")
+        advice = "Linux has no control for it here. Turn SMT off in the machine's firmware."
+        return Verdict(MANUAL, "on", advice)
     if any(cpu.socket is not None for cpu in machine.cpus):
         return Verdict(OK, "off")
     return Verdict(UNKNOWN, None, "The kernel does not report the CPUs' threads.")

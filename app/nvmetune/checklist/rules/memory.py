@@ -40,14 +40,15 @@ def swap_devices(context: Context, _: str) -> Verdict:
     if not (drives := drives_under(machine, *machine.swap)):
         return Verdict(MANUAL, "no swap on an NVMe drive", _MAKE)
     current = join_words(placed.drive.name for placed in drives)
-    if slow := [p.drive.name for p in drives if p.placement.attachment == "chipset"]:
+    slow = [p.drive.name for p in drives if p.placement.attachment == "chipset"]
+    if slow and not machine.is_laptop:
         return Verdict(MANUAL, f"{join_words(slow)} behind the chipset", "Move it to a CPU slot.")
     sockets = {cpu.number: cpu.socket for cpu in machine.cpus}
-    homes = {node.number: sockets.get(node.cpus[0]) for node in machine.nodes if node.cpus}
     every = set(sockets.values()) - {None}
     if len(every) > 1 and any(placed.drive.numa_node is None for placed in drives):
         return Verdict(UNKNOWN, current, "The firmware does not say which socket each is on.")
-    bare = every - {homes.get(placed.drive.numa_node or 0) for placed in drives}
+    near = {cpu for placed in drives for cpu in machine.cpus_near(placed.drive.numa_node)}
+    bare = every - {sockets.get(cpu) for cpu in near}
     if len(every) > 1 and bare:
         return Verdict(MANUAL, f"{current}; {count(len(bare), 'socket')} without one", _MAKE)
     return Verdict(OK, current)

@@ -28,7 +28,7 @@ def _plainly(survey: Survey) -> Verdict:
 
 def _near_cpus(context: Context, card: Card) -> str:
     machine = context.machine
-    near = [cpu for node in machine.nodes if node.number == card.numa_node for cpu in node.cpus]
+    near = machine.cpus_near(card.numa_node)
     return format_cpu_list(near or [cpu.number for cpu in machine.cpus] or [0])
 
 
@@ -123,13 +123,16 @@ def mtu(context: Context, card: Card, wanted: str) -> Verdict:
     why="Otherwise every block crosses between the sockets on its way to the network.",
 )
 def nic_numa(context: Context, card: Card, _: str) -> Verdict:
-    if (context.machine.node_count or 1) == 1:
+    machine = context.machine
+    if (machine.node_count or 1) == 1 or sum(bool(node.cpus) for node in machine.nodes) == 1:
         return Verdict(OK, "single node")
     if card.numa_node is None:
         return Verdict(UNKNOWN, None, "The firmware gives no node for this card.")
-    nodes = {p.drive.numa_node for p in context.machine.drives if p.drive.pci} - {None}
-    if nodes and card.numa_node not in nodes:
+    nodes = {machine.node_of(p.drive.numa_node) for p in machine.drives if p.drive.pci} - {None}
+    if nodes and machine.node_of(card.numa_node) not in nodes:
         advice = "Move the card, or the drives, to a slot of the same socket."
+        if machine.platform.guest:
+            advice = "Only the host can put them on one node."
         return Verdict(MANUAL, f"node {card.numa_node}, which has no drive", advice)
     return Verdict(OK, f"node {card.numa_node}")
 

@@ -2,8 +2,8 @@
 
 from nvmetune.checklist.finding import MANUAL, NOT_APPLICABLE, OK, UNKNOWN
 from nvmetune.checklist.rule import Context, Verdict, drive_rule
-from nvmetune.topology.links import describe_rate, usable_mb_s
-from nvmetune.topology.machine import PlacedDrive
+from nvmetune.topology.links import bottleneck, describe_rate, usable_mb_s
+from nvmetune.topology.machine import Machine, PlacedDrive
 from nvmetune.units import count
 from nvmetune_core.machine.cpus import format_cpu_list
 
@@ -23,16 +23,19 @@ def _without_a_slot(placed: PlacedDrive) -> Verdict | None:
     why="A chipset slot adds a hop to every request, and shares one uplink with USB, SATA and "
     "the network.",
 )
-def slot(_: Context, placed: PlacedDrive, __: str) -> Verdict:
+def slot(context: Context, placed: PlacedDrive, _: str) -> Verdict:
     evidence = placed.placement.evidence
     if verdict := _without_a_slot(placed):
         return verdict
     if placed.placement.attachment == "cpu":
         return Verdict(OK, "CPU lanes", evidence)
+    if placed.placement.attachment == "chipset" and context.machine.is_laptop:
+        advice = "A laptop seldom has another slot to choose, so there is nothing to do."
+        return Verdict(NOT_APPLICABLE, "behind the chipset", advice)
     if placed.placement.attachment == "chipset":
         advice = (
             "Move the drive to a slot that the board's manual lists under the CPU, usually the one "
-            f"nearest to it. Many laptops and small PCs have none. {evidence}"
+            f"nearest to it. Many small PCs have none. {evidence}"
         )
         return Verdict(MANUAL, "behind the chipset", advice)
     return Verdict(UNKNOWN, None, f"{evidence} The board's manual says how each slot is wired.")
@@ -44,25 +47,33 @@ def slot(_: Context, placed: PlacedDrive, __: str) -> Verdict:
     wanted="the drive's full speed",
     why="The narrowest link between drive and CPU caps the transfer rate, whatever else is tuned.",
 )
-def link(_: Context, placed: PlacedDrive, __: str) -> Verdict:
+def link(context: Context, placed: PlacedDrive, _: str) -> Verdict:
     if verdict := _without_a_slot(placed):
         return verdict
     if not placed.link or not placed.link.now:
         return Verdict(UNKNOWN, None, "The kernel does not report this link.")
     state, current = placed.link.state, describe_rate(placed.link.now)
     if state == "narrowed":
-        advice = (
-            "Reseat the drive, and check the board's manual: the slot may wire fewer lanes, or "
-            "share them (BIOS: PCIe bifurcation)."
-        )
+        return Verdict(MANUAL, current, f"{placed.limit} {_for_missing_lanes(context.machine)}")
+    if placed.link.has_slow_slot or bottleneck(placed.link, placed.uplinks):
+        advice = "A faster slot would, if the board has one."
+        if context.machine.is_laptop:
+            advice = "A laptop seldom has another slot."
         return Verdict(MANUAL, current, f"{placed.limit} {advice}")
-    if state == "slowed" and "uplink" not in (placed.limit or ""):
+    if state == "slowed":
         return Verdict(UNKNOWN, current, placed.limit or "")
-    if placed.limit:
-        return Verdict(MANUAL, current, f"{placed.limit} A faster slot would.")
     if state == "unknown":
         return Verdict(UNKNOWN, current, "The kernel does not report what both ends can do.")
     return Verdict(OK, current, f"It allows about {usable_mb_s(placed.link.now):,} MB/s.")
+
+
+def _for_missing_lanes(machine: Machine) -> str:
+    if machine.is_laptop:
+        return "Reseat the drive. If that changes nothing, the laptop gives it no more lanes."
+    advice = "Reseat the drive, and check the board's manual: the slot may wire fewer lanes"
+    if machine.platform.x86:
+        return f"{advice}, or share them (BIOS: PCIe bifurcation)."
+    return f"{advice}."
 
 
 @drive_rule(
@@ -75,16 +86,29 @@ def numa(context: Context, placed: PlacedDrive, _: str) -> Verdict:
     machine, number = context.machine, placed.drive.numa_node
     if placed.placement.attachment == "fabric":
         return Verdict(NOT_APPLICABLE, "not on PCIe", "The network card's node is what counts.")
-    if machine.node_count == 1:
+    node = machine.node_of(number)
+    cpus = format_cpu_list(machine.cpus_near(number))
+    if node and not node.cpus and machine.cpus:
+        cpus = cpus or format_cpu_list(cpu.number for cpu in machine.cpus)
+        advice = (
+            f"Every request crosses from another node. nvmetune measures on the nearest CPUs, "
+            f"{cpus}. Start your own work with `taskset -c {cpus}`."
+        )
+        return Verdict(MANUAL, f"node {number}, with no CPU", advice)
+    if machine.node_count == 1 or sum(bool(each.cpus) for each in machine.nodes) == 1:
         return Verdict(OK, "single node")
     if number is None:
         return Verdict(UNKNOWN, None, "The firmware does not say which node the slot belongs to.")
-    node = next((node for node in machine.nodes if node.number == number), None)
-    if node and not node.cpus:
-        return Verdict(MANUAL, f"node {number}, with no CPU", "Move it to another node's slot.")
-    cpus = f" (CPUs {format_cpu_list(node.cpus)})" if node else ""
+    if node and not node.has_memory:
+        advice = (
+            "That node has no memory, so the drive's data crosses to another. nvmetune measures on "
+            f"its CPUs, {cpus}. Start your own work with `taskset -c {cpus}`: choosing the node by "
+            "its number can fail."
+        )
+        return Verdict(MANUAL, f"node {number}, with no memory", advice)
+    listed = f" (CPUs {cpus})" if cpus else ""
     advice = (
-        f"nvmetune measures on that node{cpus}. Start your own work with `numactl -N {number}`."
+        f"nvmetune measures on that node{listed}. Start your own work with `numactl -N {number}`."
     )
     return Verdict(OK, f"node {number}", advice)
 
@@ -106,6 +130,9 @@ def shared_uplink(context: Context, placed: PlacedDrive, _: str) -> Verdict:
             else Verdict(UNKNOWN, None, placed.placement.evidence)
         )
     verdicts = []
+    remedy = (
+        "each gets only its share" if context.machine.is_laptop else "spread them over other slots"
+    )
     for uplink in placed.uplinks:
         sharers = [d for d in context.machine.drives if uplink.key in (u.key for u in d.uplinks)]
         rates = [rate for d in sharers if d.link and (rate := d.link.under_load)]
@@ -117,7 +144,7 @@ def shared_uplink(context: Context, placed: PlacedDrive, _: str) -> Verdict:
             advice = (
                 f"{', '.join(d.drive.name for d in sharers)} could move about {demand_mb_s:,} MB/s "
                 f"together, and the uplink about {usable_mb_s(uplink.rate):,}. If they work at the "
-                "same time, spread them over other slots."
+                f"same time, {remedy}."
             )
             verdicts.append(Verdict(MANUAL, current, advice))
         elif uplink.rate and len(rates) == len(sharers):

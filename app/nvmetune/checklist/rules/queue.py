@@ -11,6 +11,9 @@ def _queue_rule(name: str, title: str, *, wanted: str, writes: str, why: str, co
     def judge(context: Context, placed: PlacedDrive, value: str) -> Verdict:
         if not placed.routes:
             return Verdict(NOT_APPLICABLE, "no namespace")
+        if name == "scheduler" and all(route.namespace.zoned for route in placed.working_routes):
+            advice = "A zoned drive can need its scheduler to keep writes in order."
+            return Verdict(NOT_APPLICABLE, "zoned, so left alone", advice)
         survey = context.survey(name, value, placed.routes)
         return survey.verdict() if survey.readings else Verdict(UNKNOWN, None, "It cannot be read.")
 
@@ -78,7 +81,7 @@ _queue_rule(
     costs_battery=True,
 )
 def apst(context: Context, placed: PlacedDrive, wanted: str) -> Verdict:
-    survey = context.survey("apst", wanted, placed.routes[:1])
+    survey = context.survey("apst", wanted, placed.working_routes[:1])
     if not survey.readings:
         return Verdict(NOT_APPLICABLE, "not offered by this drive")
     reading = survey.readings[0]
@@ -99,14 +102,15 @@ def apst(context: Context, placed: PlacedDrive, wanted: str) -> Verdict:
     costs_battery=True,
 )
 def aspm(context: Context, placed: PlacedDrive, wanted: str) -> Verdict:
-    survey = context.survey("aspm", wanted, placed.routes[:1])
+    survey = context.survey("aspm", wanted, placed.working_routes[:1])
     if survey.readings:
         return survey.verdict()._replace(current="on" if survey.edits else "off")
     if not placed.drive.pci or not placed.routes or placed.placement.attachment == "virtual":
         return Verdict(NOT_APPLICABLE, "no link to control")
     if "[performance]" in (context.system.read("/sys/module/pcie_aspm/parameters/policy") or ""):
         return Verdict(OK, "off by the kernel's policy")
-    advice = (
-        'The link has no ASPM, or the firmware keeps control. In the BIOS, turn "PCIe ASPM" off.'
-    )
+    advice = "The link has no ASPM, or the firmware keeps control."
+    # A laptop's BIOS seldom offers it, and there it would cost battery for good.
+    if context.machine.platform.x86 and not context.machine.is_laptop:
+        advice += ' In the BIOS, turn "PCIe ASPM" off.'
     return Verdict(UNKNOWN, None, advice)

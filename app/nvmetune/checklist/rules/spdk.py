@@ -1,18 +1,32 @@
 """What SPDK needs of a machine."""
 
+from nvmetune.checklist import firmware
 from nvmetune.checklist.finding import FIX, MANUAL, NOT_APPLICABLE, OK, UNKNOWN
 from nvmetune.checklist.rule import Context, Verdict, drive_rule, machine_rule
+from nvmetune.topology.attachment import Platform
 from nvmetune.topology.cores import ranked_cpus
 from nvmetune.topology.machine import PlacedDrive
 from nvmetune.units import count
 from nvmetune_core.machine import huge_pages
-from nvmetune_core.machine.cpus import format_cpu_list
+from nvmetune_core.machine.cpus import format_cpu_list, nearest_memory_node
 
 _USUAL_MB = 1024
 
 
 def _nodes(context: Context) -> set[int | None]:
-    return {placed.drive.numa_node for placed in context.drives if placed.drive.pci}
+    drives = (placed.drive for placed in context.drives if not placed.obstacle)
+    return {drive.numa_node for drive in drives if drive.pci}
+
+
+def _how_to_get_an_iommu(platform: Platform) -> str:
+    if platform.guest:
+        return "Give the virtual machine an IOMMU, if its host offers one."
+    if not platform.x86:
+        return "If the machine has one (Arm calls it the SMMU), turn it on in its firmware."
+    advice = firmware.IOMMU.advice(platform, "on")
+    if platform.cpu_vendor == "GenuineIntel":
+        advice += " Then boot with intel_iommu=on."
+    return advice
 
 
 @drive_rule(
@@ -30,8 +44,8 @@ def iommu(context: Context, placed: PlacedDrive, _: str) -> Verdict:
         if context.host.captured and not system.exists("/sys/kernel/iommu_groups"):
             return Verdict(UNKNOWN, None, "The capture does not show IOMMU groups.")
         advice = (
-            'In the BIOS, turn "VT-d" or "AMD-Vi / IOMMU" on; on Intel, also boot with '
-            "intel_iommu=on. Without it nvmetune uses uio_pci_generic, with a warning."
+            f"{_how_to_get_an_iommu(context.machine.platform)} Without it nvmetune uses "
+            "uio_pci_generic, with a warning."
         )
         return Verdict(MANUAL, "off", advice)
     others = [
@@ -41,7 +55,10 @@ def iommu(context: Context, placed: PlacedDrive, _: str) -> Verdict:
         and system.link_name(f"{folder}/devices/{name}/driver") not in (None, "pcieport")
     ]
     if others:
-        advice = "SPDK needs the whole group, so nvmetune refuses. Move the drive to a CPU slot."
+        advice = "SPDK needs the whole group, so nvmetune refuses."
+        if not context.machine.is_laptop and not context.machine.platform.guest:
+            is_on_cpu = placed.placement.attachment == "cpu"
+            advice += " Try another slot." if is_on_cpu else " Move the drive to a CPU slot."
         return Verdict(MANUAL, f"group {group}, shared with {', '.join(others[:3])}", advice)
     return Verdict(OK, f"group {group}")
 
@@ -56,7 +73,8 @@ def iommu(context: Context, placed: PlacedDrive, _: str) -> Verdict:
     cost="Other programs cannot use that memory.",
 )
 def hugepages(context: Context, _: str) -> Verdict:
-    if not (nodes := {node or 0 for node in _nodes(context)}):
+    nodes = {nearest_memory_node(context.system, node or 0) for node in _nodes(context)}
+    if not nodes:
         return Verdict(NOT_APPLICABLE, "no NVMe drive")
     free = [huge_pages.free_mb(context.system, node) for node in sorted(nodes)]
     if None in free:

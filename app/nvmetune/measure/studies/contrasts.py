@@ -42,10 +42,11 @@ def _steps(setup: Setup) -> Design:
 def _turbo(setup: Setup) -> Design:
     controls = TUNABLES["turbo"].controls(setup.host.system, ())
     if not any(control.read() for control in controls):
-        raise Refused(
-            "Linux has no control for turbo here. Run `spec` with it on and off in the BIOS, and "
-            "compare the two results."
-        )
+        platform = setup.machine.platform
+        advice = "Choose another study."
+        if platform.x86 and not platform.guest:
+            advice = "Run `spec` with it on and off in the BIOS, and compare the two results."
+        raise Refused(f"Linux has no control for turbo here. {advice}")
     target, contests = setup.targets[0], []
     for load in (setup.workload(target, depth) for depth in setup.request.depths or (1,)):
         off, on = (arm(f"turbo {v}", target, load, [Change("turbo", v)]) for v in ("off", "on"))
@@ -66,7 +67,7 @@ def _mean_against_tail(result: Result, _: Setup) -> None:
 
 def _locality(setup: Setup) -> Design:
     target, machine = setup.targets[0], setup.machine
-    homes = {placed.drive.numa_node for placed in target.drives}
+    homes = {machine.node_of(placed.drive.numa_node) for placed in target.drives}
     cpus = {
         node.number: usable
         for node in machine.nodes
@@ -74,11 +75,12 @@ def _locality(setup: Setup) -> Design:
     }
     if len(cpus) < 2:
         raise Refused("Locality needs CPUs on two or more NUMA nodes, and only one is in reach.")
-    if len(homes) != 1 or (home := homes.pop()) is None or home not in cpus:
+    home_node = homes.pop() if len(homes) == 1 else None
+    if home_node is None or home_node.number not in cpus:
         raise Refused(
             f"{target.name} is not known to lie on one node that has CPUs. Choose another target."
         )
-    contests = []
+    home, contests = home_node.number, []
     for depth in setup.request.depths or (1, 32):
         arms = {
             node: arm(
@@ -89,7 +91,13 @@ def _locality(setup: Setup) -> Design:
             for node, usable in cpus.items()
         }
         contests += [Contest(far.label, arms[home], far) for n, far in arms.items() if n != home]
-    return Design.comparing(contests, [f"Each other node is judged against the drive's, {home}."])
+    notes = [f"Each other node is judged against the drive's, {home}."]
+    notes += [
+        f"Node {node.number} has no memory, so its cores work on another node's."
+        for node in machine.nodes
+        if node.number in cpus and not node.has_memory
+    ]
+    return Design.comparing(contests, notes)
 
 
 STEPS = Study(

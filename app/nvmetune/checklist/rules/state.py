@@ -1,0 +1,27 @@
+"""Whether a drive can be used at all."""
+
+from nvmetune.checklist.finding import DRIVE_STATE, MANUAL, NOT_APPLICABLE, OK
+from nvmetune.checklist.rule import Context, Verdict, drive_rule
+from nvmetune.topology import obstacles
+from nvmetune.topology.machine import PlacedDrive
+
+
+@drive_rule(
+    DRIVE_STATE,
+    "Drive state",
+    wanted="working",
+    why="No setting helps a drive that Linux cannot read and write, so none is offered for it.",
+)
+def drive_state(_: Context, placed: PlacedDrive, wanted: str) -> Verdict:
+    if not placed.drive.controller:
+        return Verdict(NOT_APPLICABLE, "not with the kernel's driver")
+    if obstacle := placed.obstacle:
+        status = MANUAL if obstacle.is_fault else NOT_APPLICABLE
+        return Verdict(status, obstacle.brief, obstacle.explanation)
+    for route in placed.routes:
+        if (obstacle := obstacles.of_route(route)) and obstacle.is_fault:
+            current = f"{route.namespace.name}: {obstacle.brief}"
+            return Verdict(MANUAL, current, obstacle.explanation)
+    if zoned := [namespace for namespace in placed.drive.namespaces if namespace.zoned]:
+        return Verdict(OK, f"{wanted}, zoned", obstacles.zoned_sentence(zoned))
+    return Verdict(OK, wanted)
