@@ -7,8 +7,8 @@
 -->
 <node>
   <interface name="org.nvmetune.Helper1">
-    <!-- Goes up when a method is added. Methods never change or leave. -->
-    <annotation name="org.nvmetune.Version" value="1"/>
+    <!-- Goes up with every change here. App and helper work together only at the same one. -->
+    <annotation name="org.nvmetune.Version" value="2"/>
 
     <!-- Open to anyone. -->
     <method name="GetVersion">
@@ -67,7 +67,7 @@
     </method>
 
     <!--
-      polkit: the gravest action that its drives and tunables need. Each drive is: WWID, the
+      polkit: every action that its drives and tunables need. Each drive is: WWID, the
       name that the user saw, and access (read, write, rebind, rebind-write). The tunables may
       include the roles export, connect and swap-area. There is one lease at a time. It belongs to the
       caller's connection and ends with it. From ReleaseLease on, the methods need it.
@@ -122,10 +122,10 @@
       <arg name="counters" type="a(tt)" direction="out"/>
     </method>
 
-    <!-- The disk and each partition: name, size in bytes, and the signatures found there. -->
+    <!-- The disk and each partition: name, size in bytes, the signatures found there, and label. -->
     <method name="DescribeDrive">
       <arg name="drive" type="s" direction="in"/>
-      <arg name="parts" type="a(stas)" direction="out"/>
+      <arg name="parts" type="a(stass)" direction="out"/>
     </method>
 
     <!-- Until the user has typed the serial number, a drive is neither written nor rebound. -->

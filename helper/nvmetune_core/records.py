@@ -50,6 +50,7 @@ class DrivePart(NamedTuple):
     name: str
     size_bytes: int
     signatures: list[str]
+    label: str
 
 
 class FioExit(NamedTuple):

@@ -1,32 +1,52 @@
 """Asks polkit about a caller's bus name, which cannot be recycled as a process id can."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import dbus
 
 from nvmetune_core.errors import Dismissed, Failed, NoAgent, NotAuthorized
 from nvmetune_helper.main_thread import call_service
 
-#: From the slightest to the gravest. One that is granted covers those before it, for that call.
-ACTIONS = ("read", "tune", "persist", "write", "rebind", "export", "install-spdk")
+#: From the slightest to the most destructive.
+ACTIONS = ("read", "tune", "persist", "rebind", "export", "write", "install-spdk")
+#: A rule that grants another action never stands in for one of these.
+_NEVER_IMPLIED = {"rebind", "export", "write", "install-spdk"}
 _POLKIT = "org.freedesktop.PolicyKit1"
 _AUTHORITY = _POLKIT, "/org/freedesktop/PolicyKit1/Authority", f"{_POLKIT}.Authority"
-_ALLOW_PROMPT = 1
+_NO_PROMPT, _ALLOW_PROMPT = 0, 1
 _PROMPT_TIMEOUT_S = 600
 
 
-def require(bus: Any, bus_name: str, actions: Iterable[str]) -> None:
-    action = f"org.nvmetune.{max(actions, key=ACTIONS.index)}"
+class _Answer(NamedTuple):
+    granted: bool
+    needs_password: bool
+    dismissed: bool
+
+
+def require(bus: Any, bus_name: str, actions: Iterable[str], drives: str = "") -> None:
+    """A no to any action refuses. One password, asked for the most destructive, covers them all."""
+    gravest_first = sorted(set(actions), key=ACTIONS.index, reverse=True)
+    details = {"drive": drives or "an NVMe drive"}  # For the prompt's text, and for rules.
+    lacking = []
+    for action in gravest_first:
+        answer = _ask(bus, bus_name, action, details, _NO_PROMPT)
+        if not answer.granted and not answer.needs_password:
+            raise _refusal(action, answer)
+        if not answer.granted and (action == gravest_first[0] or action in _NEVER_IMPLIED):
+            lacking.append(action)
+    if lacking:
+        answer = _ask(bus, bus_name, lacking[0], details, _ALLOW_PROMPT)
+        if not answer.granted:
+            raise _refusal(lacking[0], answer)
+
+
+def _ask(bus: Any, bus_name: str, action: str, details: dict[str, str], flags: int) -> _Answer:
     subject = ("system-bus-name", {"name": dbus.String(bus_name, variant_level=1)})
-    no_details: dict[str, str] = {}
-    call = (
-        "CheckAuthorization",
-        "(sa{sv})sa{ss}us",
-        (subject, action, no_details, _ALLOW_PROMPT, ""),
-    )
+    arguments = (subject, f"org.nvmetune.{action}", details, flags, "")
+    call = ("CheckAuthorization", "(sa{sv})sa{ss}us", arguments)
     try:
-        ((granted, challenge, details),) = call_service(
+        ((granted, challenge, said),) = call_service(
             bus, *_AUTHORITY, *call, timeout_s=_PROMPT_TIMEOUT_S
         )
     except dbus.DBusException as error:
@@ -34,16 +54,18 @@ def require(bus: Any, bus_name: str, actions: Iterable[str]) -> None:
             f"polkit gave no answer ({error.get_dbus_message()}), so nothing was done. "
             "Check that it is installed and running."
         ) from None
-    if granted:
-        return
-    if details.get("polkit.dismissed"):
-        raise Dismissed("The password prompt was cancelled, so nothing was done.")
-    if challenge:
-        raise NoAgent(
+    return _Answer(bool(granted), bool(challenge), bool(said.get("polkit.dismissed")))
+
+
+def _refusal(action: str, answer: _Answer) -> Exception:
+    if answer.dismissed:
+        return Dismissed("The password prompt was cancelled, so nothing was done.")
+    if answer.needs_password:
+        return NoAgent(
             "An administrator's password is needed, but nothing here can ask for it. Run nvmetune "
             "in a terminal, or start your desktop's polkit agent."
         )
-    raise NotAuthorized(
-        f"Permission was refused ({action}), so nothing was done. "
+    return NotAuthorized(
+        f"Permission was refused (org.nvmetune.{action}), so nothing was done. "
         "It takes an administrator's password."
     )

@@ -9,27 +9,37 @@ from collections.abc import Iterator
 
 from nvmetune_core.errors import Refused, cause, printable
 from nvmetune_core.machine.blocks import BlockGraph, read_mounts
-from nvmetune_core.machine.drives import SECTOR_BYTES, Namespace, read_drives
+from nvmetune_core.machine.drives import Namespace, read_drives, routes_to
 from nvmetune_core.records import DrivePart
+from nvmetune_helper.boot_tables import expecting
 from nvmetune_helper.kernel_target import NVMET
 from nvmetune_helper.root_system import RootSystem
+from nvmetune_helper.signatures import Probe, probe
 
-# Data that can be in use elsewhere, or later, without any sign of it in the running kernel.
-_MEMBERSHIPS = {
-    "LVM1_member": "an LVM volume group",
-    "LVM2_member": "an LVM volume group",
-    "crypto_LUKS": "a LUKS encrypted volume",
-    "zfs_member": "a ZFS pool",
-    "bcache": "a bcache set",
-    "ceph_bluestore": "a Ceph cluster",
-    "drbd": "a DRBD mirror",
-    "stratis": "a Stratis pool",
-    "swsuspend": "a hibernated system",
-    "tuxonice": "a hibernated system",
-}
+_FABRICS = ("tcp", "rdma", "fc", "loop")
+_SHARING_BYTE = 30  # Of the Identify Namespace page. Its lowest bit says that others can attach.
+_EFI_SYSTEM = "c12a7328-f81f-11d2-ba4b-00a0c93ec93b"
 _EXPORTS = f"{NVMET}/subsystems"
 # udev opens a drive for a moment after each change to it.
 _RETRY_PAUSES_S = (0.2, 0.5, 1.0, 0)
+
+
+def claim_spare(
+    system: RootSystem, namespace: Namespace, flags: int = 0
+) -> tuple[int, list[DrivePart]]:
+    """Holds a drive that nothing uses or counts on, and says what is on it.
+
+    Every check comes before the open, since closing a drive that was opened for writing makes udev
+    start the arrays and volumes on it. They come again once nobody else can take it.
+    """
+    _refuse(namespace, _lasting_uses(system, namespace))
+    _check_contents(system, namespace)
+    descriptor = claim_unused(system, namespace, flags)
+    try:
+        return descriptor, _check_contents(system, namespace)
+    except BaseException:
+        os.close(descriptor)
+        raise
 
 
 def claim_unused(system: RootSystem, namespace: Namespace, flags: int = 0) -> int:
@@ -48,31 +58,44 @@ def claim_unused(system: RootSystem, namespace: Namespace, flags: int = 0) -> in
         raise Refused(f"{namespace.name} cannot be opened: {cause(error)}.") from None
 
 
-def describe(system: RootSystem, namespace: Namespace) -> list[DrivePart]:
-    """The disk and its partitions, each with every signature that util-linux finds there."""
+def _check_contents(system: RootSystem, namespace: Namespace) -> list[DrivePart]:
     partitions = _graph(system, namespace).partitions(namespace.name)
-    parts = []
-    for name, folder in [
-        (namespace.name, namespace.folder),
-        *((p.name, p.folder) for p in partitions),
-    ]:
-        listing = ["wipefs", "--no-act", "--noheadings", "--output", "TYPE"]
-        found = system.run([*listing, system.path(f"/dev/{name}")]).split()
-        size_bytes = (system.read_int(f"{folder}/size") or 0) * SECTOR_BYTES
-        parts.append(DrivePart(name, size_bytes, [printable(s) for s in dict.fromkeys(found)]))
-    return parts
+    probes = [probe(system, namespace.name, namespace.folder)]
+    probes += [probe(system, partition.name, partition.folder) for partition in partitions]
+    untouched = f"{namespace.name} was left untouched"
+    if reasons := [reason for each in probes for reason in expecting(system, each)]:
+        raise Refused(
+            f"{untouched}: {printable('; '.join(reasons), 600)}, so it is no spare drive. If it is "
+            "no longer needed, take it out of there first; or measure a folder on it."
+        )
+    for each in probes:
+        if each.belongs_to:
+            raise Refused(
+                f"{untouched}: {each.name} belongs to {each.belongs_to}. If that data is no longer "
+                "needed, remove it with its own tools first; or measure a folder instead."
+            )
+    signatures = [signature for each in probes for signature in each.signatures]
+    if signatures and _is_shared(system, namespace):
+        raise Refused(
+            f"{untouched}: it holds {printable(', '.join(signatures))}, and other machines can "
+            "reach it, so one of them may be using that. If none is, clear it with wipefs first."
+        )
+    return [_described(each) for each in probes]
 
 
-def refuse_members(namespace: Namespace, parts: list[DrivePart]) -> None:
-    for part in parts:
-        for signature in part.signatures:
-            raid = "a RAID array" if signature.endswith("_raid_member") else None
-            if whole := _MEMBERSHIPS.get(signature, raid):
-                raise Refused(
-                    f"{namespace.name} was left untouched: {part.name} belongs to {whole} "
-                    f"({signature}). If that data is no longer needed, remove it with its own "
-                    "tools first; or measure a folder instead."
-                )
+def _is_shared(system: RootSystem, namespace: Namespace) -> bool:
+    routes = routes_to(read_drives(system), namespace.wwid or "")
+    if len(routes) > 1 or any(route.drive.transport in _FABRICS for route in routes):
+        return True
+    _, identity = system.drive_logs(namespace)
+    return len(identity) > _SHARING_BYTE and bool(identity[_SHARING_BYTE] & 1)
+
+
+def _described(found: Probe) -> DrivePart:
+    holds = [printable(signature) for signature in found.signatures]
+    if found.partition_type == _EFI_SYSTEM:
+        holds.append("a system's boot files")
+    return DrivePart(found.name, found.size_bytes, holds, printable(found.label))
 
 
 def _refuse(namespace: Namespace, uses: list[str]) -> None:

@@ -43,6 +43,7 @@ class Claim:
     descriptor: int
     parts: list[DrivePart] = field(default_factory=list)
     confirmed: bool = False
+    open_for_writing: bool = False
     #: The offset and the length that jobs keep to, in a layer of a drive.
     window: tuple[int, int] | None = None
     #: Once SPDK has the drive. The descriptor is closed by then.
@@ -75,7 +76,20 @@ class Terms:
             _ROLES.get(name) or ("persist" if tunable_named(name).at_boot else "tune")
             for name in self.tunables
         ]
-        return [drive.access.partition("-")[0] for drive in self.drives] + changing
+        return [action for drive in self.drives for action in drive.access.split("-")] + changing
+
+    def drives_at_stake(self, system: RootSystem) -> str:
+        """For the password prompt, in the helper's own words: a caller's could say anything."""
+        writing = [drive for drive in self.drives if drive.access in _WRITING]
+        rebinding = [drive for drive in self.drives if drive.access in _REBINDING]
+        wwids = {drive.wwid for drive in writing or rebinding or self.drives}
+        names = [
+            f"{namespace.name} ({printable(drive.model or 'unknown model')})"
+            for drive in read_drives(system)
+            for namespace in drive.namespaces
+            if namespace.wwid in wwids
+        ]
+        return ", ".join(dict.fromkeys(names))
 
 
 class Lease:
@@ -98,14 +112,10 @@ class Lease:
             if request.access == "read":
                 claim = Claim("read", route, self._system.open_disk(route.namespace))
             else:
-                # Only the descriptor that holds a drive exclusively can discard its blocks.
-                flags = os.O_RDWR if request.access in _WRITING else 0
-                descriptor = guard.claim_unused(self._system, route.namespace, flags)
-                claim = Claim(request.access, route, descriptor)
+                # Held for reading: fio opens it anew, and a refusal must not wake udev.
+                descriptor, parts = guard.claim_spare(self._system, route.namespace)
+                claim = Claim(request.access, route, descriptor, parts)
             self._add(request.wwid, claim)
-            if request.access != "read":
-                claim.parts = guard.describe(self._system, route.namespace)
-                guard.refuse_members(route.namespace, claim.parts)
 
     def stop(self) -> None:
         """Ends its job, and lets go of all but this machine's own drives."""
@@ -245,6 +255,7 @@ class Lease:
         namespace = self._namespace(self._confirmed(wwid, *_WRITING))
         if not 0 < length <= _MOST_DISCARDED_BYTES or offset + length > (namespace.size_bytes or 0):
             raise InvalidRequest("The range must lie within the drive, and be 64 GiB at most.")
+        self._hold_for_writing(wwid, namespace)
         with self._lock:
             self._refuse_if_busy()
             descriptor = os.dup(self._confirmed(wwid, *_WRITING).descriptor)
@@ -254,6 +265,17 @@ class Lease:
             raise Refused(f"{namespace.name} cannot be purged: {cause(error)}.") from None
         finally:
             os.close(descriptor)
+
+    def _hold_for_writing(self, wwid: str, namespace: Namespace) -> None:
+        """Only the descriptor that holds a drive exclusively can discard its blocks."""
+        with self._lock:
+            self._refuse_if_busy()
+            claim = self._confirmed(wwid, *_WRITING)
+            if claim.open_for_writing:
+                return
+            os.close(self._claims.pop(wwid).descriptor)
+        descriptor, _ = guard.claim_spare(self._system, namespace, os.O_RDWR)
+        self._add(wwid, replace(claim, descriptor=descriptor, open_for_writing=True))
 
     def start_fio(self, wwids: Sequence[str], workload: Workload, spdk: SpdkStore) -> int:
         """Returns the client's end of the report pipe, for the caller to close."""

@@ -30,6 +30,7 @@ from nvmetune_helper.main_thread import on_main_thread
 from nvmetune_helper.power_hold import PowerProfileHold
 from nvmetune_helper.rebind import POLL_NOW, PollBinding
 from nvmetune_helper.root_system import RootSystem
+from nvmetune_helper.sleep_lock import SleepLock
 from nvmetune_helper.spdk_store import SpdkStore, check_names
 from nvmetune_helper.status import read_settings, read_status
 from nvmetune_helper.swapping import step_to_make, step_to_turn_off
@@ -63,6 +64,7 @@ class Helper:
         self._power = PowerProfileHold(bus, system)
         self._spdk, self._spdk_lock = SpdkStore(system), threading.Lock()
         self._fabric = Fabric(system, self._tuner, self._spdk)
+        self._sleep_lock = SleepLock(bus)
         self._trial: threading.Timer | None = None
         self._started = False
         system.power_hold = self._power.set
@@ -128,8 +130,8 @@ class Helper:
             self._tuner.recover()
             yield self._tuner
 
-    def _authorise(self, caller: Caller, actions: Sequence[str]) -> None:
-        authority.require(self._bus, caller.bus_name, actions)
+    def _authorise(self, caller: Caller, actions: Sequence[str], drives: str = "") -> None:
+        authority.require(self._bus, caller.bus_name, actions, drives)
 
     def _lease_of(self, caller: Caller) -> Lease:
         if (lease := self._lease) is None or lease.owner != caller.bus_name:
@@ -224,10 +226,11 @@ class Helper:
         terms = Terms([DriveRequest(*row) for row in drives], patterns, tunables)
         terms.check()
         self._refuse_if_leased()
-        self._authorise(caller, terms.actions)
+        self._authorise(caller, terms.actions, terms.drives_at_stake(self._system))
         with self._tuning():
             self._refuse_if_leased()
             lease = self._lease = Lease(self._system, caller.bus_name, caller.uid, terms)
+            self._sleep_lock.take()
         try:
             if not on_main_thread(lambda: self._bus.name_has_owner(caller.bus_name)):
                 raise Refused("The caller has left.")
@@ -251,6 +254,7 @@ class Helper:
                 lease.end()
                 return tuner.undo_leased()
             finally:
+                self._sleep_lock.release()
                 self._lease = None
 
     def _set_lease_changes(self, caller: Caller, rows: Rows, to_keep: bool = False) -> None:

@@ -10,7 +10,7 @@ from nvmetune_core.machine.pci import PCI_DEVICES
 from nvmetune_core.spdk.launch import Device
 from nvmetune_core.system import System
 from nvmetune_core.tunables.catalog import SPDK_DRIVER_ID
-from nvmetune_core.tunables.controls import Control
+from nvmetune_core.tunables.controls import Attribute, Control
 from nvmetune_core.tunables.tunable import Tunable
 from nvmetune_helper.binding import DRIVERS, Binding
 from nvmetune_helper.guard import claim_unused
@@ -18,6 +18,7 @@ from nvmetune_helper.root_system import RootSystem
 
 VFIO, UIO = "vfio-pci", "uio_pci_generic"
 _NO_OVERRIDE = "(null)"
+_LOCKDOWN = "/sys/kernel/security/lockdown"
 _BRIDGE_CLASS = 0x0604
 _EXIT_WAIT_S = 30
 
@@ -104,6 +105,11 @@ def driver_for(system: System, drives: Sequence[Drive], allow_uio: bool) -> str:
                 )
     if not all(protected) and not allow_uio:
         raise Refused("Without an IOMMU, SPDK could write to any memory. That was not allowed.")
+    if not all(protected) and Attribute(system, _LOCKDOWN).read() not in (None, "none"):
+        raise Refused(
+            "Without an IOMMU, SPDK needs direct access to the drive, which this kernel's lockdown "
+            "(Secure Boot) forbids. The drive was left untouched. Turn the IOMMU on."
+        )
     return VFIO if all(protected) else UIO
 
 

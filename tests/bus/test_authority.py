@@ -4,6 +4,7 @@ import os
 import sys
 
 import pytest
+from jeepney import DBusAddress, new_method_call
 
 from nvmetune_core import interface
 from nvmetune_core.errors import (
@@ -19,7 +20,7 @@ from nvmetune_core.fio.workload import Workload
 from nvmetune_core.records import DriveRequest
 from nvmetune_core.tunables.tunable import Change
 from tests.support.machines import SPARE, SYSTEM
-from tests.support.private_bus import HAS_USERS
+from tests.support.private_bus import HAS_USERS, wait_until
 from tests.support.processes import holders_of
 
 GOVERNOR = Change("governor", "performance")
@@ -146,16 +147,66 @@ def test_bad_arguments_get_a_named_error_and_do_nothing(bus, machine):
         ("read", lambda helper: lease(helper, "read")),
         ("read", lambda helper: lease(helper, "write", tunables=())),
         ("write", lambda helper: lease(helper, "rebind", tunables=())),
+        ("rebind", lambda helper: lease(helper, "rebind-write", tunables=())),
+        ("export", lambda helper: lease(helper, "write", tunables=["export"])),
+        ("write", lambda helper: lease(helper, "write", tunables=["governor"])),
         ("rebind", lambda helper: lease(helper, "read", tunables=["export"])),
         ("rebind", lambda helper: lease(helper, "read", tunables=["connect"])),
         ("tune", lambda helper: lease(helper, "read", tunables=["swap-area"])),
     ],
 )
-def test_the_gravest_action_is_the_one_asked_about(bus, allowed, call):
+def test_a_no_to_any_of_a_requests_actions_refuses_it(bus, allowed, call):
     bus.allow(allowed)
 
     with bus.client() as helper, pytest.raises(NotAuthorized):
         call(helper)
+
+
+def test_the_one_prompt_is_for_overwriting_and_names_the_drive(mock_polkit_bus):
+    mock_polkit_bus.allow(otherwise="ask")
+
+    with mock_polkit_bus.client() as helper, pytest.raises(NoAgent):
+        lease(helper, "rebind-write", tunables=["hugepages", "export"])
+
+    prompts = [(action, details) for action, details, prompt in mock_polkit_bus.questions if prompt]
+    assert prompts == [("org.nvmetune.write", {"drive": "nvme0n1 (Made-up SSD 0)"})]
+
+
+def test_a_rule_covers_slighter_actions_but_never_one_that_takes_a_drive(bus):
+    bus.allow("tune", "write", otherwise="ask")
+
+    with bus.client() as helper:
+        with pytest.raises(NoAgent):
+            lease(helper, "rebind-write")
+        lease(helper, "read")
+
+
+def test_a_sites_rule_can_go_by_the_drive(bus):
+    if not bus.real_polkit:
+        pytest.skip("Only the real polkitd runs rules.")
+    bus.allow("read", otherwise="never-nvme1n1")
+
+    with bus.client() as helper:
+        with pytest.raises(NotAuthorized):
+            helper.acquire_lease([DriveRequest(SYSTEM, "nvme0n1", "read")], [])
+        lease(helper, "read", tunables=())
+
+
+def test_root_keeps_the_machine_awake_for_the_length_of_a_lease(mock_polkit_bus):
+    bus = mock_polkit_bus
+    bus.start_mock("logind")
+    wait_until(lambda: bus.has("org.freedesktop.login1"))
+    manager = DBusAddress(
+        "/org/freedesktop/login1", "org.freedesktop.login1", "org.freedesktop.login1.Manager"
+    )
+
+    def locks():
+        return [each[:2] for each in bus.ask(new_method_call(manager, "ListInhibitors"))[0]]
+
+    with bus.client() as helper:
+        lease(helper, "read")
+        assert locks() == [("sleep", "nvmetune")]
+    wait_until(lambda: not locks())
 
 
 def test_a_lease_allows_only_what_it_lists(bus):

@@ -32,7 +32,7 @@ def deciding(result):
 def test_a_tuning_that_is_better_stays_until_undone(run, tune, bus, machine, tmp_path):
     before = machine.state()
     machine.scale_rate(GOVERNOR, "performance", 1.1)
-    bus.allow("tune")
+    bus.allow("tune", otherwise="ask")
 
     result = run("prove", "-o", tmp_path / "r.json").json
 

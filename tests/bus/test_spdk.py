@@ -119,6 +119,16 @@ def test_without_an_iommu_it_takes_a_separate_yes(bus, machine):
         assert helper.bind_for_spdk([SPARE], True) == driver(machine) == "uio_pci_generic"
 
 
+def test_under_lockdown_a_drive_without_an_iommu_keeps_its_driver(bus, machine):
+    (machine.root / FUNCTION / "iommu_group").unlink()
+    machine.write("sys/kernel/security/lockdown", "none [integrity] confidentiality")
+
+    with bus.client() as helper, pytest.raises(Refused, match="Secure Boot"):
+        bind(helper, allow_uio=True)
+
+    assert driver(machine) == "nvme"
+
+
 @pytest.mark.usefixtures("with_spdk")
 def test_a_drive_bound_for_reading_takes_no_write_and_no_kernel_engine(bus):
     with bus.client() as helper:

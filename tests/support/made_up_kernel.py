@@ -60,12 +60,17 @@ class MadeUpKernel(RootSystem):
         self._store("/", "discarded", f"{offset} {length}")
 
     def drive_logs(self, namespace):
-        health = Path(self.path("/health-log"))
-        return health.read_bytes() if health.exists() else b"", b""
+        pages = (Path(self.path(name)) for name in ("/health-log", "/identify-page"))
+        return tuple(page.read_bytes() if page.exists() else b"" for page in pages)
 
     def run(self, command, timeout_s=60, check=True):
         if command[0] == "dmsetup":
             return self.read(f"/tables/{command[-1]}")
+        device = os.path.basename(command[-1])
+        if command[0] == "blkid":  # A file has no entry in a partition table.
+            return self.read(f"/partition-entries/{device}") or ""
+        if command[0] == "wipefs" and (signature := self.read(f"/signatures/{device}")):
+            return json.dumps({"signatures": [{"type": signature, "uuid": None, "label": None}]})
         if command[0] in ("ethtool", "tc"):
             with faults.as_one_step(str(command)):
                 return card_tool(self, command)

@@ -30,6 +30,8 @@ _SET_THREADS_USER = {"x86_64": 117, "aarch64": 147}.get(platform.machine())  # s
 HAS_USERS = os.geteuid() == 0 and _SET_THREADS_USER is not None
 _RULE = """polkit.addRule(function(action, subject) {
     var answers = polkit.spawn(["/bin/cat", "%s"]).split(" ");
+    var drive = action.lookup("drive").split(" ")[0];
+    if (answers.indexOf("never-" + drive) >= 0) return polkit.Result.NO;
     if (answers.indexOf(action.id) >= 0) return polkit.Result.YES;
     return answers.indexOf("refuse") >= 0 ? polkit.Result.NO : polkit.Result.NOT_HANDLED;
 });"""
@@ -147,6 +149,13 @@ class PrivateBus:
     @property
     def log(self):
         return (self._folder / "log").read_text()
+
+    @property
+    def questions(self):
+        """What the mock of polkit was asked: the action, its details, and whether to prompt."""
+        mock = DBusAddress(_AUTHORITY, _POLKIT, "org.freedesktop.DBus.Mock")
+        (calls,) = self.ask(new_method_call(mock, "GetMethodCalls", "s", ("CheckAuthorization",)))
+        return [[value for _, value in arguments[1:4]] for _, arguments in calls]
 
     def _start_polkitd(self):
         shutil.copytree(CHECKOUT / "resources/polkit", self._folder / "actions")

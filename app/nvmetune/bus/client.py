@@ -53,8 +53,11 @@ class HelperClient:
         self._connection = connect()
         self._destination = interface.BUS_NAME
         try:
-            if self.call("GetVersion")[0] < interface.VERSION:
-                raise HelperMissing(f"The root helper is older than this nvmetune. {_INSTALL}")
+            if self.call("GetVersion")[0] != interface.VERSION:
+                raise HelperMissing(
+                    "The root helper is from another release than this nvmetune. What it has "
+                    f"changed stays in force. {_INSTALL}"
+                )
         except BaseException:
             self.close()
             raise

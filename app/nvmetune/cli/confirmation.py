@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from nvmetune.cli import views
 from nvmetune.cli.streams import ask, can_ask, tell
-from nvmetune.measure.consent import AskSerial, DriveContents
+from nvmetune.measure.consent import ASK_FOR_SERIAL, AskSerial, DriveContents
 
 
 def serial_asker(erase: Sequence[str], serials: Sequence[str] = ()) -> AskSerial:
@@ -21,6 +21,7 @@ def serial_asker(erase: Sequence[str], serials: Sequence[str] = ()) -> AskSerial
         if not can_ask():
             return None
         tell(contents.consequence)
-        return ask(f"To go on, type its serial number ({contents.serial}):") or None
+        tell(ASK_FOR_SERIAL)
+        return ask("Its serial number:") or None
 
     return ask_serial

@@ -100,6 +100,8 @@ def tick_list(
 def ask_serial(
     parent: QWidget, contents: "DriveContents", on_answer: Callable[[str | None], object]
 ) -> None:
+    from nvmetune.measure.consent import ASK_FOR_SERIAL  # The window starts sooner without it.
+
     destroys = contents.access.endswith("write")
     entry = QLineEdit()
     entry.setAccessibleName(tr("Serial number"))
@@ -114,9 +116,8 @@ def ask_serial(
             frame(table(("Part", "Size", "Holds"), contents.rows)),
         ],
         "Erase it" if destroys else "Rebind the drive",
-        [prompt := label(f"To go on, type its serial number: {contents.serial}"), entry],
+        [label(ASK_FOR_SERIAL), entry],
     )
-    prompt.setTextInteractionFlags(Qt.TextInteractionFlag.NoTextInteraction)  # Typed, not pasted.
     dialog.confirm_button.setEnabled(False)
     entry.textChanged.connect(
         lambda text: dialog.confirm_button.setEnabled(text.strip() == contents.serial != "")

@@ -12,6 +12,12 @@ from nvmetune.units import format_size
 from nvmetune_core.errors import Refused
 from nvmetune_core.records import DrivePart, DriveRequest
 
+#: It never gives the number: copying it would confirm a drive whose name was mistyped.
+ASK_FOR_SERIAL = (
+    "To go on, type the serial number of the drive that you mean. It is on the drive's label, and "
+    "`nvmetune inspect` lists it."
+)
+
 
 class DriveContents(NamedTuple):
     name: str
@@ -32,14 +38,12 @@ class DriveContents(NamedTuple):
 
     @property
     def rows(self) -> list[tuple[str, str, str]]:
-        return [
-            (
-                part.name,
-                format_size(part.size_bytes),
-                ", ".join(part.signatures) or "no known signature",
-            )
-            for part in self.parts
-        ]
+        return [(part.name, format_size(part.size_bytes), _holds(part)) for part in self.parts]
+
+
+def _holds(part: DrivePart) -> str:
+    signatures = ", ".join(part.signatures) or "no known signature"
+    return f"“{part.label}”: {signatures}" if part.label else signatures
 
 
 #: Shows a drive's contents, and returns the serial number as typed; None to leave the drive alone.
