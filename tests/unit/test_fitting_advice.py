@@ -10,7 +10,7 @@ from nvmetune.checklist.profiles import PROFILES
 from nvmetune.topology.cores import ranked_cpus
 from nvmetune.topology.picture import draw_machine
 from tests.support.machines import CPU
-from tests.support.planning import refusal
+from tests.support.planning import outline, refusal
 
 NODES = "sys/devices/system/node"
 SPARE_FUNCTION = "sys/bus/pci/devices/0000:17:00.0"
@@ -147,3 +147,14 @@ def test_big_cores_carry_the_load_first(machine, capacities, clocks_mhz, order):
         machine.write(f"{CPU}/cpu{cpu}/cpufreq/cpuinfo_max_freq", clocks_mhz[cpu] * 1000)
 
     assert ranked_cpus(machine.host().machine(), ()) == order
+
+
+def test_locality_takes_no_node_without_cpus_and_tells_of_one_without_memory(machine, monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1, 2, 3})
+    machine.put(f"{NODES}/node2", cpulist="")
+    machine.write(f"{NODES}/has_memory", "0,2")
+
+    design = outline(machine, "nvme0n1", "locality").design
+
+    assert {trial.workload.cpus for trial in design.trials} == {(0,), (1,)}
+    assert "Node 1 has no memory" in design.notes[-1]

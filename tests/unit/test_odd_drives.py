@@ -145,3 +145,24 @@ def test_a_controller_with_many_namespaces_names_them(machine):
     refused = refusal(machine, "/dev/nvme0", kind=BadInput)
 
     assert "nvme0 has 3 namespaces: nvme0n1, nvme0n2 and nvme0n10" in refused
+
+
+def test_a_namespace_with_one_dead_path_is_measured_through_the_other(machine):
+    other = "sys/class/nvme/nvme1"
+    shutil.copytree(
+        machine.root / DISK, machine.root / "sys/devices/virtual/nvme-subsystem/s/nvme0n1"
+    )
+    shutil.copytree(machine.root / DISK, machine.root / other / "nvme0c1n1")
+    (machine.root / DISK).rename(machine.root / CONTROLLER / "nvme0c0n1")
+    machine.write(f"{CONTROLLER}/state", "connecting")
+
+    (target,) = outline(machine, "nvme0n1").targets
+
+    assert [route.drive.name for route in target.routes] == ["nvme1"]
+
+
+@pytest.mark.parametrize(("files", "words"), [UNUSABLE[0], ZONED])
+def test_such_drives_are_not_written_over_the_network_either(machine, files, words):
+    lay(machine, files)
+
+    assert words in refusal(machine, "nvme0n1", "tcp-connections", workload="randwrite")
