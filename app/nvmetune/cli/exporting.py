@@ -1,28 +1,55 @@
 """`export`: the plan, for machines that do not run nvmetune."""
 
+import copy
 from argparse import Namespace
 
 from nvmetune import outputs
-from nvmetune.checklist.export import OUTPUT_KINDS, export_text
+from nvmetune.checklist.export import OUTPUT_KINDS, export_text, selection_for
+from nvmetune.checklist.export.selection import HELD_BACK
+from nvmetune.checklist.finding import Finding
 from nvmetune.checklist.plan import make_plan
 from nvmetune.cli import exits
-from nvmetune.cli.choosing import chosen_findings
+from nvmetune.cli.choosing import check_names, chosen_findings
+from nvmetune.cli.streams import tell
+from nvmetune.errors import BadInput
 from nvmetune.host import Host
+from nvmetune.topology.machine import Machine
 from nvmetune_core.errors import Refused
 
 
 def export(options: Namespace, host: Host) -> int:
     machine = host.machine()
-    plan = make_plan(machine, chosen_findings(options, host, machine), allow_reboot=True)
-    if not plan.items:
+    plan = make_plan(machine, _findings(options, host, machine), allow_reboot=True)
+    drives = machine.drives_named(options.drive) if options.drive else None
+    named = [*(options.only or []), *options.also]
+    selection = selection_for(options.format, plan, drives, named)
+    for sentence in selection.left_out:
+        tell(sentence)
+    if not selection.steps and selection.left_out:
+        raise Refused("Nothing was exported: all that needs fixing here is left out.")
+    if not selection.steps:
         raise Refused(
             "The plan is empty: nothing here needs fixing. Export from an untuned machine."
         )
-    drives = machine.drives_named(options.drive) if options.drive else None
-    text = export_text(options.format, plan, machine, drives)
+    text = export_text(options.format, plan, machine, drives, named)
     if options.output is not None:
         kind = OUTPUT_KINDS[options.format]
         outputs.write_output(options.output, text.encode(), kind, force=options.force)
     else:
         print(text, end="")
     return exits.DONE
+
+
+def _findings(options: Namespace, host: Host, machine: Machine) -> list[Finding]:
+    check_names(options.also, HELD_BACK, "one that needs --also")
+    widened = copy.copy(options)
+    if options.only:
+        widened.only = [*options.only, *options.also]
+    findings = chosen_findings(widened, host, machine)
+    for name in options.also:
+        if all(finding.id != name for finding in findings):
+            raise BadInput(
+                f"--also names {name}, which is skipped or is not in this profile. Leave it out, "
+                "or choose a profile that has it with --profile."
+            )
+    return findings

@@ -1,0 +1,36 @@
+"""A plan for machines that do not run nvmetune: a shell script, or a TuneD profile."""
+
+from collections.abc import Collection, Sequence
+
+from nvmetune import outputs
+from nvmetune.checklist.export import shell, tuned
+from nvmetune.checklist.export.selection import Selection, select
+from nvmetune.checklist.plan import Plan
+from nvmetune.topology.machine import Machine, PlacedDrive
+
+OUTPUT_KINDS = {"shell": outputs.SHELL_SCRIPT, "tuned": outputs.TUNED_PROFILE}
+
+
+def selection_for(
+    kind: str, plan: Plan, drives: Sequence[PlacedDrive] | None, named: Collection[str] = ()
+) -> Selection:
+    """`drives` are those that the user chose; None where the plan is for every drive.
+
+    `named` holds the findings that the user asked for by name.
+    """
+    if kind == "shell":
+        return select(plan, drives, named, shell.obstacle, lasts=False)
+    return select(plan, drives, named, tuned.obstacle, lasts=True)
+
+
+def export_text(
+    kind: str,
+    plan: Plan,
+    machine: Machine,
+    drives: Sequence[PlacedDrive] | None,
+    named: Collection[str] = (),
+) -> str:
+    selection = selection_for(kind, plan, drives, named)
+    if kind == "shell":
+        return shell.script(selection, machine)
+    return tuned.profile(selection, machine)
