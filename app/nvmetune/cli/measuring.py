@@ -5,6 +5,7 @@ import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from dataclasses import replace
 
 from nvmetune import outputs
 from nvmetune.bus.agent import terminal_agent
@@ -51,6 +52,7 @@ _WITH_RESUME = (
     "detach",
     "json",
     "force",
+    "despite_health",
 )
 
 
@@ -105,7 +107,7 @@ def _request(options: Namespace) -> Request:
         for name in (name for name in given if name not in _WITH_RESUME):
             option = "the study's name" if name == "study" else f"--{name.replace('_', '-')}"
             raise BadInput(f"--resume takes the study as it is in the result. Leave out {option}.")
-        return request_to_resume(store.load(options.resume))
+        return request_to_resume(store.load(options.resume), options.despite_health)
     if not options.target and options.study in STUDIES:
         options.target = _USUAL_TARGETS.get(
             MEMORY if options.workload == PAGING else STUDIES[options.study].path
@@ -185,6 +187,7 @@ def run_outline(
             "SPDK takes the drive from the kernel. If that is meant, add --serial with its "
             "serial number."
         )
+    outline = replace(outline, may_write_much=yes)
     tell(f"{outline.study.title}: {outline.describe()}")
     for remark in outline.remarks:
         tell(remark)
@@ -208,6 +211,7 @@ def run_outline(
         runner = Runner(
             outline, serial_asker(erase, serials), on_progress, output, yes, force_output
         )
+        runner.tell = tell
         registration = Registration(outline.study.name, runner.result_path)
         if let_go:
             runner.on_cleared = detach

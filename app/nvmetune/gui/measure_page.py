@@ -1,5 +1,6 @@
 """Step 3: a study, drawn while it runs."""
 
+import queue
 import threading
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,8 @@ from nvmetune.gui.tuning import Tuning
 from nvmetune.gui.widgets import Notice, button, column, label, row
 from nvmetune.gui.work import Latest
 from nvmetune.measure.bench import Progress
+from nvmetune.measure.health import CriticalWarning
+from nvmetune.measure.jobs import Stopped
 from nvmetune.measure.outline import Outline
 from nvmetune.measure.planning import make_outline
 from nvmetune.measure.request import Request
@@ -174,11 +177,31 @@ class MeasurePage(QWidget):
 
         may_write_much = outline.needs_write_consent
         self._runner = Runner(outline, self._tuning.ask_serial, on_progress, output, may_write_much)
+        self._runner.ask_despite_health = lambda warning: self._ask_despite(warning, outline)
         self._has_run = True
         self.form.remember()
         self.stop_button.setEnabled(True)
         self._thread = self._session.act("Measuring", self._runner.run, self._on_outcome)
         self.stop_button.setFocus()
+
+    def _ask_despite(self, warning: CriticalWarning, outline: Outline) -> bool:
+        """For the study's thread, which waits for the answer."""
+        answers: queue.SimpleQueue[int] = queue.SimpleQueue()
+        others_go_on = outline.study.spares_the_rest and len(outline.targets) > 1
+
+        def ask() -> None:
+            body = [Notice(warning.advice, "bad")]
+            dialog = dialogs.Dialog(self, "Measure this drive?", body, "Measure it all the same")
+            if others_go_on:
+                dialog.cancel_button.setText(tr("Leave it out"))
+            dialog.finished.connect(answers.put)
+            dialog.open()
+
+        self._session.worker.post(ask)
+        agreed = bool(answers.get())
+        if not agreed and not others_go_on:
+            raise Stopped
+        return agreed
 
     def _show_progress(self) -> None:
         """A slow screen skips pictures. It never falls behind."""

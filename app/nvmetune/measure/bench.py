@@ -19,6 +19,7 @@ from nvmetune.results.model import Point, Result, Slice, Verdict
 from nvmetune.results.tally import Timeline
 from nvmetune_core.errors import Failed
 
+PILOT_MS = 1000
 _GONE_STATES = ("deleting", "deleting (no IO)", "dead")
 
 
@@ -83,7 +84,7 @@ class Bench:
         self._tell(f"Finding the rate of {trial.label}", 0, list(self._points.values()))
         self.rig.set_up(trial)
         pilot = trial.workload._replace(
-            runtime_ms=1000, ramp_ms=200 * (not trial.workload.uses_spdk)
+            runtime_ms=PILOT_MS, ramp_ms=200 * (not trial.workload.uses_spdk)
         )
         last = self._run(trial._replace(workload=pilot), lambda _: None)
         return min(tally.samples / tally.seconds for tally in last.tallies.values())

@@ -1,10 +1,12 @@
 """What a study will do, and how that is told before anything starts."""
 
+import functools
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nvmetune.host import Host
+from nvmetune.measure import wear
 from nvmetune.measure.interleaving import looks_for
 from nvmetune.measure.request import PAGING, Request, Trial
 from nvmetune.measure.spdk_rig import NO_IOMMU, SpdkNeeds, spdk_needs
@@ -13,11 +15,9 @@ from nvmetune.measure.targets import Target
 from nvmetune.paths import MEMORY, NETWORK
 from nvmetune.results.histogram import deepest_percentile
 from nvmetune.topology.machine import Machine
-from nvmetune.units import count, format_duration, format_size, some_of
+from nvmetune.units import count, format_duration, format_size, join_words, some_of
+from nvmetune_core.errors import Refused
 
-#: Writing more than this to a scratch file wears a drive enough to need a yes.
-WRITE_BUDGET_BYTES = 50 * 10**9
-_FASTEST_LINK_MB_S = 14_000  # PCIe 5.0 x4, for a drive whose link is not known.
 #: About what a flash drive and an Optane drive do with one request at a time.
 _TYPICAL_RATES = (10_000, 100_000)
 _LONG_S, _LONG_PAGING_S = 900, 120
@@ -33,6 +33,8 @@ class Outline:
     #: With the best engine, which may yet be refused.
     setup: Setup
     design: Design
+    #: Whether the user has lifted the write budget.
+    may_write_much: bool = False
 
     @property
     def host(self) -> Host:
@@ -102,30 +104,50 @@ class Outline:
             * self.study.fills
         )
 
+    @functools.cached_property
+    def write_plan(self) -> wear.WritePlan:
+        writings = []
+        if self.uses_drives and self.study.fills:
+            folders = [target for target in self.targets if not target.is_drive]
+            writings += [wear.Writing(each, each.span_bytes, each.span_bytes) for each in folders]
+        writings += [self._writing_of(trial) for trial in self._writing]
+        return wear.WritePlan(writings, may_shorten=not (self.request.seconds or self.request.full))
+
     @property
     def most_written_bytes(self) -> float:
-        """The fill, and what the links could carry in the time: a drive is seldom that fast."""
-        total = float(self.fill_bytes)
-        for trial in self._writing:
-            link_mb_s = trial.target.limit_mb_s or _FASTEST_LINK_MB_S * len(trial.target.members)
-            by_time = (trial.workload.runtime_ms + trial.workload.ramp_ms) * link_mb_s * 1e3
-            total += min(by_time, trial.workload.most_bytes or by_time) * (
-                trial.runs or self.runs[1]
-            )
-        if self.design.seconds:  # Its trials do not tell how often they will run.
-            total *= max(1, self.design.seconds / sum(trial.seconds for trial in self.trials))
-        return total
+        return self.write_plan.most_bytes(capped=self._is_capped)
 
     @property
     def needs_write_consent(self) -> bool:
         if self.path == MEMORY:
             return bool(self.request.whole_memory) or self.seconds > _LONG_PAGING_S
-        return not self.erased and self.most_written_bytes > WRITE_BUDGET_BYTES
+        return bool(self.write_plan.over_budget)
 
     @property
     def hazard(self) -> str:
         """What that consent is to."""
-        return _WHOLE_MEMORY if self.request.whole_memory else "That much writing wears the drive."
+        if self.request.whole_memory:
+            return _WHOLE_MEMORY
+        if self.path == MEMORY:
+            return "That much writing wears the drive."
+        amounts = [
+            f"{format_size(most_bytes)} to {drive}"
+            for drive, most_bytes in self.write_plan.over_budget.items()
+        ]
+        return (
+            f"It may write {join_words(amounts)}. Writing over "
+            f"{format_size(wear.WRITE_BUDGET_BYTES)} wears a drive."
+        )
+
+    def refuse_without_consent(self) -> None:
+        """How much paging writes is not known beforehand, so only its running count stops it."""
+        if self.may_write_much:
+            return
+        if self.request.whole_memory or self.write_plan.over_budget:
+            raise Refused(
+                f"{self.hazard} Nothing was written. If that is meant, add --yes; or choose a "
+                "smaller or shorter study."
+            )
 
     def describe(self) -> str:
         if not self.trials:
@@ -141,7 +163,20 @@ class Outline:
             by_reason.setdefault(skipped.reason, []).append(skipped.label)
         left_out = [f"Left out: {some_of(names)}. {why}" for why, names in by_reason.items()]
         unprotected = [NO_IOMMU] if self.spdk and self.spdk.allow_uio else []
-        return unprotected + self.design.notes + left_out
+        return unprotected + self.design.notes + self.capping_notes + left_out
+
+    @property
+    def capping_notes(self) -> list[str]:
+        if not self._is_capped:
+            return []
+        budget = format_size(wear.WRITE_BUDGET_BYTES)
+        return [f"On a fast drive the write runs end early, to stay under {budget}."]
+
+    @property
+    def _is_capped(self) -> bool:
+        """A study that needs a yes runs only with one, and then in full."""
+        plan = self.write_plan
+        return bool(plan.headroom) and not plan.over_budget and not self.may_write_much
 
     @property
     def _writing(self) -> list[Trial]:
@@ -150,6 +185,18 @@ class Outline:
             for t in self.trials
             if t.workload.writes and t.workload.engine != "null" and self.uses_drives
         ]
+
+    def _writing_of(self, trial: Trial) -> wear.Writing:
+        target, workload = trial.target, trial.workload
+        if trial.label in self.design.written_bytes:
+            known_bytes = self.design.written_bytes[trial.label]
+            return wear.Writing(target, known_bytes, known_bytes)
+        runs = trial.runs or self.runs[1]
+        most_bytes = wear.link_bytes(target, workload) * runs
+        if self.design.seconds:  # Its trials do not tell how often they will run.
+            most_bytes *= max(1, self.design.seconds / sum(each.seconds for each in self.trials))
+            return wear.Writing(target, most_bytes, most_bytes)
+        return wear.Writing(target, most_bytes, wear.usual_bytes(target, workload) * runs)
 
     def _length(self) -> str:
         (least, most), longest = self.runs, format_duration(self.seconds)

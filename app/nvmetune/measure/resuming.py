@@ -14,6 +14,7 @@ from nvmetune.results.model import Result
 def stored_form(request: Request) -> dict[str, Any]:
     """The result's own targets name the drives, and by WWID."""
     fields = msgspec.to_builtins(replace(request, targets=(), resumes=None))
+    del fields["despite_health"]  # It holds for one start.
     return {name: value for name, value in fields.items() if value is not None}
 
 
@@ -30,7 +31,7 @@ def why_not_resumable(result: Result) -> str | None:
     return None
 
 
-def request_to_resume(result: Result) -> Request:
+def request_to_resume(result: Result, despite_health: bool = False) -> Request:
     if reason := why_not_resumable(result):
         raise BadInput(reason)
     try:
@@ -43,5 +44,6 @@ def request_to_resume(result: Result) -> Request:
         study=result.study,
         targets=tuple(target.wwid or target.path for target in result.targets),
         size_bytes=min(files, default=request.size_bytes),
+        despite_health=despite_health,
         resumes=result,
     )

@@ -1,9 +1,12 @@
 """The targets while a study holds them: scratch files, and the helper's lease."""
 
 import contextlib
+import errno
 import os
+import resource
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from nvmetune import spdk
@@ -16,6 +19,7 @@ from nvmetune.measure.conditioning import Conditioning
 from nvmetune.measure.consent import AskSerial, confirm_drive, contents_of
 from nvmetune.measure.counters import read_counters
 from nvmetune.measure.fio_reports import Sample, parse_report
+from nvmetune.measure.health import Logs, logs_for_root
 from nvmetune.measure.jobs import (
     Enough,
     FioFailed,
@@ -32,30 +36,33 @@ from nvmetune.measure.spdk_reports import SpdkReports
 from nvmetune.measure.spdk_rig import SpdkNeeds, repeatable_run
 from nvmetune.measure.targets import SPDK_NULL, Target
 from nvmetune.measure.watch import Glance, Watch
+from nvmetune.measure.wear import WriteBudget
 from nvmetune.topology.machine import Machine
 from nvmetune.units import MIB, format_size
 from nvmetune_core.errors import Busy, Error, Failed, Refused, cause
 from nvmetune_core.fio.job import fill_text, job_text, open_files
 from nvmetune_core.fio.process import fio_launch
 from nvmetune_core.fio.workload import Workload
+from nvmetune_core.machine.drives import Route
 from nvmetune_core.machine.energy import EnergyCounter, read_energy
 from nvmetune_core.records import DriveRequest
 from nvmetune_core.spdk.launch import spdk_launch
 from nvmetune_core.tunables.tunable import Change
 
 _PROBE_MS = 50
+_SHORTEST_WARM_UP_MS = 50
 _PURGE_BYTES = 16 << 30
 _SETTLE_S, _IDLE_S = 0.5, 2
 
 
 class Rig(contextlib.ExitStack):
     def __init__(
-        self, host: Host, machine: Machine, stop: threading.Event, write_budget: int | None
+        self, host: Host, machine: Machine, stop: threading.Event, write_budget: WriteBudget | None
     ) -> None:
         super().__init__()
         self.host, self.machine = host, machine
         self._stop = stop
-        self._write_budget, self._written_bytes = write_budget, 0.0
+        self._write_budget = write_budget
         self._helper: HelperClient | None = None
         self._files: dict[str, int] = {}
         self._leased: set[str] = set()
@@ -64,6 +71,8 @@ class Rig(contextlib.ExitStack):
         self._changes: tuple[Change, ...] = ()
         self.blank_shares: dict[str, float] = {}
         self.conditioning = Conditioning()
+        #: Targets that are not to be loaded, each with the reason.
+        self.left_out: dict[Target, str] = {}
 
     @property
     def _program(self) -> str:
@@ -77,12 +86,21 @@ class Rig(contextlib.ExitStack):
         changes: Collection[Change],
         ask: AskSerial,
         needs: SpdkNeeds | None = None,
+        *,
+        loaded: Sequence[Route] = (),
+        check_health: Callable[[Logs], None] = lambda _: None,
     ) -> None:
-        """The one password of a study, and every confirmation, come here: before any waiting."""
+        """The one password of a study, and every confirmation, come here: before any waiting.
+
+        `check_health` gets the logs of the `loaded` drives before anything is confirmed.
+        """
         if not drives and not changes:
+            check_health(logs_for_root(self.host, loaded))
             return
         names = {n.wwid: n.name for placed in self.machine.drives for n in placed.drive.namespaces}
         accesses = {change.wwid: "read" for change in changes if change.wwid}
+        readable = self._told_apart(loaded)
+        accesses |= dict.fromkeys(readable, "read")
         self._spdk, rebound = needs, needs.drives if needs else ()
         for target in drives:
             rights = ["rebind"] * (target in rebound) + ["write"] * (target in erased)
@@ -95,6 +113,8 @@ class Rig(contextlib.ExitStack):
         )
         self.callback(self._release, helper)
         self._leased = set(accesses)
+        check_health(helper.drive_logs(readable) if readable else {})
+        drives = [target for target in drives if target not in self.left_out]
         for target in (target for target in drives if accesses[target.wwid] != "read"):
             confirm_drive(helper, target.wwid, contents_of(target, accesses[target.wwid]), ask)
         self.blank_shares = {target.path: helper.blank_share(target.wwid) for target in drives}
@@ -103,7 +123,20 @@ class Rig(contextlib.ExitStack):
         self.configure(trial.changes, trial.workload.uses_spdk)
 
     def run_trial(self, trial: Trial, on_sample: Callable[[Sample], None]) -> Sample:
-        return self.run(trial.target, trial.workload, on_sample)
+        target, workload = trial.target, trial.workload
+        cap_bytes = self._write_budget and self._write_budget.cap_bytes(target, workload)
+        if not cap_bytes:
+            return self.run(target, workload, on_sample)
+
+        def part(runtime_ms: int) -> Workload:
+            share = runtime_ms / (workload.runtime_ms + workload.ramp_ms)
+            most_bytes = max(int(cap_bytes * share), workload.depth * workload.block_bytes)
+            return workload._replace(runtime_ms=runtime_ms, ramp_ms=0, most_bytes=most_bytes)
+
+        # fio starts counting anew after its own warm-up, so a capped one is a run of its own.
+        if workload.ramp_ms >= _SHORTEST_WARM_UP_MS:
+            self.run(target, part(workload.ramp_ms), lambda _: None)
+        return self.run(target, part(workload.runtime_ms), on_sample)
 
     def watch(self, trial: Trial) -> Watch | Glance:
         return Watch(self.host.system, trial.target, trial.workload)
@@ -187,8 +220,9 @@ class Rig(contextlib.ExitStack):
 
     def fill(self, target: Target, on_share: Callable[[float], None] | None) -> None:
         """With nothing to tell its progress to, it only reserves the room."""
-        self._written_bytes += target.span_bytes * bool(on_share)
-        self._check_write_budget(0)
+        if on_share:
+            self._check_write_budget(target, target.span_bytes)
+            self._count_written(target, target.span_bytes)
         descriptor = self._files[target.path] = scratch.create(target.path, target.mount)
         self.callback(os.close, descriptor)
         try:
@@ -206,12 +240,23 @@ class Rig(contextlib.ExitStack):
                 "Choose a smaller size, or another folder."
             ) from None
 
-    def refusal(self, target: Target, engine: str) -> str | None:
-        """Tries an engine for a moment. None where it works."""
+    def refusal(self, target: Target, engine: str, like: Workload | None = None) -> str | None:
+        """Tries an engine for a moment, with the buffers of `like`. None where it works."""
         probe = Workload("randread", engine, max(4096, target.block_bytes), 1, 1, _PROBE_MS, 0, ())
+        if like:
+            probe = probe._replace(
+                block_bytes=like.block_bytes, jobs=like.jobs, iodepth=like.iodepth
+            )
         try:
             self.run(target, probe, lambda _: None)
         except FioFailed as error:
+            limit_bytes, _ = resource.getrlimit(resource.RLIMIT_MEMLOCK)
+            is_limited = limit_bytes != resource.RLIM_INFINITY and not target.is_drive
+            if is_limited and "io_uring" in engine and os.strerror(errno.ENOMEM) in error.reason:
+                return (
+                    f"{engine} needs more locked memory for this than your limit of "
+                    f"{format_size(limit_bytes, binary=True)}, which `ulimit -l` shows and sets"
+                )
             return f"{engine} does not work here ({error.reason})"
         return None
 
@@ -221,7 +266,7 @@ class Rig(contextlib.ExitStack):
         last: Sample | None = None
 
         def checked(sample: Sample) -> None:
-            self._check_write_budget(_bytes_written(sample, workload))
+            self._check_write_budget(target, _bytes_written(sample, workload))
             nonlocal last
             on_sample(last := sample)
 
@@ -229,7 +274,7 @@ class Rig(contextlib.ExitStack):
             last = follow(self._start(target, workload), self._stop, checked, parser_for(workload))
         assert last
         check_whole(last, workload)
-        self._written_bytes += _bytes_written(last, workload)
+        self._count_written(target, _bytes_written(last, workload))
         return last
 
     def _start(self, target: Target, workload: Workload) -> Job:
@@ -246,12 +291,22 @@ class Rig(contextlib.ExitStack):
     def _energy(self) -> list[EnergyCounter]:
         return self._helper.energy() if self._helper else read_energy(self.host.system)
 
-    def _check_write_budget(self, running_bytes: float) -> None:
-        if self._write_budget and self._written_bytes + running_bytes > self._write_budget:
-            raise Refused(
-                f"Writing over {format_size(self._write_budget)} wears the drive, and needs a yes. "
-                "Give --yes, or choose a smaller or shorter study."
-            )
+    def _told_apart(self, routes: Sequence[Route]) -> list[str]:
+        """The helper knows a drive by its WWID, and refuses one that two drives report."""
+        owners = defaultdict(set)
+        for placed in self.machine.drives:
+            for namespace in placed.drive.namespaces:
+                owners[namespace.wwid].add(namespace.name)
+        wwids = dict.fromkeys(route.namespace.wwid for route in routes)
+        return [wwid for wwid in wwids if wwid and len(owners[wwid]) == 1]
+
+    def _check_write_budget(self, target: Target, more_bytes: float) -> None:
+        if self._write_budget:
+            self._write_budget.check(target, more_bytes)
+
+    def _count_written(self, target: Target, written_bytes: float) -> None:
+        if self._write_budget:
+            self._write_budget.count(target, written_bytes)
 
     @staticmethod
     def _release(helper: HelperClient) -> None:

@@ -4,6 +4,7 @@ import copy
 import socket
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -13,12 +14,14 @@ from nvmetune.checklist.changes import change_lines
 from nvmetune.measure.bench import Bench, Progress
 from nvmetune.measure.consent import AskSerial
 from nvmetune.measure.fabric.stage import FabricStage
+from nvmetune.measure.health import CriticalWarning, HealthGate
 from nvmetune.measure.jobs import Stopped
-from nvmetune.measure.outline import WRITE_BUDGET_BYTES, Outline
+from nvmetune.measure.outline import Outline
 from nvmetune.measure.paging.rig import PagingStage
 from nvmetune.measure.resuming import stored_form
 from nvmetune.measure.stage import Stage
 from nvmetune.measure.studies.study import Setup
+from nvmetune.measure.wear import WriteBudget
 from nvmetune.paths import DRIVE, MEMORY, NETWORK
 from nvmetune.results.ceilings import explain
 from nvmetune.results.model import FORMAT, Result
@@ -50,20 +53,36 @@ class Runner:
         force_output: bool = False,
     ) -> None:
         self.stop = threading.Event()
-        self._outline, self._ask_serial, self._report = outline, ask_serial, on_progress
+        self._outline = replace(outline, may_write_much=may_write_much)
+        self._ask_serial = ask_serial
+        self._report = on_progress
         self._keeper = ResultKeeper(outline.study.name, output, force_output)
         self.result_path = self._keeper.planned_path
         #: Called once the password and the confirmations are in.
         self.on_cleared: Callable[[], None] = lambda: None
-        self._write_budget = None if may_write_much or outline.erased else WRITE_BUDGET_BYTES
+        #: Whether to load a drive despite its warning, where the request does not say so.
+        self.ask_despite_health: Callable[[CriticalWarning], bool] = lambda _: False
+        #: For what the user must read at once, beside the progress.
+        self.tell: Callable[[str], None] = lambda _: None
 
     def run(self) -> Outcome:
         outline, stopped, error = self._outline, False, None
         result = copy.deepcopy(outline.request.resumes) or self._new_result()
         result.complete, result.ended_by = False, None
-        hooks = self._ask_serial, self._report, self.on_cleared
-        stage = _STAGES[outline.path](outline, result, self.stop, *hooks, self._write_budget)
+        budget = None if outline.may_write_much else WriteBudget(outline.write_plan.headroom)
+        stage = _STAGES[outline.path](
+            outline=outline,
+            result=result,
+            stop=self.stop,
+            ask_serial=self._ask_serial,
+            report=self._report,
+            on_cleared=self.on_cleared,
+            write_budget=budget,
+            health=HealthGate(result, self._goes_on_despite),
+            tell=self.tell,
+        )
         try:
+            outline.refuse_without_consent()
             with keeping_awake(), stage.open() as (rig, setup, design):
                 bench = Bench(
                     rig, result, design.trials, self._report, lambda: self._save(result, setup)
@@ -76,6 +95,12 @@ class Runner:
             error, result.ended_by = caught, str(caught)
         self._save(result, outline.setup)
         return Outcome(result, stopped, error or self._keeper.error, self._keeper.paths)
+
+    def _goes_on_despite(self, warning: CriticalWarning) -> bool:
+        if not self._outline.request.despite_health:
+            return self.ask_despite_health(warning)
+        self.tell(f"{warning.report} It is measured all the same, as you asked.")
+        return True
 
     def _save(self, result: Result, setup: Setup) -> None:
         self._outline.study.annotate(result, setup)

@@ -22,6 +22,10 @@ class Engine(NamedTuple):
     def has_kernel_thread(self) -> bool:
         return "sqthread_poll=1" in self.options
 
+    @property
+    def locks_buffers(self) -> bool:
+        return "fixedbufs=1" in self.options
+
 
 PATTERNS = {
     "randread": Pattern("random read", ("rw=randread",), writes=False),

@@ -41,6 +41,9 @@ def _answer(end: LocalEnd, lines: Lines, question: str, given: list[Any]) -> Any
         return msgspec.to_builtins(end.facts(*given))
     if question == "busy":
         return end.busy_seconds()
+    if question == "logs":
+        logs = end.helper.drive_logs(given[0])
+        return {wwid: [page.hex() for page in pages] for wwid, pages in logs.items()}
     if question == "start":
         reports = end.helper.start_fio(given[0], Workload(*given[1]))
         threading.Thread(target=_pass_on, args=(reports, lines), daemon=True).start()

@@ -72,6 +72,12 @@ def check_destination(name: str) -> None:
         raise BadInput(f"'{printable(name)}' is not a machine's name. Give one as ssh takes it.")
 
 
+def _ignore_the_terminals_signals() -> None:
+    """ssh keeps the terminal for its questions, yet must outlast Ctrl-C and a hang-up."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
+
+
 class RemoteEnd(HelperClient):
     """It is its own `helper`: each call goes through the agent on that machine."""
 
@@ -88,8 +94,7 @@ class RemoteEnd(HelperClient):
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._said,
-            # It keeps the terminal for its questions, and must outlast Ctrl-C to clear up.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN),  # noqa: PLW1509
+            preexec_fn=_ignore_the_terminals_signals,  # noqa: PLW1509
         )
         assert self._ssh.stdin
         assert self._ssh.stdout
@@ -124,6 +129,16 @@ class RemoteEnd(HelperClient):
 
     def call(self, method: str, *arguments: Any, signature: str | None = None) -> tuple[Any, ...]:
         return tuple(self._ask(method, *arguments))
+
+    def drive_logs(self, wwids: Sequence[str]) -> dict[str, tuple[bytes, bytes]]:
+        logs = self._ask("logs", list(wwids))
+        try:
+            return {
+                wwid: (bytes.fromhex(health), bytes.fromhex(identity))
+                for wwid, (health, identity) in logs.items()
+            }
+        except (AttributeError, TypeError, ValueError):
+            raise Failed(f"{self.name} gave its drives' logs in an unknown form.") from None
 
     def start_fio(self, wwids: Sequence[str], workload: Workload) -> int:
         reports, self._reports = os.pipe()

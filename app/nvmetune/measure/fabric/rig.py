@@ -7,7 +7,7 @@ import secrets
 import threading
 import time
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from nvmetune.measure import cautions
 from nvmetune.measure.cautions import Caution
@@ -17,6 +17,7 @@ from nvmetune.measure.fabric.ends import End
 from nvmetune.measure.fabric.facts import Network
 from nvmetune.measure.fabric.merging import follow_together
 from nvmetune.measure.fio_reports import Sample
+from nvmetune.measure.health import CriticalWarning, HealthGate, bits_in
 from nvmetune.measure.jobs import HelpersJob, Stopped, check_whole, follow
 from nvmetune.measure.request import THE_CARD, Request, Trial, Wiring
 from nvmetune.measure.rig import Rig, parser_for
@@ -55,7 +56,8 @@ class FabricRig(Rig):
     def has_key(self) -> bool:
         return bool(self._portal.key)
 
-    def lease_ends(self, trials: Sequence[Trial], ask: AskSerial) -> None:
+    def lease_ends(self, trials: Sequence[Trial], ask: AskSerial, health: HealthGate) -> None:
+        self._health = health
         wirings = list(dict.fromkeys(trial.wiring for trial in trials if trial.wiring))
         by_spdk = any(wiring.target_stack == SPDK for wiring in wirings)
         access = "rebind-write" if by_spdk else "write"
@@ -78,6 +80,9 @@ class FabricRig(Rig):
         self.callback(self._disconnect, quietly=True)  # Before any target goes.
         if can_authenticate and self._target:
             self._portal = self._portal._replace(key=_new_key())
+        if self._target and self._drives:
+            exported = {n.wwid or "": (n.name, drive.model) for drive, n in self._drives}
+            self._check_health(self._target, exported)
         for drive, namespace in self._drives:
             self._confirm(drive, namespace, access, ask)
 
@@ -104,6 +109,9 @@ class FabricRig(Rig):
         for number, end in enumerate(self._hosts):
             order = Connection(wiring.host_stack, self._portal, number, wiring.queues, expected)
             self._namespaces[end] = end.helper.connect(order)
+            # Somebody else's drives can be asked only now, and only through the kernel.
+            if not target and wiring.host_stack == KERNEL:
+                self._check_health(end, {wwid: (wwid, None) for wwid in self._namespaces[end]})
         self._wiring = wiring
 
     def run_trial(self, trial: Trial, on_sample: Callable[[Sample], None]) -> Sample:
@@ -160,6 +168,17 @@ class FabricRig(Rig):
         subject = CARD_PREFIX + card.name if card else ""
         own = (c._replace(drive=subject) if c.drive == THE_CARD else c for c in changes)
         return list({(change.tunable, change.drive): change for change in own}.values())
+
+    def _check_health(self, end: End, drives: Mapping[str, tuple[str, str | None]]) -> None:
+        """`drives` gives each WWID's name and model."""
+        logs = end.helper.drive_logs(list(drives))
+        self._health.require(
+            [
+                CriticalWarning(f"{name} on {end.name}", model, bits)
+                for wwid, (name, model) in drives.items()
+                if (bits := bits_in(logs, wwid))
+            ]
+        )
 
     def _confirm(
         self, drive: DriveSummary, namespace: NamespaceSummary, access: str, ask: AskSerial

@@ -43,7 +43,7 @@ class FabricStage(Stage):
             target_end = ends[request.target_host] if is_ours else None
             rig.wire(request, target_end, [ends[name] for name in host_names], network)
             self.say("Getting ready")
-            rig.lease_ends(design.trials, self.ask_serial)
+            rig.lease_ends(design.trials, self.ask_serial, self.health)
             self.on_cleared()
             if is_ours:
                 how = "a DH-HMAC-CHAP key" if rig.has_key else "name only: an end cannot use a key"

@@ -47,14 +47,14 @@ class PagingRig(Rig):
         program = [sys.executable, "-IS", os.path.join(os.path.dirname(__file__), "load.py")]
         session = {"XDG_RUNTIME_DIR": f"/run/user/{os.getuid()}"}
         session |= {name: os.environ[name] for name in _SESSION if name in os.environ}
-        self._check_write_budget(0)
+        self._check_write_budget(trial.target, 0)
         job = OwnJob(Launch([*self._limiter(), *program], json.dumps(order), (), session))
         try:
             last = follow(job, self._stop, on_sample, parse_paging)
         except FioFailed as error:
             hint = " It takes a login session, with systemd." * ("bus" in error.reason)
             raise Failed(f"Paging failed at {trial.label}: {error.reason}.{hint}") from None
-        self._written_bytes += json.loads(last.raw)["pswpout"] * mmap.PAGESIZE
+        self._count_written(trial.target, json.loads(last.raw)["pswpout"] * mmap.PAGESIZE)
         return last
 
     def watch(self, trial: Trial) -> Glance:
@@ -115,13 +115,19 @@ class PagingStage(Stage):
     @contextlib.contextmanager
     def open(self) -> Iterator[Staged]:
         outline, request = self.outline, self.outline.request
-        if request.whole_memory and self.write_budget:
-            raise Refused(f"{outline.hazard} If that is meant, add --yes.")
         with PagingRig(outline.host, outline.machine, self.stop, self.write_budget) as rig:
             rig.limit_bytes = limit_of(outline.host.system, request, outline.targets[0])
             if request.write_percent is not None:
                 rig.write_percent = request.write_percent
-            rig.lease((), (), (), outline.design.changes, self.ask_serial)
+            self.result.notes = list(outline.design.notes)
+            rig.lease(
+                drives=(),
+                erased=(),
+                patterns=(),
+                changes=outline.design.changes,
+                ask=self.ask_serial,
+                loaded=self.loaded_routes,
+                check_health=lambda logs: self.check_health(rig, logs),
+            )
             self.on_cleared()
-            self.result.notes = outline.design.notes
             yield Staged(rig, outline.setup, outline.design)

@@ -18,6 +18,7 @@ from nvmetune.measure.studies.study import (
     name_of,
 )
 from nvmetune.measure.targets import Target
+from nvmetune.measure.wear import SHARED_OUT_BYTES
 from nvmetune.results import judging
 from nvmetune.results.drops import find_drop, first_and_last_iops
 from nvmetune.results.model import Point, Result, Slice
@@ -34,6 +35,8 @@ _GRID = (
 )
 #: For all of the grid's writes together: under what needs a yes, however fast the drive.
 _QUICK_WRITES_BYTES = 40 * 10**9
+#: Beside a large scratch file they get what is left of the budget, and at least this.
+_FEWEST_QUICK_WRITES_BYTES = 8 * 10**9
 _WINDOW_BYTES = 256 * MIB
 _PLATEAU_S = 20
 _SLOWER = 0.9
@@ -41,7 +44,10 @@ _SLOWER = 0.9
 
 def _quick(setup: Setup) -> Design:
     design, request = Design([]), setup.request
-    most_bytes = _QUICK_WRITES_BYTES // (len(_GRID) * len(setup.targets) * setup.repeats)
+    fill_bytes = sum(target.span_bytes for target in setup.targets if not target.is_drive)
+    left_bytes = max(SHARED_OUT_BYTES - fill_bytes, _FEWEST_QUICK_WRITES_BYTES)
+    write_runs = len(_GRID) * len(setup.targets) * setup.repeats
+    most_bytes = min(_QUICK_WRITES_BYTES, left_bytes) // write_runs
     for target in setup.targets:
         spared = target.is_drive and not request.may_erase
         design.notes += [

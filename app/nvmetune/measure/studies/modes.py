@@ -1,6 +1,6 @@
 """The ways into a drive, and the guide's data-sheet run."""
 
-from nvmetune.measure.bench import Bench
+from nvmetune.measure.bench import PILOT_MS, Bench
 from nvmetune.measure.request import Trial
 from nvmetune.measure.studies.study import (
     Design,
@@ -11,6 +11,7 @@ from nvmetune.measure.studies.study import (
     in_rounds_or_blocks,
     name_of,
 )
+from nvmetune.measure.wear import usual_bytes
 from nvmetune.results.histogram import samples_needed
 from nvmetune.results.model import Skipped
 from nvmetune_core.fio.workload import ENGINES, LONGEST_RUN_MS
@@ -80,7 +81,19 @@ def _spec(setup: Setup) -> Design:
         ]
     if request.until_percentile:
         design.seconds = samples_needed(request.until_percentile) / _FLASH_IOPS * len(design.trials)
+        design.written_bytes = {
+            trial.label: _written_until(request.until_percentile, trial, setup.repeats)
+            for trial in design.trials
+        }
     return design
+
+
+def _written_until(percentile: str, trial: Trial, repeats: int) -> float:
+    """The requests that the percentile needs, the short run before them, and the warm-ups."""
+    workload = trial.workload
+    unmeasured = workload._replace(runtime_ms=PILOT_MS, ramp_ms=workload.ramp_ms * (repeats + 1))
+    measured_bytes = samples_needed(percentile) * _MARGIN * workload.block_bytes
+    return measured_bytes + usual_bytes(trial.target, unmeasured)
 
 
 def _until_percentile(bench: Bench, setup: Setup, design: Design) -> None:

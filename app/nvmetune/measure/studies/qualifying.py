@@ -6,6 +6,7 @@ from nvmetune.checklist.rules.health import is_optane
 from nvmetune.errors import BadInput, HelperLost
 from nvmetune.measure.bench import Bench
 from nvmetune.measure.conditioning import kind_of
+from nvmetune.measure.health import HOW_TO_GO_ON
 from nvmetune.measure.request import Trial
 from nvmetune.measure.studies.ladders import GUIDE_DEPTHS
 from nvmetune.measure.studies.study import Design, Length, Setup, Study, name_of
@@ -120,6 +121,8 @@ def _one_drive_after_another(bench: Bench, setup: Setup, design: Design) -> None
     for target in setup.targets:
         trials = [trial for trial in design.trials if trial.target is target]
         try:
+            if target in bench.rig.left_out:
+                raise Refused(f"{bench.rig.left_out[target]} {HOW_TO_GO_ON}")
             for trial in trials:
                 _expect(bench, setup, design.trials[design.trials.index(trial) :])
                 _conduct(bench, setup, trial)

@@ -168,6 +168,8 @@ class Design:
     may_be_empty: bool = False
     #: What it writes, where the trials do not tell.
     writing: str = ""
+    #: By label: all that a trial writes, where it runs for a number of requests and not a time.
+    written_bytes: dict[str, float] = field(default_factory=dict)
 
     @classmethod
     def comparing(cls, contests: list[Contest], notes: Sequence[str] = ()) -> "Design":

@@ -1,0 +1,135 @@
+"""A drive that reports a critical warning is not loaded, unless its owner says so."""
+
+import contextlib
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from nvmetune.bus import udisks
+from nvmetune.checklist import profiles
+from nvmetune.checklist.drive_logs import parse_health
+from nvmetune.checklist.finding import MANUAL, UNKNOWN
+from nvmetune.host import Host
+from nvmetune.results.model import Result
+from nvmetune.topology.machine import Machine, PlacedDrive
+from nvmetune.units import join_words, sentence
+from nvmetune_core.errors import Error, Refused
+from nvmetune_core.machine.drives import Drive, Route
+from nvmetune_core.system import System
+
+#: By WWID: the health log, and the namespace's description.
+Logs = Mapping[str, tuple[bytes, bytes]]
+_TEMPERATURE_BIT = 1 << 1
+_HEALTH_LOG_BYTES = 512
+_FINDINGS_FROM_LOGS = ("health", "block-format")
+HOW_TO_GO_ON = "To measure it all the same, add --despite-health."
+
+
+class CriticalWarning(NamedTuple):
+    drive: str
+    model: str | None
+    bits: int
+
+    @property
+    def alarms(self) -> str:
+        log = parse_health(bytes([self.bits]).ljust(_HEALTH_LOG_BYTES, b"\0"))
+        if not log or not log.alarms:
+            return f"it gives the code {self.bits:#04x}, which nvmetune does not know"
+        return join_words(log.alarms)
+
+    @property
+    def report(self) -> str:
+        model = f" ({self.model})" if self.model else ""
+        return f"The drive {self.drive}{model} reports a critical warning: {self.alarms}."
+
+    @property
+    def advice(self) -> str:
+        cooling = ", and let it cool down" if self.bits & _TEMPERATURE_BIT else ""
+        return f"{self.report} A test could make it fail, so back it up first{cooling}."
+
+
+class HealthGate:
+    """Asks once for each drive, and notes in the result which were measured all the same."""
+
+    def __init__(self, result: Result, ask: Callable[[CriticalWarning], bool]) -> None:
+        self._result = result
+        self._ask = ask
+        self._decided: dict[CriticalWarning, bool] = {}
+
+    def admits(self, warning: CriticalWarning) -> bool:
+        if warning not in self._decided:
+            self._decided[warning] = self._ask(warning)
+            note = f"{warning.report} It was measured all the same."
+            if self._decided[warning] and note not in self._result.notes:
+                self._result.notes.append(note)
+        return self._decided[warning]
+
+    def require(self, warnings: Sequence[CriticalWarning]) -> None:
+        refused = [warning.advice for warning in warnings if not self.admits(warning)]
+        if refused:
+            raise Refused(" ".join([*refused, "It was not measured.", HOW_TO_GO_ON]))
+
+
+def bits_in(logs: Logs, wwid: str | None) -> int | None:
+    page, _ = logs.get(wwid or "", (b"", b""))
+    return page[0] if page else None
+
+
+def logs_for_root(host: Host, routes: Sequence[Route]) -> Logs:
+    """Root is never asked for a password, so it needs no lease."""
+    wwids = [route.namespace.wwid for route in routes if route.namespace.wwid]
+    if wwids and os.geteuid() == 0:
+        with contextlib.suppress(Error), host.helper() as helper:
+            return helper.drive_logs(wwids)
+    return {}
+
+
+def warning_of(system: System, route: Route, logs: Logs) -> CriticalWarning | None:
+    """Without the drive's log, it goes by what can be had with no password."""
+    bits = bits_in(logs, route.namespace.wwid)
+    if bits is None:
+        bits = udisks.critical_warning_bits(route.namespace.name) or 0
+        too_hot = _temperature_alarm(system, route.drive)
+        if too_hot:
+            bits |= _TEMPERATURE_BIT
+        elif too_hot is not None:  # The kernel's reading is of now, and UDisks2's is older.
+            bits &= ~_TEMPERATURE_BIT
+    return CriticalWarning(route.drive.name, route.drive.model, bits) if bits else None
+
+
+def update_findings(
+    result: Result,
+    host: Host,
+    machine: Machine,
+    drives: Sequence[PlacedDrive],
+    logs: Logs,
+    warnings: Sequence[CriticalWarning],
+) -> None:
+    """The result's checklist was made before the drives were asked."""
+    if not result.findings:
+        return
+    if logs:
+        read = {
+            (finding.id, finding.drive): finding
+            for finding in profiles.check(host, machine, result.profile, drives, dict(logs))
+            if finding.id in _FINDINGS_FROM_LOGS
+        }
+        result.findings = [read.get((each.id, each.drive), each) for each in result.findings]
+    by_drive = {warning.drive: warning for warning in warnings}
+    for finding in result.findings:
+        if finding.id == "health" and finding.status == UNKNOWN and finding.drive in by_drive:
+            finding.status = MANUAL
+            finding.current = "a critical warning"
+            finding.advice = f"{sentence(by_drive[finding.drive].alarms)} Back it up first."
+
+
+def _temperature_alarm(system: System, drive: Drive) -> bool | None:
+    parents = [drive.folder] if drive.folder else []
+    if drive.pci:  # Before Linux 5.10 the sensor hung from the PCI device.
+        parents.append(f"{drive.pci.folder}/hwmon")
+    for parent in parents:
+        for sensor in system.names(parent, "hwmon[0-9]+"):
+            alarm = system.read_int(f"{parent}/{sensor}/temp1_alarm")
+            if alarm is not None:
+                return bool(alarm)
+    return None
