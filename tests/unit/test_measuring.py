@@ -151,8 +151,9 @@ def test_with_no_display_the_wizard_runs_in_the_terminal_in_any_locale(folder):
     )
 
     assert done.returncode == 0, done.stderr
-    assert "QD 128" in done.stdout
-    assert [path.suffix for path in folder.iterdir()] == [".pdf"]
+    assert "2. Checklist" in done.stdout
+    assert f"nvmetune run sweep --target {folder}" in done.stderr
+    assert list(folder.iterdir()) == []
 
 
 def test_a_refused_engine_is_passed_over_and_named(nvmetune, folder, tmp_path, monkeypatch):
