@@ -1,24 +1,25 @@
-"""Lets a study outlive its terminal, once the password and every confirmation are in."""
+"""Lets a study outlive its terminal and its login, once every question has been answered."""
 
+import contextlib
 import os
-import re
 import signal
 import sys
 from collections.abc import Callable
 
+from nvmetune.bus.logout import outliving_logout
 from nvmetune.cli import exits
 from nvmetune.cli.running import Registration
 from nvmetune.cli.streams import print_json, tell
-from nvmetune.host import Host
 from nvmetune_core.errors import Failed, cause
 
 LetGo = Callable[[Registration], None]
 
 
-def fork_off(host: Host, as_json: bool) -> LetGo | int:
+def fork_off(as_json: bool, held: contextlib.ExitStack) -> LetGo | int:
     """In the child, gives the function that detaches it. In the parent, the exit status.
 
-    The lease belongs to a bus connection, so the child itself asks the questions.
+    The lease belongs to a bus connection, so the child itself asks the questions. What keeps it
+    running after a logout lasts as long as `held`.
     """
     sys.stdout.flush()
     waiting, detached = os.pipe()
@@ -30,8 +31,10 @@ def fork_off(host: Host, as_json: bool) -> LetGo | int:
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         return status if status >= 0 else exits.FAILED
     os.close(waiting)
+    leave_the_login = held.enter_context(outliving_logout())
 
     def let_go(registration: Registration) -> None:
+        leave_the_login()
         path = f"{registration.folder}/log"
         try:
             log = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
@@ -45,11 +48,6 @@ def fork_off(host: Host, as_json: bool) -> LetGo | int:
             print_json(registration.state)
         tell(f"It goes on in the background, and saves to {registration.state.result}")
         tell("`nvmetune status` shows its progress, and `nvmetune stop` ends it.")
-        if _logout_kills(host):
-            tell(
-                "This machine ends your programs when you log out: "
-                "start it with `systemd-run --user --scope`, after `loginctl enable-linger`."
-            )
         sys.stdout.flush()
         os.setsid()
         for source, descriptor in ((os.open(os.devnull, os.O_RDONLY), 0), (log, 1), (log, 2)):
@@ -57,13 +55,3 @@ def fork_off(host: Host, as_json: bool) -> LetGo | int:
         os.write(detached, b"!")
 
     return let_go
-
-
-def _logout_kills(host: Host) -> bool:
-    folder = "/etc/systemd/logind.conf.d"
-    files = [folder.removesuffix(".d"), *(f"{folder}/{name}" for name in host.system.names(folder))]
-    text = "\n".join(host.system.read(name) or "" for name in files)
-    return re.findall(r"^KillUserProcesses\s*=\s*(\w+)", text, re.MULTILINE)[-1:] in (
-        ["yes"],
-        ["true"],
-    )

@@ -76,9 +76,16 @@ def run(options: Namespace, host: Host) -> int:
     if options.pdf is not None:
         outputs.check_output(options.pdf, outputs.PDF, options.force)
     outline = make_outline(host, _request(options))
-    let_go = fork_off(host, options.json) if options.detach else None
-    if isinstance(let_go, int):
-        return let_go
+    with contextlib.ExitStack() as held:
+        let_go = fork_off(options.json, held) if options.detach else None
+        if isinstance(let_go, int):
+            return let_go
+        return _run_and_report(options, host, outline, output, let_go)
+
+
+def _run_and_report(
+    options: Namespace, host: Host, outline: Outline, output: str | None, let_go: LetGo | None
+) -> int:
     outcome = run_outline(
         outline,
         options.erase,
