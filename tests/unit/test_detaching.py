@@ -3,9 +3,12 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 
 import pytest
 
+from nvmetune.errors import HelperLost
+from nvmetune.measure.fabric.ends import RemoteEnd
 from tests.support.private_bus import wait_until
 from tests.support.processes import holders_of
 
@@ -72,3 +75,12 @@ def test_what_is_refused_before_detaching_is_still_seen(folder):
 
     assert done.returncode == 3
     assert "no room" in done.stderr
+
+
+def test_ssh_to_another_machine_outlasts_a_hang_up(tmp_path, monkeypatch):
+    (tmp_path / "ssh").write_text("#!/bin/sh\nkill -HUP $$\necho It lived on >&2\n")
+    (tmp_path / "ssh").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+
+    with pytest.raises(HelperLost, match="It lived on"):
+        RemoteEnd("other", threading.Event())

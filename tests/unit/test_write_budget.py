@@ -1,10 +1,12 @@
 """Each drive takes at most 50 GB without a yes. A scripted fio writes nothing real."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
 from nvmetune.measure import wear
+from nvmetune.measure.outline import Outline
 from nvmetune.measure.planning import make_outline
 from nvmetune.measure.request import Request
 from nvmetune_core.errors import Refused
@@ -115,3 +117,10 @@ def test_the_running_count_is_kept_for_each_drive(machine, two_folders):
     budget.check(second, 19e9)
     with pytest.raises(Refused, match="wears nvme1"):
         budget.check(second, 21e9)
+
+
+def test_the_quick_tests_writes_leave_room_for_a_large_scratch_file(machine, folder):
+    outline = make_outline(machine.host(), Request("quick", (str(folder),)))
+    setup = replace(outline.setup, targets=[replace(outline.targets[0], span_bytes=32 << 30)])
+
+    assert not Outline(outline.study, setup, outline.study.design(setup)).needs_write_consent
