@@ -40,9 +40,11 @@ MANAGERS = (
             "libxkbcommon-x11-0 libx11-xcb1 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 "
             "libxcb-randr0 libxcb-shape0 libxcb-sync1 libxcb-xfixes0 libwayland-cursor0 "
             "libwayland-egl1",
-            "test": "python3-dbusmock git appstream desktop-file-utils bubblewrap xdg-dbus-proxy",
+            "test": "python3-dbusmock git appstream desktop-file-utils bubblewrap xdg-dbus-proxy "
+            "xz-utils",
             "package": "lintian rpm",
-            "lab": "mmdebstrap qemu-system-x86 qemu-utils acpica-tools e2fsprogs binutils",
+            "lab": "mmdebstrap qemu-system-x86 qemu-utils acpica-tools e2fsprogs binutils "
+            "debian-archive-keyring",
         },
     ),
     Manager(
@@ -54,7 +56,7 @@ MANAGERS = (
             "fontconfig dejavu-sans-fonts libglvnd-egl libglvnd-glx libxkbcommon-x11 libX11-xcb "
             "xcb-util-cursor xcb-util-wm xcb-util-keysyms libwayland-cursor libwayland-egl",
             "test": "python3-dbusmock dbus-daemon git-core appstream desktop-file-utils "
-            "bubblewrap xdg-dbus-proxy",
+            "bubblewrap xdg-dbus-proxy tar xz",
             "package": "rpm-build",
             "lab": "",
         },
@@ -66,7 +68,7 @@ MANAGERS = (
         {
             "run": "fio python python-dbus python-gobject polkit fontconfig ttf-dejavu libglvnd "
             "libxkbcommon-x11 xcb-util-cursor xcb-util-wm xcb-util-keysyms wayland",
-            "test": "python-dbusmock git appstream desktop-file-utils bubblewrap xdg-dbus-proxy",
+            "test": "python-dbusmock git appstream desktop-file-utils bubblewrap xdg-dbus-proxy xz",
             "package": "rpm-tools",
             "lab": "",
         },
