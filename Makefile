@@ -19,10 +19,12 @@ lint:
 
 lab:
 	@$(BOOTSTRAP) lab
-	$(BIN)/pytest -v tests/lab -m "not full"
+	$(BIN)/python -m tests.lab build
+	$(BIN)/pytest -v -n 2 --dist loadgroup tests/lab -m "not full"
 
 lab-full:
 	@$(BOOTSTRAP) lab
+	$(BIN)/python -m tests.lab build
 	$(BIN)/pytest -v tests/lab --kernels 6.1,6.12
 
 deb:

@@ -1,74 +1,64 @@
-import hashlib
-import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from nvmetune_core.spdk.parts import PLACES, find_parts
+from tests.lab import building, qemu
 from tests.lab.guest import Guest
 from tests.support import spdk_builds
 
-LAB = Path(__file__).parent
-CHECKOUT = LAB.parent.parent
-
 
 def pytest_addoption(parser):
-    parser.addoption("--kernels", default="6.1", help="the guest's kernels: 6.1, 6.12 or both")
+    parser.addoption("--kernels", default="6.1", help="the server's kernels: 6.1, 6.12 or both")
+    parser.addoption("--running", type=Path, help="the folder of a guest that is already up")
 
 
 def pytest_generate_tests(metafunc):
-    metafunc.parametrize("kernel", metafunc.config.getoption("kernels").split(","), scope="session")
+    if "kernel" in metafunc.fixturenames:
+        kernels = metafunc.config.getoption("kernels").split(",")
+        metafunc.parametrize("kernel", kernels, scope="session")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         item.add_marker(pytest.mark.timeout(3600))
+        # One pytest worker drives each guest.
+        name = "desktop" if "booted_desktop" in item.fixturenames else "server"
+        item.add_marker(pytest.mark.xdist_group(name))
 
 
 @pytest.fixture(scope="session")
-def image():
-    recipe = LAB / "build-image"
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nvmetune-lab"
-    folder = cache / hashlib.sha256(recipe.read_bytes()).hexdigest()[:12]
-    if not (folder / "base.img").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        as_root = ["sudo", "--preserve-env=LAB_APT_SOURCES"] * (os.geteuid() != 0)
-        subprocess.run([*as_root, recipe, folder], check=True)
-    return folder
-
-
-@pytest.fixture(scope="session")
-def app_disk(tmp_path_factory):
-    """nvmetune as its wheel installs it, for the guest's Python, and with no window."""
-    folder = tmp_path_factory.mktemp("app")
-    app, pip = folder / "app", [sys.executable, "-m", "pip", "install", "-q", "--target"]
-    pins = CHECKOUT / "packaging/requirements.txt"
-    guests_python = ["--python-version", "3.11", "--only-binary", ":all:", "-c", pins]
-    libraries = ["jeepney", "msgspec", "reportlab", "rich"]
-    subprocess.run([*pip, app, "--no-deps", "--no-build-isolation", CHECKOUT], check=True)
-    subprocess.run([*pip, app, *guests_python, *libraries], check=True, capture_output=True)
-    command = app / "bin/nvmetune"
-    command.write_text("#!/usr/bin/python3\n" + command.read_text().partition("\n")[2])
-    shutil.copytree(LAB / "in_guest", app / "in_guest")
-    shutil.copy(CHECKOUT / "tests/support/faults.py", app / "in_guest")
-    # By hash, since the copy onto the disk need not keep the times of files.
-    compile_all = ["-m", "compileall", "-qq", "-f", "--invalidation-mode", "unchecked-hash", app]
-    subprocess.run([sys.executable, *compile_all], check=False)
-    subprocess.run(["chmod", "-R", "a+rX", app], check=True)
-    disk = folder / "app.img"
-    subprocess.run(["/sbin/mke2fs", "-q", "-t", "ext4", "-d", app, disk, "300M"], check=True)
-    return disk
-
-
-@pytest.fixture(scope="session")
-def booted(image, app_disk, kernel, tmp_path_factory):
-    guest = Guest(image, kernel, tmp_path_factory.mktemp("guest"), app_disk)
-    guest.nvmetune("helper install", user="root")
+def booted(kernel, tmp_path_factory, pytestconfig):
+    if folder := pytestconfig.getoption("running"):
+        yield Guest(folder)
+        return
+    guest = Guest(tmp_path_factory.mktemp("server"))
+    guest.power_on(qemu.server(building.image("server"), kernel, guest.folder))
+    guest.install(building.CHECKOUT)
     yield guest
     guest.power_off()
+
+
+@pytest.fixture(scope="session")
+def booted_desktop(tmp_path_factory, pytestconfig):
+    if folder := pytestconfig.getoption("running"):
+        yield Guest(folder)
+        return
+    guest = Guest(tmp_path_factory.mktemp("desktop"))
+    guest.power_on(qemu.laptop(building.image("desktop"), guest.folder))
+    guest.install(building.CHECKOUT)
+    yield guest
+    guest.power_off()
+
+
+@pytest.fixture
+def desktop(booted_desktop):
+    """A Debian 13 laptop on which `admin` needs no password."""
+    booted_desktop.allow(admin=".*")
+    yield booted_desktop
+    booted_desktop.undo_everything()
 
 
 @pytest.fixture
@@ -79,7 +69,7 @@ def guest(booted):
         "for file in /sys/class/nvme/*/nvme*/queue/scheduler; do echo mq-deadline > $file; done"
     )
     yield booted
-    booted.nvmetune("undo", user="root", status=None)
+    booted.undo_everything()
 
 
 @pytest.fixture
@@ -113,10 +103,11 @@ def _give_spdk(guest):
 
 
 @pytest.fixture(scope="module")
-def neighbour(booted, image, app_disk, kernel, tmp_path_factory):
+def neighbour(booted, kernel, tmp_path_factory):
     """A second machine at 192.0.2.2, which `admin` on the first reaches by ssh as `neighbour`."""
-    other = Guest(image, kernel, tmp_path_factory.mktemp("neighbour"), app_disk, booted)
-    other.nvmetune("helper install", user="root")
+    other = Guest(tmp_path_factory.mktemp("neighbour"))
+    other.power_on(qemu.server(building.image("server"), kernel, other.folder, booted.folder))
+    other.install(building.CHECKOUT)
     other.allow(admin=".*")
     for number, guest in enumerate((booted, other), 1):
         guest.run(f"ip address replace 192.0.2.{number}/24 dev {guest.card}")

@@ -11,9 +11,10 @@ import subprocess
 import time
 from typing import NamedTuple
 
-from tests.lab import qemu
+from tests.lab import building
 
 _PATIENCE_S = 1500
+_ASLEEP_S = 15
 _BOOT_ID = "cat /proc/sys/kernel/random/boot_id"
 _RULES = "/etc/polkit-1/rules.d/10-lab.rules"
 
@@ -29,18 +30,33 @@ class Done(NamedTuple):
 
 
 class Guest:
-    def __init__(self, image, kernel, folder, app_disk, neighbour=None):
-        self.kernel, self.folder, self.share = kernel, folder, folder / "share"
+    """The guest whose QEMU runs in `folder`."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.share = folder / "share"
+        self._tags = itertools.count(os.getpid() * 1_000_000)
+        self._qemu = None
+
+    def power_on(self, command):
         self.share.mkdir()
         self.share.chmod(0o777)
-        self._tags = itertools.count(1_000_000)
-        command = qemu.command(image, kernel, folder, app_disk, neighbour and neighbour.folder)
-        self._qemu = subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *command], cwd=folder)
+        self._qemu = subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *command], cwd=self.folder)
         self._wait_until_booted()
 
     def power_off(self):
         self._qemu.kill()
         self._qemu.wait()
+
+    def install(self, checkout):
+        """Puts that checkout's app and helper in the place of any earlier ones."""
+        building.pack_app(checkout, self.share / "app.tar")
+        self.run(
+            "cd /opt/app; rm -rf nvmetune* in_guest; tar -xf /share/app.tar; "
+            "python3 -m compileall -q nvmetune*"
+        )
+        self.nvmetune("helper install", user="root")
+        self.run("sync")
 
     def run(self, script, user="root", status=0):
         """Runs bash. Any other exit status than `status` fails the test, unless that is None."""
@@ -85,6 +101,9 @@ class Guest:
             f"timeout {patience_s} bash -c {shlex.quote(f'until {condition}; do sleep 0.5; done')}"
         )
 
+    def undo_everything(self):
+        self.nvmetune("undo --all-users", user="root", status=None)
+
     def allow(self, **actions_by_user):
         """Lets users through polkit without a password. Everybody else meets the real policy."""
         rules = "".join(
@@ -109,6 +128,28 @@ class Guest:
                     return
         raise AssertionError("The guest did not restart.")
 
+    def suspend_to_idle(self, before, after):
+        """Runs `before`, sleeps until the power button is pressed, and returns `after`'s output.
+
+        QEMU's clock alarm wakes no guest from this kind of sleep, and 9p does not survive it.
+        """
+        script = f"""
+            umount /share; rmmod 9pnet_virtio
+            {before}
+            echo freeze > /sys/power/state
+            {after}
+            modprobe 9pnet_virtio; mount /share
+        """
+        self.start(f"bash -ec {shlex.quote(script)}", "sleep", user="root")
+        deadline = time.monotonic() + 120
+        while self._answers(patience_s=_ASLEEP_S):
+            assert time.monotonic() < deadline, f"The guest stays awake: {self.finish('sleep')}"
+            time.sleep(0.5)
+        self.monitor("system_powerdown")
+        done = self.finish("sleep")
+        assert done.status == 0, done
+        return done.out
+
     def monitor(self, command, **arguments):
         """Asks QEMU itself."""
         with self._connect("monitor.sock", 60) as monitor, monitor.makefile("rb") as replies:
@@ -119,6 +160,10 @@ class Guest:
                 monitor.sendall(json.dumps(request).encode() + b"\n")
                 answer = next(a for a in map(json.loads, replies) if {"return", "error"} & set(a))
                 assert "return" in answer, answer
+
+    @property
+    def kernel(self):
+        return self.run("uname -r | cut -d. -f1,2").out
 
     @property
     def card(self):
@@ -157,7 +202,7 @@ class Guest:
     def _wait_until_booted(self):
         deadline = time.monotonic() + _PATIENCE_S
         while True:
-            assert self._qemu.poll() is None, "QEMU ended."
+            assert self._qemu is None or self._qemu.poll() is None, "QEMU ended."
             assert time.monotonic() < deadline, f"No boot: see {self.folder}/console.log"
             try:
                 self._call("guest-ping", {}, 2)
@@ -165,6 +210,13 @@ class Guest:
             except OSError:
                 time.sleep(0.5)
         self.run("systemctl is-system-running --wait", status=None)
+
+    def _answers(self, patience_s):
+        try:
+            self._call("guest-ping", {}, patience_s)
+        except TimeoutError:
+            return False
+        return True
 
     def _connect(self, name, patience_s):
         folder, connection = os.open(self.folder, os.O_PATH), socket.socket(socket.AF_UNIX)

@@ -36,7 +36,7 @@ def test_a_user_with_the_password_tunes_measures_reports_and_undoes(guest):
     tuned = guest.settings()
     assert tuned["cpufreq/policy0/scaling_governor"] == "performance"
     assert tuned["cpufreq/policy0/scaling_min_freq"] == "3000000"
-    assert tuned["cpu0/cpuidle/state1/disable"] == "1"
+    assert tuned["cpu0/power/pm_qos_resume_latency_us"] == "n/a"
     assert (tuned["online"], tuned["irqbalance"]) == ("0,2", "inactive")
     assert all(tuned[f"{serial}/scheduler"].startswith("[none]") for serial in ("NODE0", "SWITCH"))
     findings = guest.nvmetune("check --json", status=1).json["findings"]

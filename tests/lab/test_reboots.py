@@ -69,18 +69,17 @@ def test_a_power_cut_during_a_persistent_apply_is_recovered_from(faulty_guest, f
     assert everything(guest) == before
 
 
-def test_an_unknown_boot_loader_gets_a_module_option(guest):
+def test_an_unknown_boot_loader_gets_advice_and_no_change(guest):
     guest.run("mv /usr/sbin/update-grub /usr/sbin/update-grub.away")
     try:
-        before = guest.files("/etc")
-        guest.nvmetune("apply --only polling --yes")
-        guest.reboot()
-        assert guest.settings()["NODE0/io_poll"] == "1"
-        assert "poll_queues" not in guest.run("cat /proc/cmdline").out
+        before = guest.files("/etc", "/boot")
 
-        guest.nvmetune("undo")
-        guest.reboot()
-        assert guest.settings()["NODE0/io_poll"] == "0"
-        assert guest.files("/etc") == before
+        guest.nvmetune("apply --only polling --persist --yes", status=None)
+
+        assert guest.files("/etc", "/boot") == before
+        findings = guest.nvmetune("check --json", status=1).json["findings"]
+        polling = [finding for finding in findings if finding["id"] == "polling"]
+        assert {finding["status"] for finding in polling} == {"manual"}
+        assert "poll_queues=1" in str(polling)
     finally:
         guest.run("mv /usr/sbin/update-grub.away /usr/sbin/update-grub")

@@ -10,6 +10,9 @@ _CPU_FILES = (
     "cpufreq/policy*/scaling_governor",
     "cpufreq/policy*/scaling_m??_freq",
     "cpu*/cpuidle/state*/disable",
+    "cpu*/power/pm_qos_resume_latency_us",
+    "cpufreq/policy*/energy_performance_preference",
+    "intel_pstate/no_turbo",
 )
 _QUEUE_FILES = (
     "scheduler",

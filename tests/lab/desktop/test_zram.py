@@ -1,0 +1,21 @@
+"""zram-generator resets its device when the swap on it ends."""
+
+_SWAP = """
+    swapon --show=NAME,SIZE,PRIO --noheadings
+    systemctl is-active dev-zram0.swap systemd-zram-setup@zram0
+    dmesg | grep 'swap on /dev/zram0' | tail -n 1 | cut -d']' -f2  # It ends in D for discard.
+"""
+
+
+def test_swap_off_on_zram_is_undone_with_its_options(desktop):
+    before = desktop.run(_SWAP).out
+    assert before.split()[:3] == ["/dev/zram0", "256M", "77"]
+    try:
+        desktop.nvmetune("swap off /dev/zram0")
+        desktop.wait_for("grep -qx 0 /sys/block/zram0/disksize")
+
+        desktop.nvmetune("undo")
+
+        assert desktop.run(_SWAP).out == before
+    finally:
+        desktop.run("systemctl start dev-zram0.swap")
