@@ -41,9 +41,9 @@ MANAGERS = (
             "libxcb-randr0 libxcb-shape0 libxcb-sync1 libxcb-xfixes0 libwayland-cursor0 "
             "libwayland-egl1",
             "test": "python3-dbusmock git appstream desktop-file-utils bubblewrap xdg-dbus-proxy "
-            "xz-utils",
+            "xz-utils e2fsprogs",
             "package": "lintian rpm",
-            "lab": "mmdebstrap qemu-system-x86 qemu-utils acpica-tools e2fsprogs binutils "
+            "lab": "mmdebstrap qemu-system-x86 qemu-utils acpica-tools binutils "
             "debian-archive-keyring",
         },
     ),
@@ -56,7 +56,7 @@ MANAGERS = (
             "fontconfig dejavu-sans-fonts libglvnd-egl libglvnd-glx libxkbcommon-x11 libX11-xcb "
             "xcb-util-cursor xcb-util-wm xcb-util-keysyms libwayland-cursor libwayland-egl",
             "test": "python3-dbusmock dbus-daemon git-core appstream desktop-file-utils "
-            "bubblewrap xdg-dbus-proxy tar xz",
+            "bubblewrap xdg-dbus-proxy tar xz e2fsprogs",
             "package": "rpm-build",
             "lab": "",
         },
@@ -68,7 +68,8 @@ MANAGERS = (
         {
             "run": "fio python python-dbus python-gobject polkit fontconfig ttf-dejavu libglvnd "
             "libxkbcommon-x11 xcb-util-cursor xcb-util-wm xcb-util-keysyms wayland",
-            "test": "python-dbusmock git appstream desktop-file-utils bubblewrap xdg-dbus-proxy xz",
+            "test": "python-dbusmock git appstream desktop-file-utils bubblewrap xdg-dbus-proxy "
+            "xz e2fsprogs",
             "package": "rpm-tools",
             "lab": "",
         },
