@@ -21,18 +21,30 @@ def test_undo_discards_what_was_swapped_out(guest):
     assert image.read_bytes().find(_MARKER) == -1
 
 
+def uuid_of(guest, disk):
+    return guest.run(f"blkid -p -s UUID -o value {disk}").out
+
+
 def test_our_swap_does_not_become_the_resume_device(guest):
+    disk = guest.disk("NODE1")
+    guest.run(f"mkswap {disk}; swapon {disk}")
+    chosen_by_the_hook = uuid_of(guest, disk) in guest.run(_RESUME_HOOK).out
+    guest.run(f"swapoff {disk}; wipefs -a {disk}; udevadm settle")
+    assert chosen_by_the_hook
+    before = guest.files("/etc/initramfs-tools")
+
+    guest.nvmetune(f"swap make {disk} --erase NODE1")
+
+    assert uuid_of(guest, disk) not in guest.run(_RESUME_HOOK).out
+    guest.nvmetune("undo")
+    assert guest.files("/etc/initramfs-tools") == before
+
+
+def test_swap_that_would_outgrow_the_owners_resume_device_is_refused(guest):
     ours, theirs = guest.disk("NODE1"), guest.disk("NODE0")
     guest.run(f"mkswap {theirs} 65536; swapon {theirs}")
     try:
-        their_uuid = guest.run(f"blkid -p -s UUID -o value {theirs}").out
-        assert their_uuid in guest.run(_RESUME_HOOK).out
-        before = guest.files("/etc/initramfs-tools")
-
-        guest.nvmetune(f"swap make {ours} --erase NODE1")
-
-        assert their_uuid in guest.run(_RESUME_HOOK).out
-        guest.nvmetune("undo")
-        assert guest.files("/etc/initramfs-tools") == before
+        assert "hibernate" in guest.nvmetune(f"swap make {ours} --erase NODE1", status=3).err
+        assert uuid_of(guest, theirs) in guest.run(_RESUME_HOOK).out
     finally:
         guest.run(f"swapoff {theirs}; wipefs -a {theirs}")

@@ -54,6 +54,8 @@ def settings():
             found |= {f"{serial}/{name}": _read(f) for f in controller.glob(f"nvme*/queue/{name}")}
         found |= {f"{serial}/{f.name}": _read(f) for f in controller.glob("device/link/*")}
         found[f"{serial}/driver_override"] = _read(controller / "device/driver_override")
+    for file in Path("/sys/class/nvme-subsystem").glob("*/nvme*n*/queue/iostats"):
+        found[f"{_read(file.parents[2] / 'serial')}/multipath iostats"] = _read(file)
     pools = Path("/sys/devices/system/node").glob("node*/hugepages/*-2048kB/nr_hugepages")
     found |= {f"{pool.parts[5]}/huge pages": _read(pool) for pool in pools}
     for pattern in _OTHER_FILES:
