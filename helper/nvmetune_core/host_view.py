@@ -23,11 +23,12 @@ _WHOLE = (
     *("/sys/kernel/mm/transparent_hugepage/[de]*", "/sys/kernel/mm/transparent_hugepage/*/enabled"),
     *("/proc/sys/net/core/[bnrsw]*", "/proc/sys/net/ipv4/tcp_[mrw]*", "/etc/tuned/active_profile"),
     *("/etc/default/grub.d/zz-nvmetune-*", "/etc/modprobe.d/zz-nvmetune-*"),
+    *("/etc/tuned/ppd.conf", "/usr/lib/tuned/profiles/*performance/tuned.conf"),
     *(MEM_SLEEP, SLEEP_STATES, DEVICE_TREE_CHASSIS),
 )
 _NAMES_ONLY = (
     *("/sys/fs/cgroup/system.slice/*.service", "/sys/fs/btrfs/*/devices/*", "/run/nvmetune/*"),
-    *("/run/ostree-booted", "/etc/default/grub.d", "/etc/modprobe.d"),
+    *("/run/ostree-booted", "/etc/default/grub.d", "/etc/modprobe.d", "/etc/mkinitcpio.d/*"),
     *("/etc/kernelstub/configuration", "/etc/systemd/system/multi-user.target.wants/tlp.service"),
     *(f"{folder}/{n}" for folder in SYSTEM_PATH.split(":") for n in _BOOT_TOOLS + _REBUILDERS),
 )

@@ -18,11 +18,12 @@
     <!--
       Open to anyone. Each setting is: tunable, drive, value, location, original, written, present
       reading, lifetime (lease, boot, persistent) and state (in-force, drifted, awaits-reboot,
-      unconfirmed, unreadable). Each kept change is: tunable, value, drive, and why it is not in force, or "".
+      unconfirmed, unreadable), and the user who made it, or "" for the caller. Each kept change is:
+      tunable, value, drive, why it is not in force or "", and that user.
     -->
     <method name="GetStatus">
-      <arg name="settings" type="a(sssssssss)" direction="out"/>
-      <arg name="kept" type="a(ssss)" direction="out"/>
+      <arg name="settings" type="a(ssssssssss)" direction="out"/>
+      <arg name="kept" type="a(sssss)" direction="out"/>
       <arg name="notices" type="as" direction="out"/>
     </method>
 
@@ -38,7 +39,7 @@
     -->
     <method name="Apply">
       <arg name="changes" type="a(sssb)" direction="in"/>
-      <arg name="settings" type="a(sssssssss)" direction="out"/>
+      <arg name="settings" type="a(ssssssssss)" direction="out"/>
     </method>
 
     <!--
@@ -48,12 +49,16 @@
     <method name="ConfirmChanges"/>
 
     <!--
-      Free for one's own changes, else polkit: tune or persist. No tunables means all. Each outcome
+      The caller's own changes, for free. With all_users also the others', and then polkit: what
+      making them took. No tunables means all. Swap that the machine hibernates to stays, unless
+      hibernation_too is set. Each outcome
       is: tunable, drive, location, original, outcome (restored, left, gone, failed) and reason.
       While there is a lease, only kernel arguments can be undone.
     -->
     <method name="Undo">
       <arg name="tunables" type="as" direction="in"/>
+      <arg name="all_users" type="b" direction="in"/>
+      <arg name="hibernation_too" type="b" direction="in"/>
       <arg name="outcomes" type="a(ssssss)" direction="out"/>
     </method>
 
@@ -114,6 +119,14 @@
       only this method can set under a lease, stays until undone.
     -->
     <method name="KeepLeaseChanges">
+      <arg name="changes" type="a(sssb)" direction="in"/>
+    </method>
+
+    <!--
+      Takes these earlier changes of the caller's out of force. They are made again when the lease
+      ends, also after a crash, and those that are kept for every boot stay kept.
+    -->
+    <method name="LiftChanges">
       <arg name="changes" type="a(sssb)" direction="in"/>
     </method>
 
@@ -213,13 +226,15 @@
 
     <!--
       Makes a swap file of this size on the drive; or with 0, swap of the whole confirmed drive. It
-      outlasts the lease. On an encrypted system, swap that is not needs `unencrypted`.
+      outlasts the lease. Where anything is encrypted, swap that is not needs `unencrypted`. It
+      takes the place of the area that systemd would hibernate to only with hibernation_too.
     -->
     <method name="MakeSwap">
       <arg name="drive" type="s" direction="in"/>
       <arg name="file_bytes" type="t" direction="in"/>
       <arg name="persist" type="b" direction="in"/>
       <arg name="unencrypted" type="b" direction="in"/>
+      <arg name="hibernation_too" type="b" direction="in"/>
     </method>
 
     <!--

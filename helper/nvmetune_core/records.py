@@ -16,6 +16,8 @@ class Setting(NamedTuple):
     reading: str
     lifetime: str
     state: str
+    #: The user who made the change; empty for the caller's own.
+    owner: str = ""
 
 
 class KeptChange(NamedTuple):
@@ -23,6 +25,7 @@ class KeptChange(NamedTuple):
     value: str
     drive: str
     problem: str
+    owner: str = ""
 
 
 class Status(NamedTuple):
@@ -51,6 +54,15 @@ class DrivePart(NamedTuple):
     size_bytes: int
     signatures: list[str]
     label: str
+
+
+class SwapOrder(NamedTuple):
+    wwid: str
+    #: With 0, the whole drive.
+    file_bytes: int
+    persist: bool
+    unencrypted: bool
+    hibernation_too: bool
 
 
 class FioExit(NamedTuple):

@@ -11,10 +11,11 @@ from nvmetune_core.tunables.tunable import Change
 from nvmetune_helper.kernel_host import KernelHost
 from nvmetune_helper.kernel_target import KernelTarget
 from nvmetune_helper.lease import Claim, Lease
+from nvmetune_helper.restoring import Step
 from nvmetune_helper.root_system import RootSystem
 from nvmetune_helper.spdk_store import SpdkStore
 from nvmetune_helper.spdk_target import SpdkTarget
-from nvmetune_helper.tuner import Step, Tuner
+from nvmetune_helper.tuner import Tuner
 
 #: For each role: its modules, and a function that they have only if they can authenticate.
 _KERNEL_PARTS = {

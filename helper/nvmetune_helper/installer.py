@@ -16,7 +16,9 @@ MANIFEST_FORMAT = 1
 CODE = "usr/local/lib/nvmetune"
 NATIVE_CODE = "usr/lib/nvmetune"
 _BUS_NAME = "org.nvmetune.Helper1"
-_UNITS = "usr/local/lib/systemd/system"
+# Not /usr/local, which some systems mount only after systemd has planned the boot.
+_UNITS = "etc/systemd/system"
+_OLDEST_PYTHON = (3, 10)
 _RESOURCES = {
     f"dbus/{_BUS_NAME}.service": "usr/local/share/dbus-1/system-services",
     f"dbus/{_BUS_NAME}.conf": "etc/dbus-1/system.d",
@@ -58,6 +60,12 @@ class Installer:
         self._refuse_native()
         if not (self._root / "run/systemd/system").is_dir():
             raise InstallError("The helper needs systemd, which does not run this machine.")
+        if tuple(sys.version_info[:2]) < _OLDEST_PYTHON:
+            raise InstallError(
+                f"The helper needs Python 3.10 or later, and {sys.executable} is "
+                f"{sys.version_info[0]}.{sys.version_info[1]}. Nothing was installed. Inspecting, "
+                "checking and measuring a folder work without the helper."
+            )
         try:
             self.run(sys.executable, "-I", "-c", "import dbus, gi.repository.GLib")
         except InstallError:
@@ -70,7 +78,9 @@ class Installer:
         self.run("systemctl", "stop", "nvmetune-helper.service", check=False)
         for package in ("nvmetune_core", "nvmetune_helper"):
             shutil.rmtree(self._code / package, ignore_errors=True)
-        self._files = sorted({*self._files, *contents, _BOOT_LINK})
+        for name in set(self._files) - {*contents, _BOOT_LINK}:  # An earlier release's.
+            (self._root / name).unlink(missing_ok=True)
+        self._files = sorted({*contents, _BOOT_LINK})
         for name in self._files:
             self._make_folder((self._root / name).parent)
         manifest = {"format": MANIFEST_FORMAT, "folders": self._made_folders, "files": self._files}
@@ -109,12 +119,13 @@ class Installer:
             shutil.rmtree(self._root / folder, ignore_errors=True)
 
     def _undo_everything(self) -> None:
-        reply = self.run(
-            "busctl", "--json=short", "--timeout=1800", "call", *_HELPER, "Undo", "as", "0"
-        )
+        everybodys = "Undo", "asbb", "0", "true", "false"
+        reply = self.run("busctl", "--json=short", "--timeout=1800", "call", *_HELPER, *everybodys)
         for _, _, location, _, outcome, reason in json.loads(reply)["data"][0]:
             if outcome == "failed":
                 raise InstallError(f"The helper stays, since {location} was not undone. {reason}")
+            if reason:
+                print(f"{location}: {reason}")
 
     def _refuse_native(self) -> None:
         if (self._root / NATIVE_CODE / "nvmetune_helper").exists():

@@ -14,7 +14,9 @@ from nvmetune_core.durable import remove_file, replace_file
 from nvmetune_core.errors import Failed, cause
 from nvmetune_core.system import System
 
-FORMAT = 1
+FORMAT = 2
+#: The owner of a change that was found again after the journal was lost.
+UNKNOWN_USER = -1
 STATE_FOLDER = "/var/lib/nvmetune"
 # The twin is written first. It stands in for a damaged journal, and is spare room on a full disk.
 _MAIN, _TWIN = "journal.json", "journal.twin.json"
@@ -48,6 +50,8 @@ class Entry:
     companions: list[Companion] = field(default_factory=list)
     #: It goes back at the next start, or sooner, unless its owner says that it did no harm.
     unconfirmed: bool = False
+    #: What it reads since another change of ours moved it. That is not somebody else's doing.
+    moved_to: str | None = None
 
     @property
     def subject(self) -> tuple[str, str, str]:
@@ -56,7 +60,7 @@ class Entry:
 
 @dataclass
 class Kept:
-    """A change to make again at every boot."""
+    """A change to make again: at every boot, or when the lease that lifted it ends."""
 
     tunable: str
     value: str
@@ -71,6 +75,8 @@ class Journal:
         self._folder = system.path(STATE_FOLDER)
         self.entries: list[Entry] = []
         self.kept: list[Kept] = []
+        self.lifted: list[Kept] = []
+        self.format_read = FORMAT
         #: The boot for which the kept changes have been made.
         self.replayed_boot = ""
         #: The copies that were damaged, under the names that they were moved to.
@@ -85,18 +91,29 @@ class Journal:
         if self._lock is None:
             self._lock = os.open(self._folder, os.O_RDONLY | os.O_DIRECTORY)
             fcntl.flock(self._lock, fcntl.LOCK_EX)
-        for name in (_MAIN, _TWIN):
+        loaded, bad, unreadable = False, [], None
+        for name in (_TWIN, _MAIN):  # Where both are whole, the main one counts.
             try:
                 with open(self._path(name), "rb") as file:
                     self._load(json.load(file))
-                return
+                loaded = True
             except FileNotFoundError:
                 continue
+            except OSError as error:
+                bad.append(name)
+                unreadable = error
             except (ValueError, TypeError, KeyError, RecursionError):
-                aside = self._path(f"damaged-{time.time_ns()}-{name}")
-                os.rename(self._path(name), aside)
-                self.damaged.append(aside)
-        self.lost = bool(self.damaged)
+                bad.append(name)
+        if unreadable and not loaded:  # It may be whole, so it is not given up.
+            raise Failed(
+                f"The journal in {STATE_FOLDER} cannot be read ({cause(unreadable)}), so nothing "
+                "can be changed or undone. Check that file system, and try again."
+            )
+        for name in bad:
+            aside = self._path(f"damaged-{time.time_ns()}-{name}")
+            os.rename(self._path(name), aside)
+            self.damaged.append(aside)
+        self.lost = bool(bad) and not loaded
 
     def close(self) -> None:
         if self._lock is not None:
@@ -113,7 +130,7 @@ class Journal:
             ) from None
 
     def _write(self, use_spare_room: bool) -> None:
-        if not self.entries and not self.kept:
+        if not (self.entries or self.kept or self.lifted):
             for name in (_PARTIAL, _TWIN, _MAIN):
                 remove_file(self._path(name))
             return
@@ -121,6 +138,7 @@ class Journal:
             "replayed_boot": self.replayed_boot,
             "entries": [asdict(entry) for entry in self.entries],
             "kept": [asdict(kept) for kept in self.kept],
+            "lifted": [asdict(lifted) for lifted in self.lifted],
         }
         content = json.dumps({"format": FORMAT, "sha256": _digest(body), **body}, indent=1).encode()
         try:
@@ -139,7 +157,7 @@ class Journal:
                 f"The journal in {STATE_FOLDER} was written by a newer nvmetune, so this one "
                 "leaves it alone. Install the newer helper again."
             )
-        body = {name: document[name] for name in ("replayed_boot", "entries", "kept")}
+        body = {name: document[name] for name in document if name not in ("format", "sha256")}
         if document["sha256"] != _digest(body):
             raise ValueError("The checksum does not match.")
         self.entries = [
@@ -147,7 +165,9 @@ class Journal:
             for entry in body["entries"]
         ]
         self.kept = [Kept(**kept) for kept in body["kept"]]
+        self.lifted = [Kept(**lifted) for lifted in body.get("lifted", ())]
         self.replayed_boot = body["replayed_boot"]
+        self.format_read = document["format"]
 
     def _path(self, name: str) -> str:
         return os.path.join(self._folder, name)

@@ -18,23 +18,32 @@ from nvmetune_core.machine.cpus import online_cpus
 from nvmetune_core.machine.drives import read_drives, routes_to
 from nvmetune_core.machine.energy import EnergyCounter, read_energy
 from nvmetune_core.machine.swap import SWAP_ID, SWAP_OFF_ID
-from nvmetune_core.records import DrivePart, DriveRequest, FioExit, Setting, Status, UndoOutcome
+from nvmetune_core.records import (
+    DrivePart,
+    DriveRequest,
+    FioExit,
+    Setting,
+    Status,
+    SwapOrder,
+    UndoOutcome,
+)
 from nvmetune_core.spdk.parts import Spdk
 from nvmetune_core.tunables.catalog import TUNABLES, checked, tunable_named
 from nvmetune_core.tunables.tunable import Change
 from nvmetune_helper import authority
 from nvmetune_helper.fabric import Fabric
-from nvmetune_helper.journal import Entry
+from nvmetune_helper.journal import Entry, Kept
 from nvmetune_helper.lease import Lease, Terms
 from nvmetune_helper.main_thread import on_main_thread
 from nvmetune_helper.power_hold import PowerProfileHold
 from nvmetune_helper.rebind import POLL_NOW, PollBinding
+from nvmetune_helper.restoring import Step
 from nvmetune_helper.root_system import RootSystem
 from nvmetune_helper.sleep_lock import SleepLock
 from nvmetune_helper.spdk_store import SpdkStore, check_names
 from nvmetune_helper.status import read_settings, read_status
-from nvmetune_helper.swapping import step_to_make, step_to_turn_off
-from nvmetune_helper.tuner import Step, Tuner, needs_restart
+from nvmetune_helper.swapping import refusal_to_undo, step_to_make, step_to_turn_off
+from nvmetune_helper.tuner import Tuner, needs_restart
 from nvmetune_helper.userspace import SPDK_DRIVER, UserspaceBinding, device_of, driver_for
 
 Rows = Sequence[Sequence[Any]]
@@ -61,7 +70,7 @@ class Helper:
         self._bus, self._system = bus, system
         self._tuner, self._tuner_lock = Tuner(system), threading.Lock()
         self._lease: Lease | None = None
-        self._power = PowerProfileHold(bus, system)
+        self._power = PowerProfileHold(bus, system, self._give_way_to_the_power_menu)
         self._spdk, self._spdk_lock = SpdkStore(system), threading.Lock()
         self._fabric = Fabric(system, self._tuner, self._spdk)
         self._sleep_lock = SleepLock(bus)
@@ -82,6 +91,7 @@ class Helper:
             "ReleaseLease": self._release_lease,
             "SetLeaseChanges": self._set_lease_changes,
             "KeepLeaseChanges": functools.partial(self._set_lease_changes, to_keep=True),
+            "LiftChanges": self._lift_changes,
             "ReadEnergy": self._read_energy,
             "DescribeDrive": self._describe_drive,
             "ConfirmDrive": lambda caller, *given: self._lease_of(caller).confirm(*given),
@@ -130,6 +140,16 @@ class Helper:
             self._tuner.recover()
             yield self._tuner
 
+    def _give_way_to_the_power_menu(self) -> None:
+        """The user has left Performance. A benchmark's settings would defeat or jam that choice."""
+
+        def put_back() -> None:
+            with self._tuning() as tuner:
+                if not self._lease:
+                    tuner.undo_drastic()
+
+        threading.Thread(target=put_back, daemon=True).start()
+
     def _authorise(self, caller: Caller, actions: Sequence[str], drives: str = "") -> None:
         authority.require(self._bus, caller.bus_name, actions, drives)
 
@@ -142,9 +162,9 @@ class Helper:
         if self._lease:
             raise Busy("Another nvmetune is measuring. Wait for it to finish, or stop it.")
 
-    def _get_status(self, _: Caller) -> Status:
+    def _get_status(self, caller: Caller) -> Status:
         with self._tuning() as tuner:
-            return read_status(tuner)
+            return read_status(tuner, caller.uid)
 
     def _apply(self, caller: Caller, rows: Rows) -> list[Setting]:
         changes = checked([Change(*row) for row in rows])
@@ -158,7 +178,7 @@ class Helper:
             entries = tuner.apply(changes, caller.uid, on_trial=True)
             if any(entry.unconfirmed for entry in entries):
                 self._start_trial()
-            return read_settings(tuner, entries)
+            return read_settings(tuner, entries, caller.uid)
 
     def _start_trial(self) -> None:
         def run_out() -> None:
@@ -188,14 +208,17 @@ class Helper:
 
         return method
 
-    def _undo(self, caller: Caller, tunables: Sequence[str]) -> list[UndoOutcome]:
+    def _undo(
+        self, caller: Caller, tunables: Sequence[str], all_users: bool, hibernation_too: bool
+    ) -> list[UndoOutcome]:
         for name in set(tunables) - set(_GRAVER):
             tunable_named(name)
         granted: set[str] = set()
         while True:  # The journal can change while the prompt is open.
             with self._tuning() as tuner:
-                entries, kept = tuner.covered_by(tunables)
-                if not all(map(needs_restart, entries)):  # A study may be measuring them.
+                entries, kept = tuner.covered_by(tunables, None if all_users else caller.uid)
+                # A study may be measuring them, or have lifted them for a while.
+                if kept or tuner.lifts(tunables) or not all(map(needs_restart, entries)):
                     self._refuse_if_leased()
                 needed = {"persist" for change in kept if change.uid != caller.uid} | {
                     _GRAVER.get(e.tunable, "persist" if e.durable else "tune")
@@ -203,9 +226,20 @@ class Helper:
                     if e.uid != caller.uid
                 }
                 if needed <= granted:
-                    return tuner.undo(tunables)
+                    return self._undo_authorised(entries, kept, hibernation_too)
             self._authorise(caller, list(needed))
             granted |= needed
+
+    def _undo_authorised(
+        self, entries: Sequence[Entry], kept: Sequence[Kept], hibernation_too: bool
+    ) -> list[UndoOutcome]:
+        going, refusals = [], []
+        for entry in entries:
+            if not hibernation_too and (refusal := refusal_to_undo(self._system, entry)):
+                refusals.append(refusal)
+            else:
+                going.append(entry)
+        return self._tuner.undo(going, kept) + refusals
 
     def _read_drive_logs(
         self, caller: Caller, wwids: Sequence[str]
@@ -252,7 +286,9 @@ class Helper:
             try:
                 self._fabric.end()
                 lease.end()
-                return tuner.undo_leased()
+                remaining = tuner.undo_leased()
+                tuner.put_back_lifted()
+                return remaining
             finally:
                 self._sleep_lock.release()
                 self._lease = None
@@ -268,6 +304,14 @@ class Helper:
             )
             lease.check_restored(tuner.undo_leased(set(TUNABLES) - staying))
             tuner.apply(changes, caller.uid, leased=not to_keep)
+
+    def _lift_changes(self, caller: Caller, rows: Rows) -> None:
+        lease = self._lease_of(caller)
+        changes = checked([Change(*row) for row in rows])
+        with self._tuning() as tuner:
+            for to_keep in (False, True):  # They go for the lease's length, and then stay.
+                lease.check_changes(changes, to_keep)
+            tuner.lift(changes, caller.uid)
 
     def _read_energy(self, caller: Caller) -> list[EnergyCounter]:
         self._lease_of(caller)
@@ -291,10 +335,10 @@ class Helper:
             step = Step(change, PollBinding(self._system, drive), change.value)
             tuner.apply_steps([change], [step], caller.uid, leased=False)
 
-    def _make_swap(self, caller: Caller, wwid: str, file_bytes: int, *choices: bool) -> None:
+    def _make_swap(self, caller: Caller, *order: Any) -> None:
         lease = self._lease_of(caller)
         with self._tuning() as tuner:
-            step = step_to_make(self._system, lease, wwid, file_bytes, *choices)
+            step = step_to_make(self._system, lease, SwapOrder(*order), tuner.journal.entries)
             tuner.apply_steps([step.change], [step], caller.uid, leased=False)
 
     def _turn_off_swap(self, caller: Caller, path: str, hibernation_too: bool) -> None:

@@ -1,6 +1,8 @@
 """Holds the performance profile through the power-profiles service's own interface."""
 
 import os
+import threading
+from collections.abc import Callable
 from typing import Any
 
 import dbus
@@ -9,20 +11,26 @@ from nvmetune_core.durable import remove_file
 from nvmetune_core.errors import Failed
 from nvmetune_core.system import System
 from nvmetune_core.tunables.controls import POWER_HOLD_MARK
-from nvmetune_helper.main_thread import call_service
+from nvmetune_helper.main_thread import call_service, on_main_thread
 
 # power-profiles-daemon and tuned-ppd answer to both names, older releases to the second alone.
 _NAMES = ("org.freedesktop.UPower.PowerProfiles", "net.hadess.PowerProfiles")
 _REASON = "performance", "NVMe tuning is in force", "org.nvmetune.NvmeTune"
-_TIMEOUT_S = 25
+_TUNED = "com.redhat.tuned", "/Tuned", "com.redhat.tuned.control"
+_TIMEOUT_S, _TUNED_TIMEOUT_S = 60, 120
 
 
 class PowerProfileHold:
-    def __init__(self, bus: Any, system: System) -> None:
+    def __init__(self, bus: Any, system: System, on_users_choice: Callable[[], None]) -> None:
+        self._on_users_choice = on_users_choice
+        self._tuned_has_finished = threading.Event()
         self._bus, self._mark = bus, system.path(POWER_HOLD_MARK)
         self._hold: tuple[str, int] | None = None
         for name in _NAMES:
             bus.add_signal_receiver(self._released, "ProfileReleased", name, name)
+        bus.add_signal_receiver(
+            lambda *_: self._tuned_has_finished.set(), "profile_changed", _TUNED[2], _TUNED[0]
+        )
 
     @property
     def held(self) -> bool:
@@ -35,6 +43,25 @@ class PowerProfileHold:
             self.set(True)
 
     def set(self, held: bool) -> None:
+        """TuneD answers at once and applies its profile afterwards, over whatever we write next."""
+        before = self._tuned_profile()
+        self._tuned_has_finished.clear()
+        self._set(held)
+        if self._tuned_profile() != before and not self._tuned_has_finished.wait(_TUNED_TIMEOUT_S):
+            raise Failed(
+                "TuneD has not finished switching its profile. `tuned-adm active` says why."
+            )
+
+    def _tuned_profile(self) -> str | None:
+        if not on_main_thread(lambda: self._bus.name_has_owner(_TUNED[0])):
+            return None
+        try:
+            call = ("active_profile", "", ())
+            return str(call_service(self._bus, *_TUNED, *call, timeout_s=_TIMEOUT_S)[0])
+        except dbus.DBusException:
+            return None
+
+    def _set(self, held: bool) -> None:
         if held and not self._hold:
             self._hold = self._take()
             os.makedirs(os.path.dirname(self._mark), exist_ok=True)
@@ -68,3 +95,4 @@ class PowerProfileHold:
         if self._hold and self._hold[1] == cookie:
             self._hold = None
             remove_file(self._mark)
+            self._on_users_choice()

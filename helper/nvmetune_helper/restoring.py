@@ -1,19 +1,23 @@
 """Finds a journal entry's control again, and puts its original back."""
 
+import contextlib
 import time
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from nvmetune_core.errors import Error, Failed, cause
 from nvmetune_core.machine.drives import Drive, read_drives, routes_to
 from nvmetune_core.records import UndoOutcome
 from nvmetune_core.system import System
 from nvmetune_core.tunables.catalog import TUNABLES
-from nvmetune_core.tunables.controls import Control
+from nvmetune_core.tunables.controls import Attribute, Control
+from nvmetune_core.tunables.tunable import Change
 from nvmetune_helper.journal import Entry
 from nvmetune_helper.kernel_host import CONNECT
 from nvmetune_helper.kernel_target import EXPORT
 from nvmetune_helper.rebind import POLL_NOW
-from nvmetune_helper.swap_areas import SWAP, SWAP_OFF
+from nvmetune_helper.swap_areas import SWAP
+from nvmetune_helper.swap_off import SWAP_OFF
 from nvmetune_helper.userspace import SPDK_DRIVER
 
 ALL_TUNABLES = TUNABLES | {
@@ -21,6 +25,12 @@ ALL_TUNABLES = TUNABLES | {
 }
 # cpufreq takes new limits in a work queue, a moment after the write.
 _READ_BACK_PAUSES_S = (0, 0.002, 0.01, 0.05, 0.2, 0.5)
+
+
+class Step(NamedTuple):
+    change: Change
+    control: Control
+    text: str
 
 
 class Controls:
@@ -44,7 +54,30 @@ class Controls:
         return self._found[group].get(entry.key)
 
 
-def write_and_read_back(control: Control, text: str) -> None:
+@contextlib.contextmanager
+def following_side_effects(system: System, entries: Iterable[Entry]) -> Iterator[None]:
+    """Notes where our own writes move these other entries' values, as turbo moves a frequency."""
+    controls, ours = Controls(system), []
+    for entry in (entry for entry in entries if entry.tunable in TUNABLES):
+        with contextlib.suppress(Error):
+            control = controls.find(entry)
+            if isinstance(control, Attribute) and _is_still_ours(control, entry, control.read()):
+                ours.append((entry, control))
+    try:
+        yield
+    finally:
+        for entry, control in ours:
+            if (reading := control.read()) not in (None, entry.written):
+                entry.moved_to = reading
+
+
+def _is_still_ours(control: Control, entry: Entry, reading: str | None) -> bool:
+    if reading is None:
+        return False
+    return control.holds(reading, entry.written) or reading == entry.moved_to
+
+
+def write_and_read_back(control: Control, text: str) -> str:
     try:
         control.write(text)
     except OSError as error:
@@ -53,7 +86,7 @@ def write_and_read_back(control: Control, text: str) -> None:
     for pause_s in _READ_BACK_PAUSES_S:
         time.sleep(pause_s)
         if (reading := control.read()) is not None and control.holds(reading, text):
-            return
+            return reading
     raise Failed(f"{control.location} took '{text}' but reads '{reading}'.")
 
 
@@ -80,7 +113,7 @@ def restore(
 
 
 def _restore(control: Control | None, entry: Entry, interrupted: bool) -> tuple[str, str]:
-    if control is None and entry.durable:
+    if control is None and ALL_TUNABLES[entry.tunable].at_boot:
         raise Failed(f"The tool that set the {entry.location} is no longer installed.")
     if control is None or (entry.drive and control.read() is None):
         return "gone", "The device is no longer there."
@@ -92,7 +125,8 @@ def _restore(control: Control | None, entry: Entry, interrupted: bool) -> tuple[
         )
     already_back = control.holds(reading, entry.original)
     unfinished = control.always_ours or (interrupted and control.several_steps)
-    if not unfinished and not already_back and not control.holds(reading, entry.written):
+    still_ours = _is_still_ours(control, entry, reading)
+    if not (unfinished or already_back or still_ours):
         return "left", f"Something else has set it to '{reading}' since."
     companions = {companion.key: companion for companion in control.companions}
     pairs = [
@@ -102,7 +136,7 @@ def _restore(control: Control | None, entry: Entry, interrupted: bool) -> tuple[
     for saved, companion in pairs:
         if not interrupted and saved.written not in (None, now := companion.read()):
             saved.original = now or saved.original
-    if unfinished or control.holds(reading, entry.written):
+    if unfinished or still_ours:
         write_and_read_back(control, entry.original)
     try:
         for saved, companion in pairs:
@@ -112,4 +146,4 @@ def _restore(control: Control | None, entry: Entry, interrupted: bool) -> tuple[
         for saved, companion in pairs:
             saved.written = companion.read()
         raise
-    return "restored", ""
+    return "restored", control.left_to_the_user

@@ -13,7 +13,7 @@ from nvmetune_core.records import CONFIRM_WITHIN_S
 from nvmetune_core.system import BOOT_TOOL_TIMEOUT_S, System, only_root_can_change, trusted_program
 
 _TOOL_UNIT = "nvmetune-boot-tool.service"
-_IOCTL_DISCARD = 0x1277
+_IOCTL_DISCARD, _IOCTL_ZERO_OUT = 0x1277, 0x127F
 _IOCTL_NAMESPACE_ID = 0x4E40
 _IOCTL_ADMIN_COMMAND = 0xC0484E41
 _ADMIN_COMMAND = struct.Struct("=BBHIIIQQII6III")  # struct nvme_admin_cmd
@@ -84,6 +84,9 @@ class RootSystem(System):
 
     def discard(self, descriptor: int, offset: int, length: int) -> None:
         fcntl.ioctl(descriptor, _IOCTL_DISCARD, struct.pack("=QQ", offset, length))
+
+    def zero_out(self, descriptor: int, offset: int, length: int) -> None:
+        fcntl.ioctl(descriptor, _IOCTL_ZERO_OUT, struct.pack("=QQ", offset, length))
 
     def drive_logs(self, namespace: Namespace) -> tuple[bytes, bytes]:
         """The SMART / Health page and the Identify Namespace page; empty where refused."""

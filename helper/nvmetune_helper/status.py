@@ -1,5 +1,6 @@
 """The journal, held against what the machine reads now."""
 
+import pwd
 from collections.abc import Iterable
 
 from nvmetune_core.errors import Error
@@ -7,20 +8,23 @@ from nvmetune_core.machine.drives import read_drives, routes_to
 from nvmetune_core.records import KeptChange, Setting, Status
 from nvmetune_core.tunables.boot import KernelArgument
 from nvmetune_core.tunables.catalog import TUNABLES
-from nvmetune_helper.journal import Entry, Kept
+from nvmetune_helper.journal import UNKNOWN_USER, Entry, Kept
 from nvmetune_helper.restoring import Controls
 from nvmetune_helper.tuner import Tuner
 
 
-def read_status(tuner: Tuner) -> Status:
+def read_status(tuner: Tuner, uid: int) -> Status:
     # Where a lease's change lies on another, the top one is what the machine shows.
     entries = sorted(tuner.journal.entries, key=lambda entry: entry.leased)
     on_top = {entry.subject: entry for entry in entries}
-    kept = [KeptChange(k.tunable, k.value, k.drive, _problem(tuner, k)) for k in tuner.journal.kept]
-    return Status(read_settings(tuner, on_top.values()), kept, list(tuner.notices.texts))
+    kept = [
+        KeptChange(k.tunable, k.value, k.drive, _problem(tuner, k), _owner(k.uid, uid))
+        for k in tuner.journal.kept
+    ]
+    return Status(read_settings(tuner, on_top.values(), uid), kept, list(tuner.notices.texts))
 
 
-def read_settings(tuner: Tuner, entries: Iterable[Entry]) -> list[Setting]:
+def read_settings(tuner: Tuner, entries: Iterable[Entry], uid: int) -> list[Setting]:
     controls = Controls(tuner.system)
     kept = {(change.tunable, change.value, change.drive) for change in tuner.journal.kept}
     settings = []
@@ -31,11 +35,30 @@ def read_settings(tuner: Tuner, entries: Iterable[Entry]) -> list[Setting]:
             location, reading, state = _look_at(entry, controls, tuner.boot_id)
         except Error:
             location, reading, state = entry.location, "", "unreadable"
-        what = entry.tunable, entry.drive, entry.value
         settings.append(
-            Setting(*what, location, entry.original, entry.written, reading, lifetime, state)
+            Setting(
+                tunable=entry.tunable,
+                drive=entry.drive,
+                value=entry.value,
+                location=location,
+                original=entry.original,
+                written=entry.written,
+                reading=reading,
+                lifetime=lifetime,
+                state=state,
+                owner=_owner(entry.uid, uid),
+            )
         )
     return settings
+
+
+def _owner(uid: int, callers_uid: int) -> str:
+    if uid in (callers_uid, UNKNOWN_USER):
+        return ""
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except KeyError:
+        return f"user {uid}"
 
 
 def _look_at(entry: Entry, controls: Controls, boot_id: str) -> tuple[str, str, str]:
@@ -50,6 +73,10 @@ def _look_at(entry: Entry, controls: Controls, boot_id: str) -> tuple[str, str, 
 
 
 def _problem(tuner: Tuner, kept: Kept) -> str:
+    if any(
+        (each.tunable, each.drive) == (kept.tunable, kept.drive) for each in tuner.journal.lifted
+    ):
+        return ""
     tunable = TUNABLES[kept.tunable]
     try:
         routes = routes_to(read_drives(tuner.system), kept.drive) if tunable.per_drive else ()

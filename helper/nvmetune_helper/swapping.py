@@ -2,61 +2,84 @@
 
 import os
 import re
+from collections.abc import Sequence
 
 from nvmetune_core.errors import InvalidRequest, Refused, printable
-from nvmetune_core.machine.blocks import Block, BlockGraph, read_mounts
+from nvmetune_core.machine.blocks import BlockGraph, read_mounts
 from nvmetune_core.machine.drives import Namespace
-from nvmetune_core.machine.swap import is_encrypted, is_encrypted_system, stack_under
+from nvmetune_core.machine.encryption import find_encryption
+from nvmetune_core.records import SwapOrder, UndoOutcome
 from nvmetune_core.system import System
-from nvmetune_core.tunables.controls import ABSENT, Control
+from nvmetune_core.tunables.controls import ABSENT
 from nvmetune_core.tunables.tunable import Change
+from nvmetune_helper import hibernation
+from nvmetune_helper.journal import Entry
 from nvmetune_helper.lease import Lease
+from nvmetune_helper.restoring import Step
 from nvmetune_helper.root_system import RootSystem
 from nvmetune_helper.swap_areas import (
     KEPT,
-    OFF,
     SWAP,
-    SWAP_OFF,
     UNTIL_RESTART,
-    ExistingArea,
+    OurArea,
     SwapDrive,
     SwapFile,
-    area_at,
+    our_area,
 )
-from nvmetune_helper.tuner import Step
+from nvmetune_helper.swap_off import OFF, SWAP_OFF, ExistingArea, area_at
 
 _FILE_SYSTEMS = ("ext4", "xfs", "btrfs", "f2fs")
 _LEAST_BYTES, _MOST_BYTES = 16 << 20, 16 << 40
 
 
 def step_to_make(
-    system: RootSystem, lease: Lease, wwid: str, file_bytes: int, keep: bool, unencrypted: bool
+    system: RootSystem, lease: Lease, order: SwapOrder, journalled: Sequence[Entry]
 ) -> Step:
     """With no size it takes the whole drive, and must then be acted on at once."""
     lease.require(SWAP.id)
-    graph, stack = BlockGraph(system), list[Block]()
-    control: Control = SwapDrive(system, wwid)
-    if file_bytes:
-        folder = _place_for_file(system, graph, lease.namespace_of(wwid), file_bytes)
-        control, stack = SwapFile(system, folder, file_bytes), stack_under(graph, folder)
-    if is_encrypted_system(system, graph) and not (is_encrypted(stack) or unencrypted):
+    graph, namespace = BlockGraph(system), lease.namespace_of(order.wwid)
+    area: OurArea = SwapDrive(system, order.wwid)
+    if order.file_bytes:
+        folder = _place_for_file(system, graph, namespace, order.file_bytes)
+        area = SwapFile(system, folder, order.file_bytes)
+    encrypted = find_encryption(system, graph)
+    if encrypted and not (area.is_encrypted(graph) or order.unencrypted):
         raise Refused(
-            "This system is encrypted, and this swap would not be: passwords and keys could be "
-            "read from it. That needs a yes of its own."
+            f"This swap would not be encrypted, and {printable(encrypted, 300)} is: its keys and "
+            "contents could be read from the swap. If that is meant, add --unencrypted."
         )
-    if control.read() != ABSENT:
-        raise Refused(f"There is {control.location} already. Undo that first.")
-    if not file_bytes:
-        lease.hand_over(wwid, "write")
-    value = KEPT if keep else UNTIL_RESTART
-    return Step(Change(SWAP.id, value, wwid), control, value)
+    if area.read() != ABSENT:
+        raise Refused(f"There is {area.location} already. Undo that first.")
+    ours = [our_area(system, e.key).path() for e in journalled if e.tunable == SWAP.id]
+    area.others_of_ours = ours
+    if not order.hibernation_too:
+        hibernation.refuse_larger(system, ours, order.file_bytes or namespace.size_bytes or 0)
+        area.priority = hibernation.safe_priority(system, ours, order.persist)
+    if not order.file_bytes:
+        lease.hand_over(order.wwid, "write")
+    value = KEPT if order.persist else UNTIL_RESTART
+    return Step(Change(SWAP.id, value, order.wwid), area, value)
+
+
+def refusal_to_undo(system: System, entry: Entry) -> UndoOutcome | None:
+    """For an area of ours that the machine hibernates to."""
+    area = area_at(system, our_area(system, entry.key).path()) if entry.tunable == SWAP.id else None
+    if not area or not area.for_hibernation:
+        return None
+    reason = (
+        f"The machine hibernates to {printable(area.path, 300)}, so it stays. To remove it all "
+        "the same: nvmetune undo --hibernation-too"
+    )
+    return UndoOutcome(entry.tunable, entry.drive, entry.location, entry.original, "failed", reason)
 
 
 def step_to_turn_off(system: System, path: str, hibernation_too: bool) -> Step:
     if not (area := area_at(system, path)):
         raise Refused(f"'{printable(path)}' is not swap that is in use. `nvmetune swap` lists it.")
     if area.for_hibernation and not hibernation_too:
-        raise Refused(f"The machine hibernates to {printable(path)}. That needs a yes of its own.")
+        raise Refused(
+            f"The machine hibernates to {printable(path)}. If that is meant, add --hibernation-too."
+        )
     return Step(Change(SWAP_OFF.id, OFF), ExistingArea(system, path), OFF)
 
 

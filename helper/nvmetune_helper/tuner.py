@@ -2,28 +2,29 @@
 
 import contextlib
 from collections.abc import Collection, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from itertools import groupby
 
 from nvmetune_core.errors import Error, Failed, Refused, cause, printable
 from nvmetune_core.machine.drives import read_drives, routes_to
+from nvmetune_core.machine.power_daemons import governor_owner
 from nvmetune_core.records import UndoOutcome
 from nvmetune_core.system import System
-from nvmetune_core.tunables.boot import DropIn
-from nvmetune_core.tunables.catalog import TUNABLES, checked
+from nvmetune_core.tunables.boot import DropIn, ModuleOption
+from nvmetune_core.tunables.catalog import DAEMONS_OWN, HOLD, TUNABLES, checked
 from nvmetune_core.tunables.controls import ABSENT, Control
 from nvmetune_core.tunables.tunable import Change
-from nvmetune_helper.journal import Companion, Entry, Journal, Kept
+from nvmetune_helper import migration, stacking
+from nvmetune_helper.journal import FORMAT, UNKNOWN_USER, Companion, Entry, Journal, Kept
 from nvmetune_helper.notices import Notices
-from nvmetune_helper.restoring import ALL_TUNABLES, restore, write_and_read_back
+from nvmetune_helper.restoring import (
+    ALL_TUNABLES,
+    Step,
+    following_side_effects,
+    restore,
+    write_and_read_back,
+)
 
 SKIP_ARGUMENT = "nvmetune.off"
-
-
-class Step(NamedTuple):
-    change: Change
-    control: Control
-    text: str
 
 
 class Tuner:
@@ -44,17 +45,28 @@ class Tuner:
         journal.open()
         if journal.damaged:
             self._report_damage()
+        is_upgrade, is_new_boot = (
+            journal.format_read < FORMAT,
+            journal.replayed_boot != self.boot_id,
+        )
+        if is_upgrade:
+            migration.from_format_1(self.system, journal, self.notices)
+        if is_new_boot:
+            journal.lifted = []
         journal.entries = [e for e in journal.entries if e.durable or e.boot_id == self.boot_id]
         if any(not entry.settled for entry in journal.entries):
             self.notices.add(
                 "The helper was cut off in the middle of a change. "
                 "The settings concerned were put back."
             )
-        self._restore_quietly([e for e in journal.entries if not e.settled], interrupted=True)
+        self.restore_quietly([e for e in journal.entries if not e.settled], interrupted=True)
         self.undo_leased()
         self.undo_unconfirmed()
+        self.put_back_lifted()
         self._recovered = True
-        if journal.replayed_boot != self.boot_id:
+        if is_upgrade or is_new_boot:
+            migration.mend_what_is_in_force(self)
+        if is_new_boot:
             self._replay()
         self._save_if_possible()
 
@@ -62,7 +74,7 @@ class Tuner:
         self, changes: Sequence[Change], uid: int, leased: bool = False, on_trial: bool = False
     ) -> list[Entry]:
         """`on_trial` leaves unconfirmed whatever could cut a connection."""
-        changes = checked(changes)
+        changes = checked(_with_hold_for_governor(self.system, changes))
         drives = read_drives(self.system) if any(change.wwid for change in changes) else ()
         steps = []
         for change in changes:
@@ -96,19 +108,19 @@ class Tuner:
             raise Failed(f"{error} Nothing was changed.") from None
         started = []
         try:
-            for entry, control in list(work):
-                started.append(entry)
-                if not _write(control, entry):
-                    work.remove((entry, control))
-                companions = {companion.key: companion for companion in control.companions}
-                for saved in entry.companions:
-                    saved.written = companions[saved.key].read()
-            journal.entries = _merged(earlier, work)
+            others = _beside(earlier, entries)
+            for _, steps_of_one in groupby(list(work), key=lambda each: each[0].tunable):
+                with following_side_effects(self.system, others):
+                    for entry, control in steps_of_one:
+                        started.append(entry)
+                        if not _write(control, entry):
+                            work.remove((entry, control))
+            journal.entries = stacking.merged(earlier, work)
             journal.kept = _with_kept(earlier_kept, changes, uid, entries)
             journal.save()
         except (Error, OSError) as error:
             journal.entries, journal.kept = [*earlier, *started], earlier_kept
-            whole = self._restore_quietly(started, interrupted=True)
+            whole = self.restore_quietly(started, interrupted=True)
             state = (
                 "Everything was put back." if whole else "See `nvmetune status` for what remains."
             )
@@ -117,10 +129,8 @@ class Tuner:
             self.notices.withdraw(_restart_notice(entry))
         return [entry for entry, _ in work]
 
-    def undo(self, tunables: Sequence[str]) -> list[UndoOutcome]:
-        """With no tunables named, undoes everything."""
+    def undo(self, entries: Sequence[Entry], kept: Sequence[Kept]) -> list[UndoOutcome]:
         journal = self.journal
-        entries, kept = self.covered_by(tunables)
         journal.kept = [change for change in journal.kept if change not in kept]
         outcomes = self._restore(entries, interrupted=any(not e.settled for e in entries))
         for entry in entries:
@@ -142,18 +152,57 @@ class Tuner:
             raise Failed(f"The settings were put back, but not noted as such. {error}") from None
         return outcomes
 
-    def covered_by(self, tunables: Sequence[str]) -> tuple[list[Entry], list[Kept]]:
-        chosen = tunables or ALL_TUNABLES
-        return (
-            [entry for entry in self.journal.entries if entry.tunable in chosen],
-            [change for change in self.journal.kept if change.tunable in chosen],
-        )
+    def covered_by(
+        self, tunables: Sequence[str], uid: int | None
+    ) -> tuple[list[Entry], list[Kept]]:
+        """No tunables means all of them, and no user means every user."""
+
+        def is_covered(record: Entry | Kept) -> bool:
+            is_theirs = uid is None or record.uid in (uid, UNKNOWN_USER)
+            return is_theirs and record.tunable in (tunables or ALL_TUNABLES)
+
+        entries = [entry for entry in self.journal.entries if is_covered(entry)]
+        return entries, [change for change in self.journal.kept if is_covered(change)]
+
+    def lift(self, changes: Sequence[Change], uid: int) -> None:
+        """Takes a user's own changes out of force, until `put_back_lifted`."""
+        journal, subjects = self.journal, {(change.tunable, change.drive) for change in changes}
+        entries = [
+            entry
+            for entry in journal.entries
+            if (entry.tunable, entry.drive) in subjects and entry.uid == uid and not entry.leased
+        ]
+        lifted = dict.fromkeys((entry.tunable, entry.value, entry.drive) for entry in entries)
+        journal.lifted += [Kept(tunable, value, drive, uid) for tunable, value, drive in lifted]
+        journal.save()
+        if not self.restore_quietly(entries):
+            raise Failed("An earlier change could not be lifted. `nvmetune status` says why.")
+
+    def lifts(self, tunables: Sequence[str]) -> bool:
+        return any(each.tunable in (tunables or TUNABLES) for each in self.journal.lifted)
+
+    def put_back_lifted(self) -> None:
+        if not self.journal.lifted:
+            return
+        for change in self._make_again(self.journal.lifted):
+            title = TUNABLES[change.tunable].title
+            self.notices.add(
+                f"After a study, this is no longer in force: {title}. {change.problem}"
+            )
+        self.journal.lifted = []
+        self._save_if_possible()
 
     def undo_leased(self, tunables: Collection[str] = ALL_TUNABLES) -> list[Entry]:
         """Returns those that could not be put back."""
         leased = [e for e in self.journal.entries if e.leased and e.tunable in tunables]
-        self._restore_quietly(leased, interrupted=False)
+        self.restore_quietly(leased)
         return [entry for entry in leased if entry in self.journal.entries]
+
+    def undo_drastic(self) -> None:
+        entries = [e for e in self.journal.entries if e.value in ALL_TUNABLES[e.tunable].drastic]
+        if entries and self.restore_quietly(entries):
+            titles = dict.fromkeys(ALL_TUNABLES[entry.tunable].title for entry in entries)
+            self.notices.add(f"Put back when the power profile changed: {', '.join(titles)}.")
 
     def confirm(self, uid: int) -> bool:
         """Says whether there was anything to confirm."""
@@ -168,7 +217,7 @@ class Tuner:
         journal = self.journal
         journal.kept = [change for change in journal.kept if not change.unconfirmed]
         entries = [entry for entry in journal.entries if entry.unconfirmed]
-        if entries and self._restore_quietly(entries, interrupted=False):
+        if entries and self.restore_quietly(entries):
             titles = ", ".join(
                 dict.fromkeys(ALL_TUNABLES[entry.tunable].title for entry in entries)
             )
@@ -212,19 +261,32 @@ class Tuner:
         for entry in entries:
             entry.settled = False
         self._save_if_possible()
-        outcomes, done = [], set()
-        for entry, outcome in restore(self.system, entries, interrupted):
-            outcomes.append(outcome)
-            if outcome.outcome != "failed":
-                done.add(id(entry))
-            elif not needs_restart(
-                entry
-            ):  # A half-rebuilt boot set-up is tried again at every start.
-                entry.settled = True
+        outcomes, done = self._leave_to_those_above(entries), set()
+        entries = [entry for entry in entries if entry in self.journal.entries]
+        with following_side_effects(self.system, _beside(self.journal.entries, entries)):
+            for entry, outcome in restore(self.system, entries, interrupted):
+                outcomes.append(outcome)
+                if outcome.outcome == "failed":
+                    entry.settled = True  # Only another undo tries again, not each start.
+                else:
+                    done.add(id(entry))
         self.journal.entries = [entry for entry in self.journal.entries if id(entry) not in done]
         return outcomes
 
-    def _restore_quietly(self, entries: Sequence[Entry], interrupted: bool) -> bool:
+    def _leave_to_those_above(self, leaving: Sequence[Entry]) -> list[UndoOutcome]:
+        """Drops the entries that another user's change covers. That user's undo restores them."""
+        entries, outcomes = self.journal.entries, []
+        for entry in leaving:
+            above = stacking.entry_above(entries, entry)
+            if above and above not in leaving:
+                stacking.hand_up(entry, above)
+                entries.remove(entry)
+                where = entry.tunable, entry.drive, entry.location
+                reason = "Another user has changed it since."
+                outcomes.append(UndoOutcome(*where, entry.original, "left", reason))
+        return outcomes
+
+    def restore_quietly(self, entries: Sequence[Entry], interrupted: bool = False) -> bool:
         """For when no caller waits for the outcomes. Says whether everything went back."""
         failures = [o for o in self._restore(entries, interrupted) if o.outcome == "failed"]
         for failure in failures:
@@ -241,33 +303,59 @@ class Tuner:
     def _replay(self) -> None:
         words = (self.system.read("/proc/cmdline") or "").split()
         skipped = any(word.partition("=")[0] == SKIP_ARGUMENT for word in words)
-        order = list(TUNABLES)
-        # One by one, so that a drive that was taken out does not cost the other changes.
-        for kept in sorted(self.journal.kept, key=lambda kept: order.index(kept.tunable)):
-            kept.problem = f"Skipped: the kernel was started with {SKIP_ARGUMENT}." * skipped
-            if not skipped:
-                try:
-                    self.apply([Change(kept.tunable, kept.value, kept.drive)], kept.uid)
-                except Error as error:
-                    kept.problem = str(error)
+        for kept in self.journal.kept:
+            kept.problem = (
+                f"Skipped: the kernel was started with {SKIP_ARGUMENT}." if skipped else ""
+            )
+        if not skipped:
+            self._make_again(self.journal.kept)
         self.journal.replayed_boot = self.boot_id
 
+    def _make_again(self, changes: Sequence[Kept]) -> list[Kept]:
+        """One by one, so that a drive that was taken out costs no other. Returns the failures."""
+        order, failures = list(TUNABLES), []
+        for change in sorted(changes, key=lambda change: order.index(change.tunable)):
+            try:
+                self.apply([Change(change.tunable, change.value, change.drive)], change.uid)
+            except Error as error:
+                change.problem = str(error)
+                failures.append(change)
+        return failures
+
     def _report_damage(self) -> None:
-        where = f"The journal was damaged, and is now {self.journal.damaged[0]}."
+        where = f"A copy of the journal was damaged, and is now {self.journal.damaged[0]}."
         if not self.journal.lost:
-            self.notices.add(f"{where} Its twin copy was whole, so nothing is lost.")
+            self.notices.add(f"{where} The other was whole, so nothing is lost.")
             return
         self.notices.add(
-            f"{where} A restart returns every run-time setting to its usual value. Undo still "
+            f"{where} No copy is whole. "
+            "A restart returns every run-time setting to its usual value. Undo still "
             "removes nvmetune's own boot files; with grubby, kernelstub or rpm-ostree, remove "
             "nvme.poll_queues and rcu_nocbs from the kernel arguments yourself. Swap that it made "
-            "stays: docs/memory.md says where."
+            "stays: its units in /etc/systemd/system end in .swap, and say where it is."
         )
+        ways: list[tuple[str, Control]] = [
+            ("poll-queues", ModuleOption(self.system, "nvme.poll_queues"))
+        ]
         for tunable in (tunable for tunable in TUNABLES.values() if tunable.at_boot):
-            for control in tunable.controls(self.system, ()):
-                if isinstance(control, DropIn) and (value := control.read() or ABSENT) != ABSENT:
-                    found = tunable.id, value, "", control.key, control.location, ABSENT, value
-                    self.journal.entries.append(Entry(*found, "", 0, False, True, settled=True))
+            ways += [(tunable.id, way) for way in tunable.controls(self.system, ())]
+        for name, way in ways:
+            if isinstance(way, DropIn) and (value := way.read() or ABSENT) != ABSENT:
+                entry = Entry(
+                    tunable=name,
+                    value=value,
+                    drive="",
+                    key=way.key,
+                    location=way.location,
+                    original=ABSENT,
+                    written=value,
+                    boot_id="",
+                    uid=UNKNOWN_USER,
+                    leased=False,
+                    durable=True,
+                    settled=True,
+                )
+                self.journal.entries.append(entry)
 
 
 def needs_restart(entry: Entry) -> bool:
@@ -277,7 +365,7 @@ def needs_restart(entry: Entry) -> bool:
 def _write(control: Control, entry: Entry) -> bool:
     """False for an optional control that the kernel would not change."""
     try:
-        write_and_read_back(control, entry.written)
+        reading = write_and_read_back(control, entry.written)
     except Failed:
         if control.optional and control.read() == entry.original:
             return False
@@ -285,6 +373,11 @@ def _write(control: Control, entry: Entry) -> bool:
         if not control.several_steps and (made := control.read()) and made != entry.original:
             entry.written = made
         raise
+    if reading != entry.written:  # As a lowest frequency, which is held under the highest.
+        entry.moved_to = reading
+    companions = {companion.key: companion for companion in control.companions}
+    for saved in entry.companions:
+        saved.written = companions[saved.key].read()
     return True
 
 
@@ -292,33 +385,29 @@ def _restart_notice(entry: Entry) -> str:
     return f"The {entry.location} was undone. That takes effect at the next restart."
 
 
-def _merged(earlier: Sequence[Entry], work: Sequence[tuple[Entry, Control]]) -> list[Entry]:
-    """One entry for each control and layer, which leads back to the value before our first."""
-    entries = {(entry.subject, entry.leased): entry for entry in earlier}
-    for entry, control in work:
-        merged = replace(entry, settled=True)
-        old = entries.pop((entry.subject, entry.leased), None)
-        if old and control.holds(entry.original, old.written):
-            first = {companion.key: companion.original for companion in old.companions}
-            merged.original = old.original
-            merged.companions = [
-                replace(companion, original=first.get(companion.key, companion.original))
-                for companion in entry.companions
-            ]
-        unchanged = all(c.original == c.written for c in merged.companions)
-        if merged.original != merged.written or not unchanged:
-            entries[entry.subject, entry.leased] = merged
-    return list(entries.values())
+def _beside(entries: Sequence[Entry], changing: Sequence[Entry]) -> list[Entry]:
+    """Those of other controls than the ones that are being written."""
+    subjects = {entry.subject for entry in changing}
+    return [entry for entry in entries if entry.subject not in subjects]
+
+
+def _with_hold_for_governor(system: System, changes: Sequence[Change]) -> list[Change]:
+    """Whoever asks for the governor, where a daemon owns it, gets that daemon's hold."""
+    if not any(change.tunable in DAEMONS_OWN for change in changes) or not governor_owner(system):
+        return list(changes)
+    replaced = [change for change in changes if change.tunable in (*DAEMONS_OWN, HOLD.tunable)]
+    hold = HOLD._replace(persist=any(change.persist for change in replaced))
+    return [hold, *(change for change in changes if change not in replaced)]
 
 
 def _with_kept(
     earlier: Sequence[Kept], changes: Sequence[Change], uid: int, entries: Sequence[Entry]
 ) -> list[Kept]:
     on_trial = {(entry.tunable, entry.drive) for entry in entries if entry.unconfirmed}
-    kept = {(change.tunable, change.drive): change for change in earlier}
-    for change in changes:
-        if change.persist and not ALL_TUNABLES[change.tunable].at_boot:
-            kept[change.tunable, change.drive] = Kept(
-                *change[:3], uid, unconfirmed=(change.tunable, change.drive) in on_trial
-            )
+    kept = {(change.tunable, change.drive, change.uid): change for change in earlier}
+    for tunable, value, drive, persist in changes:
+        if persist and not ALL_TUNABLES[tunable].at_boot:
+            kept.pop((tunable, drive, uid), None)  # The latest is made last, and so wins.
+            unconfirmed = (tunable, drive) in on_trial
+            kept[tunable, drive, uid] = Kept(tunable, value, drive, uid, unconfirmed=unconfirmed)
     return list(kept.values())

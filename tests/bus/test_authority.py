@@ -32,7 +32,7 @@ OPEN_TO_ALL = {"GetVersion": (), "GetStatus": (), "GetSpdk": (), "GetHostView": 
 ONES_OWN = {"ConfirmChanges": ()}
 NEED_POLKIT = {
     "Apply": ([GOVERNOR],),
-    "Undo": (["governor"],),
+    "Undo": (["governor"], True, False),
     "ReadDriveLogs": ([SPARE],),
     "TurnOffSwap": ("/dev/zram0", False),
     "UseSpdk": ([("spdk-perf", sys.__stdin__)],),
@@ -41,6 +41,7 @@ NEED_POLKIT = {
 NEED_THE_LEASE = {
     "SetLeaseChanges": ([GOVERNOR],),
     "KeepLeaseChanges": ([GOVERNOR],),
+    "LiftChanges": ([GOVERNOR],),
     "ReadEnergy": (),
     "DescribeDrive": (SPARE,),
     "ConfirmDrive": (SPARE, "SERIAL0"),
@@ -53,7 +54,7 @@ NEED_THE_LEASE = {
     "Export": ("kernel", PORTAL, 1, [SPARE], [0], False),
     "Connect": ("kernel", PORTAL, 0, 0, 1),
     "Disconnect": (),
-    "MakeSwap": (SPARE, 2**40, False, False),
+    "MakeSwap": (SPARE, 2**40, False, False, False),
     "StartFio": ([SPARE], READ),
     "FinishFio": (True,),
     "ReleaseLease": (),
@@ -221,6 +222,7 @@ def test_a_lease_allows_only_what_it_lists(bus):
             ("RebindForPolling", (SPARE, 1)),
             *((name, NEED_THE_LEASE[name]) for name in ("Export", "Connect", "MakeSwap")),
             ("SetLeaseChanges", ([Change("smt", "off")],)),
+            ("LiftChanges", ([Change("smt", "off")],)),
             ("KeepLeaseChanges", ([Change("smt", "off")],)),
             ("KeepLeaseChanges", ([GOVERNOR._replace(persist=True)],)),
             ("SetLeaseChanges", ([GOVERNOR._replace(persist=True)],)),
@@ -235,7 +237,7 @@ def test_exporting_and_swapping_take_what_writing_takes(bus, access, words):
         lease(helper, access, tunables=["export", "swap-area"])
         for method, arguments in (
             ("Export", CALLS["Export"]),
-            ("MakeSwap", (SPARE, 0, False, False)),
+            ("MakeSwap", (SPARE, 0, False, False, False)),
         ):
             with pytest.raises(Refused, match=words):
                 helper.call(method, *arguments)

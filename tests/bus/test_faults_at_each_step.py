@@ -17,7 +17,7 @@ PLAN = [
     Change("scheduler", "none", SPARE, persist=True),
     Change("aspm", "off", SPARE),
     Change("smt", "off"),
-    Change("poll-queues", "2"),
+    Change("poll-queues", "1"),
 ]
 FEWEST_STEPS = 30
 

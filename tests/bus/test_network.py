@@ -47,7 +47,8 @@ def test_adq_follows_the_brief_in_the_drivers_order_and_is_undone_in_reverse(tun
 
     assert machine.read("commands").splitlines() == [
         "ethtool -K eth0 hw-tc-offload on",
-        "ethtool --set-priv-flags eth0 fw-lldp-agent off channel-pkt-inspect-optimize off",
+        "ethtool --set-priv-flags eth0 fw-lldp-agent off",
+        "ethtool --set-priv-flags eth0 channel-pkt-inspect-optimize off",
         f"tc qdisc add dev eth0 root handle 4e56: mqprio {classes} hw 1 mode channel",
         "tc qdisc add dev eth0 ingress",
         f"tc filter add dev eth0 ingress protocol ip prio 20054 flower {match} skip_sw hw_tc 1",
@@ -56,7 +57,7 @@ def test_adq_follows_the_brief_in_the_drivers_order_and_is_undone_in_reverse(tun
     assert [machine.read(f"{CARD}/queues/tx-{n}/xps_rxqs") for n in range(4)] == list("1248")
     assert set(statuses(tune, "adq").values()) == {"ok"}
     tune("undo")
-    undone = [line.split()[1:3] for line in machine.read("commands").splitlines()[6:]]
+    undone = [line.split()[1:3] for line in machine.read("commands").splitlines()[7:]]
     assert [words[0] for words in undone] == [
         "-C",
         "-C",
@@ -132,7 +133,7 @@ def test_a_confirmed_change_stays_and_returns_at_the_next_boot(tune, bus, machin
 
 @pytest.mark.usefixtures("card")
 def test_the_export_holds_the_cards_commands(tune):
-    script = tune("export", "shell", "--profile", "adq").out
+    script = tune("export", "shell", "--profile", "adq", "--also", "traffic-classes").out
 
     assert "tc qdisc add dev eth0 ingress && tc filter add dev eth0 ingress protocol" in script
-    assert "net.ipv4.tcp_wmem=4096 16384 " in tune("export", "tuned", "--profile", "tcp-host").out
+    assert "net.core.wmem_max=>16777216" in tune("export", "tuned", "--profile", "tcp-host").out

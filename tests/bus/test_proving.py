@@ -42,7 +42,6 @@ def test_a_tuning_that_is_better_stays_until_undone(run, tune, bus, machine, tmp
     assert {point["runs"] for point in result["points"]} == {8}
     assert machine.read(GOVERNOR) == "performance"
     assert {change["lifetime"] for change in tune("status", "--json").json["changes"]} == {"boot"}
-    assert "in force already" in run("prove").err
 
     bus.allow("persist")
     assert tune("keep", tmp_path / "r.json", "--persist").status == 0

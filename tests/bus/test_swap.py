@@ -59,7 +59,7 @@ def test_on_an_encrypted_system_open_swap_needs_its_own_yes(tune, bus, machine):
     machine.write("proc/self/mountinfo", "25 1 253:0 / / rw - ext4 /dev/mapper/root rw")
 
     assert "--unencrypted" in tune(*WHOLE).err
-    with pytest.raises(Refused, match="yes of its own"):
+    with pytest.raises(Refused, match="add --unencrypted"):
         make_swap(bus.host(machine), SwapWish("nvme0n1", 0, False), lambda drive: drive.serial)
     assert tune(*WHOLE, "--unencrypted").status == 0
 

@@ -1,9 +1,9 @@
 import json
-import shutil
 
 import pytest
 from jeepney import DBusAddress, new_method_call
 
+from tests.support.lifetimes import reboot
 from tests.support.machines import CPU, IRQBALANCE
 from tests.support.private_bus import wait_until
 
@@ -15,16 +15,6 @@ def to_fix(tune, *options):
     return {
         f["id"] for f in tune("check", "--json", *options).json["findings"] if f["status"] == "fix"
     }
-
-
-def reboot(bus, machine, at_boot, arguments=""):
-    bus.kill_helper()
-    for path, text in at_boot.items():
-        if path.startswith("sys/"):
-            machine.write(path, text)
-    shutil.rmtree(machine.root / "run/nvmetune", ignore_errors=True)
-    machine.write("proc/cmdline", f"BOOT_IMAGE=/vmlinuz ro {arguments}")
-    machine.new_boot_id()
 
 
 @pytest.mark.parametrize(
@@ -123,13 +113,13 @@ def test_only_kept_changes_come_back_after_a_restart(tune, bus, machine):
     before = machine.state()
     assert tune("apply", "--persist", "--persist-also", "turbo", "--yes").status == 0
     assert tune("status", "--json").json["needs_reboot"]
-    assert machine.read("boot/grub/grub.cfg").endswith("nvme.poll_queues=2")
+    assert machine.read("boot/grub/grub.cfg").endswith("nvme.poll_queues=1")
 
-    reboot(bus, machine, before, "nvme.poll_queues=2")
+    reboot(bus, machine, before, "nvme.poll_queues=1")
 
     status = tune("status", "--json").json
     assert (status["drifted"], status["needs_reboot"]) == (False, False)
-    assert to_fix(tune) == {"smt", "c-states"}
+    assert to_fix(tune) == {"smt", "c-states", "p-states"}
     assert "next restart" in tune("undo").out
     assert machine.state() == before
 
@@ -161,7 +151,6 @@ def test_nvmetune_off_skips_the_kept_changes_for_one_boot(tune, bus, machine):
     [
         ("grubby", {}),
         ("rpm-ostree", {"run/ostree-booted": ""}),
-        ("kernelstub", {"etc/kernelstub/configuration": '{"kernel_options": ["ro", "quiet"]}'}),
     ],
 )
 def test_a_boot_loaders_tool_gets_only_our_word(tune, machine, tool, marks):
@@ -170,7 +159,7 @@ def test_a_boot_loaders_tool_gets_only_our_word(tune, machine, tool, marks):
     before = machine.state()
 
     assert tune("apply", "--only", "polling", "--yes").status == 0
-    assert machine.read("boot/arguments") == "ro quiet nvme.poll_queues=2"
+    assert machine.read("boot/arguments") == "ro quiet nvme.poll_queues=1"
 
     assert tune("undo").status == 0
     assert machine.state() == before

@@ -37,8 +37,9 @@ def test_all_four_steps(user, bus, machine, folder, tmp_path):
 
     user.click(window.machine_page.picture.buttons["nvme0"])
     user.wait_to_read("Slot: CPU lanes")
-    assert window.checklist_page.profile_buttons["best-known"].isChecked()
     user.click(window.next_button)
+    user.click(window.checklist_page.profile_buttons["best-known"])
+    user.settle()
     user.click(row_of(window, "smt").tick)
     user.apply()
     assert "powersave → performance" in user.reads(user.dialog())
@@ -158,7 +159,7 @@ def test_the_helper_is_offered_where_it_is_missing(user, bus, machine):
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
-    [("nvme.poll_queues=2", "every kept change is in force"), ("", "not every change took")],
+    [("nvme.poll_queues=1", "every kept change is in force"), ("", "not every change took")],
 )
 def test_after_a_restart_it_opens_where_it_was_and_checks(user, bus, machine, arguments, words):
     page = user.open(bus.host(machine)).checklist_page

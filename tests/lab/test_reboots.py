@@ -3,7 +3,7 @@
 import pytest
 
 pytestmark = pytest.mark.full
-KEEP_ALL = "apply --persist --persist-also smt,c-states --yes"
+KEEP_ALL = "apply --persist --persist-also smt,c-states,p-states --yes"
 GOVERNOR = "cpufreq/policy0/scaling_governor"
 
 

@@ -143,6 +143,7 @@ class MadeUpMachine:
             siblings = f"{socket},{socket + 2}"
             self.put(f"sys/devices/system/node/node{socket}", cpulist=siblings)
             self.put(f"{CPU}/cpu{cpu}", online=1)
+            self.put(f"{CPU}/cpu{cpu}/power", pm_qos_resume_latency_us=0)
             self.put(
                 f"{CPU}/cpu{cpu}/topology",
                 physical_package_id=socket,

@@ -18,7 +18,7 @@ from tests.support.made_up_card import card_tool
 _CPU = "/sys/devices/system/cpu"
 _BASE_KHZ, _TURBO_KHZ = 2400000, 3600000
 _SECOND_THREADS = (2, 3)
-_FILE_TOOLS = ("mkdir", "install", "fallocate", "mkswap", "wipefs", "rm")
+_FILE_TOOLS = ("mkdir", "install", "fallocate", "mkswap", "wipefs", "rm", "shred")
 
 
 class MadeUpKernel(RootSystem):
@@ -56,8 +56,14 @@ class MadeUpKernel(RootSystem):
         pass
 
     def discard(self, descriptor, offset, length):
-        os.pwrite(descriptor, bytes(length), offset)
+        if self.exists("/no-discard"):
+            raise OSError(errno.EOPNOTSUPP, os.strerror(errno.EOPNOTSUPP))
+        self.zero_out(descriptor, offset, length)
         self._store("/", "discarded", f"{offset} {length}")
+
+    def zero_out(self, descriptor, offset, length):
+        with faults.as_one_step("zeros"):
+            os.pwrite(descriptor, bytes(length), offset)
 
     def drive_logs(self, namespace):
         pages = (Path(self.path(name)) for name in ("/health-log", "/identify-page"))
@@ -76,6 +82,8 @@ class MadeUpKernel(RootSystem):
                 return card_tool(self, command)
         if command[0] != "systemctl":
             return super().run(command, timeout_s, check)
+        if command[1] == "show":
+            return self.read("/swap-units") or ""
         with faults.as_one_step(str(command)):
             group = f"/sys/fs/cgroup/system.slice/{command[-1]}"
             if command[1] == "stop":
@@ -93,9 +101,27 @@ class MadeUpKernel(RootSystem):
                 return super().run(words)
             return getattr(self, f"_run_{command[0].replace('-', '_')}")(*command[1:]) or ""
 
-    def _run_swapon(self, priority, path):
+    def _run_blkid(self, *words):
+        return f"uuid-of-{os.path.basename(words[-1])}"
+
+    def _run_systemctl(self, verb, _, unit):
+        """zram-generator's swap unit, which makes the device anew each time that it starts."""
+        assert unit == "dev-zram0.swap"
+        if verb == "stop":
+            self._run_swapoff("/dev/zram0")
+        else:
+            self._add_swap("/dev/zram0", 100)
+
+    def _run_swapon(self, *words):
+        *options, path = words
+        if path == "/dev/zram0" and self.exists("/swap-units"):
+            raise Failed("swapon failed: read swap header failed")
+        lowest = min([-1, *(int(line.split()[4]) for line in self.lines("/proc/swaps")[1:])])
+        self._add_swap(path, options[0].partition("=")[2] if options else lowest - 1)
+
+    def _add_swap(self, path, priority):
         kind = "partition" if path.startswith("/dev/") else "file"
-        line = f"{path} {kind} 32764 0 {priority.partition('=')[2]}"
+        line = f"{path} {kind} 32764 0 {priority}"
         self._store("/proc", "swaps", "\n".join([*self.lines("/proc/swaps"), line]))
 
     def _run_swapoff(self, path):
@@ -148,13 +174,17 @@ class MadeUpKernel(RootSystem):
         self._store(folder, name, value)
 
     def _set_scaling_min_freq(self, folder, name, value):
+        """Linux remembers the request, and shows it held under the highest frequency."""
+        if not self.exists("/forgets-requests"):
+            self._store("/run/requests", os.path.basename(folder), value)
         self._store(folder, name, min(int(value), self.read_int(f"{folder}/scaling_max_freq")))
 
     def _set_no_turbo(self, folder, name, value):
         self._store(folder, name, value)
         highest = _BASE_KHZ if value == "1" else _TURBO_KHZ
         for policy in (f"{_CPU}/cpufreq/{each}" for each in self.names(f"{_CPU}/cpufreq")):
-            lowest = int(super().read(f"{policy}/scaling_min_freq"))
+            request = self.read(f"/run/requests/{os.path.basename(policy)}")
+            lowest = int(request or super().read(f"{policy}/scaling_min_freq"))
             self._store(policy, "scaling_max_freq", highest)
             self._store(policy, "scaling_min_freq", min(lowest, highest))
 
@@ -172,7 +202,9 @@ class MadeUpKernel(RootSystem):
         self._store(*os.path.split(draft), " ".join(words))
 
     def _edit_arguments(self, add=None, remove=None):
-        words = [word for word in self.read("/boot/arguments").split() if word not in (add, remove)]
+        """As grubby does, an argument replaces an earlier one of its name."""
+        name = f"{(add or remove).partition('=')[0]}="
+        words = [w for w in self.read("/boot/arguments").split() if not w.startswith(name)]
         self._store("/boot", "arguments", " ".join(words + [add] * bool(add)))
 
     def _run_grubby(self, first, second=""):
@@ -188,9 +220,11 @@ class MadeUpKernel(RootSystem):
         action = {"--append-if-missing": "add", "--delete-if-present": "remove"}[option]
         return self._edit_arguments(**{action: word})
 
-    def _run_kernelstub(self, option, word):
-        self._edit_arguments(
-            **{{"--add-options": "add", "--delete-options": "remove"}[option]: word}
-        )
-        options = self.read("/boot/arguments").split()
-        self._store("/etc/kernelstub", "configuration", json.dumps({"kernel_options": options}))
+    def _run_kernelstub(self, option, word=""):
+        if option == "--delete-options":  # It takes a difference of sets.
+            options = sorted(set(self.read("/boot/arguments").split()) - {word})
+        else:
+            options = option.removeprefix("--options=").split()
+        self._store("/boot", "arguments", " ".join(options))
+        sections = {"default": {"kernel_options": ["quiet"]}, "user": {"kernel_options": options}}
+        self._store("/etc/kernelstub", "configuration", json.dumps(sections))

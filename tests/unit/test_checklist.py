@@ -135,7 +135,7 @@ def test_an_unknown_boot_loader_gets_exact_instructions(nvmetune, machine):
 
     polling = next(finding for finding in checked if finding["id"] == "polling")
     assert polling["status"] == "manual"
-    assert "Add nvme.poll_queues=2" in polling["advice"]
+    assert "Add nvme.poll_queues=1" in polling["advice"]
 
 
 def test_the_drastic_changes_persist_only_by_name(nvmetune, machine):
@@ -144,8 +144,8 @@ def test_the_drastic_changes_persist_only_by_name(nvmetune, machine):
             c["id"] for c in planned(nvmetune, machine, "--persist", *options) if not c["persist"]
         }
 
-    assert passing() == {"smt", "turbo", "c-states"}
-    assert passing("--persist-also", "smt") == {"turbo", "c-states"}
+    assert passing() == {"smt", "turbo", "c-states", "p-states"}
+    assert passing("--persist-also", "smt") == {"turbo", "c-states", "p-states"}
 
 
 @pytest.mark.parametrize(

@@ -341,7 +341,6 @@ def test_tuned_edits_the_boot_only_when_named_and_with_one_poll_queue(export):
     ("options", "status", "words"),
     [
         (("--also", "governor"), 2, "not one that needs --also"),
-        (("--profile", "workstation", "--also", "smt"), 2, "not in this profile"),
         (("--profile", "spdk", "--only", "irq-isolation"), 3, "empty"),
         (("--profile", "tcp-host", "--only", "nic-coalescing"), 3, "Use the shell export"),
     ],

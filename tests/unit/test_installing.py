@@ -29,11 +29,21 @@ def test_removing_the_helper_leaves_nothing_even_after_an_upgrade(root):
     before = set(root.rglob("*"))
     Offline(root).install()
     Offline(root).install()
-    unit = (root / "usr/local/lib/systemd/system/nvmetune-helper.service").read_text()
+    unit = (root / "etc/systemd/system/nvmetune-helper.service").read_text()
     assert f"-I /{CODE}/nvmetune_helper/__main__.py" in unit
     assert (root / CODE / "nvmetune_core/org.nvmetune.Helper1.xml").exists()
 
     Offline(root).remove()
+
+    assert set(root.rglob("*")) == before
+
+
+def test_too_old_a_python_gets_no_helper_that_could_never_start(root, monkeypatch):
+    before = set(root.rglob("*"))
+    monkeypatch.setattr(sys, "version_info", (3, 9, 18))
+
+    with pytest.raises(InstallError, match=r"3\.10 or later"):
+        Offline(root).install()
 
     assert set(root.rglob("*")) == before
 

@@ -176,7 +176,7 @@ def test_a_bad_study_file_is_explained(run, tmp_path, text, words):
         (("sweep", "--goal", "iops"), 2, "takes no --goal"),
         (("optimize", "--goal", "joy"), 2, "mean, p99.99, iops"),
         (("optimize", "--budget", "2"), 2, "seconds or more"),
-        (("prove", "--only", "luck"), 2, "not a finding"),
+        (("prove", "--only", "luck"), 2, "no finding 'luck'"),
         (("spec", "--until-percentile", "100"), 2, "99.99999"),
         (("drives",), 2, "two or more"),
         (("prove",), 3, "root helper"),

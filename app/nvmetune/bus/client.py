@@ -19,6 +19,7 @@ from nvmetune_core.records import (
     KeptChange,
     Setting,
     Status,
+    SwapOrder,
     UndoOutcome,
 )
 from nvmetune_core.spdk.parts import Part, Spdk
@@ -85,8 +86,11 @@ class HelperClient:
     def confirm_changes(self) -> None:
         self.call("ConfirmChanges")
 
-    def undo(self, tunables: Sequence[str] = ()) -> list[UndoOutcome]:
-        return [UndoOutcome(*row) for row in self.call("Undo", list(tunables))[0]]
+    def undo(
+        self, tunables: Sequence[str] = (), all_users: bool = False, hibernation_too: bool = False
+    ) -> list[UndoOutcome]:
+        (rows,) = self.call("Undo", list(tunables), all_users, hibernation_too)
+        return [UndoOutcome(*row) for row in rows]
 
     def drive_logs(self, wwids: Sequence[str]) -> dict[str, tuple[bytes, bytes]]:
         rows = self.call("ReadDriveLogs", list(wwids))[0]
@@ -105,6 +109,9 @@ class HelperClient:
 
     def keep_lease_changes(self, changes: Sequence[Change]) -> None:
         self.call("KeepLeaseChanges", list(changes))
+
+    def lift_changes(self, changes: Sequence[Change]) -> None:
+        self.call("LiftChanges", list(changes))
 
     def energy(self) -> list[EnergyCounter]:
         return [EnergyCounter(*row) for row in self.call("ReadEnergy")[0]]
@@ -145,8 +152,8 @@ class HelperClient:
     def disconnect(self) -> None:
         self.call("Disconnect")
 
-    def make_swap(self, wwid: str, file_bytes: int, persist: bool, unencrypted: bool) -> None:
-        self.call("MakeSwap", wwid, min(file_bytes, 2**64 - 1), persist, unencrypted)
+    def make_swap(self, order: SwapOrder) -> None:
+        self.call("MakeSwap", *order._replace(file_bytes=min(order.file_bytes, 2**64 - 1)))
 
     def turn_off_swap(self, path: str, hibernation_too: bool) -> None:
         self.call("TurnOffSwap", errors.printable(path, 1000), hibernation_too)

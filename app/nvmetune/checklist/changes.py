@@ -9,7 +9,7 @@ from msgspec import Struct
 from nvmetune.checklist.plan import title_of
 from nvmetune.topology.machine import Machine
 from nvmetune.units import count
-from nvmetune_core.records import Setting, Status, UndoOutcome
+from nvmetune_core.records import KeptChange, Setting, Status, UndoOutcome
 
 _LIFETIMES = {"lease": "during a study", "boot": "until restart", "persistent": "until undone"}
 _SPELLED_AS_NUMBERS = {
@@ -63,6 +63,8 @@ def change_lines(machine: Machine, settings: Sequence[Setting]) -> list[ChangeLi
         }.get(state, state)
         if len(group) > 1:
             remark += f" ({count(len(group), 'file')})"
+        if group[0].owner:
+            remark += f", by {group[0].owner}"
         before = _SPELLED_AS_NUMBERS.get(tunable, {}).get(value)
         before = before or _distinct(setting.original for setting in group)
         lasts = _LIFETIMES.get(group[0].lifetime, group[0].lifetime)
@@ -75,6 +77,19 @@ def change_lines(machine: Machine, settings: Sequence[Setting]) -> list[ChangeLi
 
 def kept_problems(status: Status) -> list[str]:
     return [f"{title_of(k.tunable)} is not in force. {k.problem}" for k in status.kept if k.problem]
+
+
+def others_lines(machine: Machine, status: Status, tunables: Sequence[str] = ()) -> list[str]:
+    """What other users have changed, of these tunables or of all: a line for each user."""
+    names, titles = _drive_names(machine), defaultdict(list)
+    changes: list[Setting | KeptChange] = [*status.settings, *status.kept]
+    for change in changes:
+        if change.owner and (not tunables or change.tunable in tunables):
+            titles[change.owner].append(_title(change.tunable, change.drive, names))
+    return [
+        f"Changed by {owner}, and left as it is: {', '.join(dict.fromkeys(each))}."
+        for owner, each in titles.items()
+    ]
 
 
 def status_sentence(machine: Machine, status: Status) -> str:

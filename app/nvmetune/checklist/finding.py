@@ -60,6 +60,6 @@ def worst_first(findings: list[Finding]) -> list[Finding]:
     def rank(finding: Finding) -> int:
         if (finding.id, finding.status) == (DRIVE_STATE, MANUAL):
             return -1
-        return WORST_FIRST.index(finding.status)
+        return WORST_FIRST.index(finding.status if finding.status in WORST_FIRST else UNKNOWN)
 
     return sorted(findings, key=rank)

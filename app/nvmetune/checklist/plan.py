@@ -12,10 +12,10 @@ from nvmetune_core.records import Status
 from nvmetune_core.tunables.catalog import POLL_NOW_ID, SPDK_DRIVER_ID, TUNABLES
 from nvmetune_core.tunables.tunable import Change
 
-#: Each of these slows or heats the whole machine, so keeping it takes a choice of its own.
-KEPT_ONLY_BY_NAME = ("smt", "turbo", "c-states")
+#: The findings with a value that slows or heats the whole machine, and is for a benchmark.
+DRASTIC = tuple(name for name, tunable in TUNABLES.items() if tunable.drastic)
 _TUNABLES_OF = {
-    "governor": ("governor", "energy-preference"),
+    "governor": ("governor", "energy-preference", "power-hold"),
     "polling": ("io-poll", "poll-queues", POLL_NOW_ID),
     "power-daemons": ("power-hold",),
     "swap-devices": (SWAP_ID, SWAP_OFF_ID),
@@ -29,6 +29,7 @@ _OUTSIDE_PLANS = {
     SWAP_ID: "Swap",
     SWAP_OFF_ID: "Earlier swap",
 }
+# The hold settles two findings, and goes by the later one.
 _FINDING_OF = {tunable: name for name, tunables in _TUNABLES_OF.items() for tunable in tunables}
 
 
@@ -92,10 +93,13 @@ def make_plan(
     return Plan(items, skipped, _in_force_to_keep(machine, findings, persist, status))
 
 
+def is_drastic(tunable: str, value: str) -> bool:
+    return tunable in TUNABLES and value in TUNABLES[tunable].drastic
+
+
 def kept_ids(findings: Sequence[Finding], by_name: Collection[str]) -> set[str]:
-    """What "keep these settings" covers."""
-    ids = {finding.id for finding in findings}
-    return {name for name in ids if name not in KEPT_ONLY_BY_NAME or name in by_name}
+    """What "keep these settings" covers: a drastic one only where it is named."""
+    return {f.id for f in findings if f.id in by_name or not is_drastic(f.id, f.wanted or "")}
 
 
 def _in_force_to_keep(
@@ -110,7 +114,8 @@ def _in_force_to_keep(
             for setting in (status.settings if status else ())
             if (setting.lifetime, setting.state) == ("boot", "in-force")
             and setting.tunable in TUNABLES
-            and finding_of(setting.tunable) in persist
+            and not setting.owner
+            and any(setting.tunable in tunables_of(name) for name in persist)
             and (not setting.drive or setting.drive in wwids)
         )
     )

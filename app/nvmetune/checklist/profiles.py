@@ -116,6 +116,12 @@ def default_profile(machine: Machine) -> str:
     return EVERYDAY_PROFILE if machine.is_laptop else DEFAULT_PROFILE
 
 
+def spares_the_battery(machine: Machine, profile: str, finding: Finding) -> bool:
+    """Whether a fix is left out unless it is named. Other profiles ask for speed by name."""
+    is_everyday = profile == EVERYDAY_PROFILE
+    return machine.is_laptop and is_everyday and finding.status == FIX and finding.costs_battery
+
+
 def check(
     host: Host,
     machine: Machine,
@@ -241,7 +247,7 @@ def _finding(
         rule.why,
         verdict.needs_reboot,
         title=verdict.title or rule.title,
-        cost=rule.cost,
+        cost=verdict.cost or rule.cost,
         costs_battery=rule.costs_battery or verdict.costs_battery,
         advice=verdict.advice,
         edits=list(verdict.edits),

@@ -25,6 +25,8 @@ class Verdict(NamedTuple):
     advice: str = ""
     edits: Sequence[Edit] = ()
     needs_reboot: bool = False
+    #: Where it is not the rule's usual one.
+    cost: str = ""
     #: For a rule that costs battery with only some of its values.
     costs_battery: bool = False
     #: Where the rule's own does not fit this machine.

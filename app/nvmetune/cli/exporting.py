@@ -1,6 +1,5 @@
 """`export`: the plan, for machines that do not run nvmetune."""
 
-import copy
 from argparse import Namespace
 
 from nvmetune import outputs
@@ -9,9 +8,8 @@ from nvmetune.checklist.export.selection import HELD_BACK
 from nvmetune.checklist.finding import Finding
 from nvmetune.checklist.plan import make_plan
 from nvmetune.cli import exits
-from nvmetune.cli.choosing import check_names, chosen_findings
+from nvmetune.cli.choosing import check_names, choose
 from nvmetune.cli.streams import tell
-from nvmetune.errors import BadInput
 from nvmetune.host import Host
 from nvmetune.topology.machine import Machine
 from nvmetune_core.errors import Refused
@@ -42,14 +40,4 @@ def export(options: Namespace, host: Host) -> int:
 
 def _findings(options: Namespace, host: Host, machine: Machine) -> list[Finding]:
     check_names(options.also, HELD_BACK, "one that needs --also")
-    widened = copy.copy(options)
-    if options.only:
-        widened.only = [*options.only, *options.also]
-    findings = chosen_findings(widened, host, machine)
-    for name in options.also:
-        if all(finding.id != name for finding in findings):
-            raise BadInput(
-                f"--also names {name}, which is skipped or is not in this profile. Leave it out, "
-                "or choose a profile that has it with --profile."
-            )
-    return findings
+    return choose(options, host, machine, options.also).findings

@@ -29,9 +29,8 @@ def inspect(options: Namespace, host: Host) -> int:
 
 def check(options: Namespace, host: Host) -> int:
     machine, logs = host.machine(), None
-    profile = options.profile or profiles.DEFAULT_PROFILE
-    drives = machine.drives_named(options.drive)
     profile = options.profile or profiles.default_profile(machine)
+    drives = machine.drives_named(options.drive)
     if options.logs:
         from nvmetune.bus.agent import terminal_agent
 

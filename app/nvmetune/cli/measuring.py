@@ -9,8 +9,7 @@ from dataclasses import replace
 
 from nvmetune import outputs
 from nvmetune.bus.agent import terminal_agent
-from nvmetune.checklist.profiles import DEFAULT_PROFILE
-from nvmetune.cli import exits, tuning, views
+from nvmetune.cli import exits, keeping, views
 from nvmetune.cli.confirmation import serial_asker
 from nvmetune.cli.detaching import LetGo, fork_off
 from nvmetune.cli.parser import build_parser
@@ -36,8 +35,9 @@ from nvmetune.paths import MEMORY, NETWORK
 from nvmetune.report.export import write_report
 from nvmetune.results import store
 from nvmetune.results.ceilings import parse_rated
-from nvmetune.results.model import Result
+from nvmetune.results.model import Offer, Result
 from nvmetune.results.verdict import headline
+from nvmetune.units import join_words
 from nvmetune_core.errors import Refused
 
 _USUAL_TARGETS = {NETWORK: [NULL], MEMORY: [MEMORY_TARGET]}
@@ -135,13 +135,14 @@ def _request(options: Namespace) -> Request:
         options.workload,
         options.block_size,
         options.engine,
-        options.profile or DEFAULT_PROFILE,
+        options.profile or "",
         full=options.full,
         one_core=options.one_core,
         until_percentile=options.until_percentile and options.until_percentile.removeprefix("p"),
         goal=options.goal,
         budget_s=options.budget,
         only=options.only and tuple(options.only),
+        named=tuple(options.only or ()),
         keep=options.keep and options.keep != "no",
         with_reboot=options.with_reboot,
         matrix=matrix,
@@ -163,16 +164,24 @@ def _request(options: Namespace) -> Request:
 def _offer(options: Namespace, host: Host, result: Result, path: str) -> None:
     quoted = shlex.quote(path)
     if result.offer and options.keep == "always":
-        tuning.keep_offer(host, result.offer, persist=True, by_name=options.only or ())
+        keeping.keep_offer(host, result.offer, persist=True, by_name=options.only or ())
     elif result.offer and not options.resume:
-        state = (
-            "They are in force until undo or restart"
-            if result.offer.applied
-            else (f"`nvmetune keep {quoted}` applies them until undo or restart")
-        )
-        tell(f"{state}. To keep them for good: nvmetune keep {quoted} --persist")
+        _tell_how_to_keep(result.offer, options.only or (), quoted)
     if result.awaits_end_of_boot:
         tell(f"Poll queues are set up. Restart, then judge them: nvmetune run --resume {quoted}")
+
+
+def _tell_how_to_keep(offer: Offer, named: Sequence[str], quoted_path: str) -> None:
+    keep = f"nvmetune keep {quoted_path}"
+    if offer.applied:
+        titles = join_words(dict.fromkeys(change.title for change in offer.chosen(named)))
+        tell(f"In force until undo or restart: {titles}.")
+    elif offer.chosen():
+        tell(f"To apply what is worth keeping, until undo or restart: {keep}")
+    if offer.chosen():
+        tell(f"To keep it for good: {keep} --persist")
+    if drastic := [change.tunable for change in offer.changes if change not in offer.chosen()]:
+        tell(f"To have the benchmark's settings too: {keep} --also {','.join(drastic)}")
 
 
 def run_outline(

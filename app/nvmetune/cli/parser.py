@@ -3,7 +3,8 @@
 import argparse
 from collections.abc import Callable
 
-from nvmetune.checklist.plan import KEPT_ONLY_BY_NAME
+from nvmetune.checklist.export.selection import HELD_BACK
+from nvmetune.checklist.plan import DRASTIC
 from nvmetune.checklist.profiles import PROFILES
 from nvmetune.errors import BadInput
 from nvmetune.units import parse_depths, parse_size
@@ -81,7 +82,6 @@ def build_parser() -> argparse.ArgumentParser:
         "--logs", action="store_true", help="read the drives' logs (needs a password)"
     )
     check.add_argument("--strict", action="store_true", help="exit with 1 for manual findings too")
-    apply.add_argument("--yes", action="store_true", help="do not ask before applying")
     apply.add_argument("--dry-run", action="store_true", help="only list the changes")
     for sub in (apply, export):
         sub.add_argument(
@@ -94,6 +94,9 @@ def build_parser() -> argparse.ArgumentParser:
 
     undo = command("undo", "tuning.undo", "put back what nvmetune changed")
     undo.add_argument("--all-users", action="store_true", help="other users' changes too")
+    undo.add_argument(
+        "--hibernation-too", action="store_true", help="even swap that is hibernated to"
+    )
     for sub in (apply, export, undo):
         sub.add_argument(
             "--only", metavar="ID,...", type=_names, action="extend", help="these findings"
@@ -125,22 +128,23 @@ def build_parser() -> argparse.ArgumentParser:
     compare = command("compare", "reporting.compare", "judge one result against another")
     compare.add_argument("before", metavar="BEFORE.json")
     compare.add_argument("after", metavar="AFTER.json")
-    keep = command("keep", "tuning.keep", "apply the settings that a result offers", json=False)
+    keep = command("keep", "keeping.keep", "apply the settings that a result offers", json=False)
     keep.add_argument("result", metavar="RESULT.json")
     for sub in (apply, keep):
+        sub.add_argument("--yes", action="store_true", help="do not ask before applying")
         _add_persistence(sub)
-    for sub in (export, keep):
+    for sub, held_back in ((export, HELD_BACK), (keep, DRASTIC)):
         sub.add_argument(
             "--also",
             metavar="ID,...",
             type=_names,
             action="extend",
             default=[],
-            help="include these, which are left out unless named: smt, turbo, c-states, p-states",
+            help=f"include these, which are left out unless named: {', '.join(held_back)}",
         )
     for sub in (run, report):
         sub.add_argument(
-            "--identify", action="store_true", help="report paths, serial numbers and host name"
+            "--identify", action="store_true", help="report paths, names and serial numbers"
         )
     for sub in (run, report, imports, export):
         sub.add_argument(
@@ -166,8 +170,10 @@ def _add_swap_options(swap: argparse.ArgumentParser) -> None:
         "--erase", metavar="SERIAL", action="append", default=[], help="make: in place of typing it"
     )
     add("--persist", action="store_true", help="make: use it at every boot")
-    add("--unencrypted", action="store_true", help="make: even on an encrypted system")
-    add("--hibernation-too", action="store_true", help="off: even the hibernation device")
+    add("--unencrypted", action="store_true", help="make: even beside encrypted data")
+    add(
+        "--hibernation-too", action="store_true", help="even if that takes hibernation's place away"
+    )
 
 
 def _add_persistence(sub: argparse.ArgumentParser) -> None:
@@ -178,7 +184,7 @@ def _add_persistence(sub: argparse.ArgumentParser) -> None:
         type=_names,
         action="extend",
         default=[],
-        help=f"with --persist, also keep any of {', '.join(KEPT_ONLY_BY_NAME)}",
+        help=f"with --persist, also keep any of {', '.join(DRASTIC)}",
     )
 
 

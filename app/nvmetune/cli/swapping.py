@@ -8,7 +8,7 @@ from nvmetune.cli.confirmation import serial_asker
 from nvmetune.cli.streams import agrees, can_ask, print_json, tell
 from nvmetune.errors import BadInput
 from nvmetune.host import Host
-from nvmetune.measure.swapping import UNENCRYPTED, SwapWish, make_swap, would_leak
+from nvmetune.measure.swapping import SwapWish, leak_of, make_swap
 from nvmetune.topology.swap import SWAP_HEADER, drives_under, swap_rows
 from nvmetune_core.errors import Refused
 
@@ -44,13 +44,21 @@ def _make(options: Namespace, host: Host) -> None:
         raise BadInput(
             "Give a --size for a swap file, which erases nothing; or else --whole-drive."
         )
-    wish = SwapWish(options.name, options.size or 0, options.persist, options.unencrypted)
-    if not wish.unencrypted and would_leak(host, host.machine(), wish):
-        if not (can_ask() and agrees(f"{UNENCRYPTED} Go on?")):
-            raise Refused(f"{UNENCRYPTED} If that is meant, add --unencrypted.")
+    wish = SwapWish(
+        options.name,
+        options.size or 0,
+        options.persist,
+        options.unencrypted,
+        options.hibernation_too,
+    )
+    if not wish.unencrypted and (leak := leak_of(host, host.machine(), wish)):
+        if not (can_ask() and agrees(f"{leak} Go on?")):
+            raise Refused(f"{leak} If that is meant, add --unencrypted.")
         wish = wish._replace(unencrypted=True)
     if not (wish.file_bytes or options.erase or can_ask()):
         raise Refused("This destroys the drive's data. If that is meant, add --erase SERIAL.")
     with terminal_agent():
-        make_swap(host, wish, serial_asker(options.erase))
+        remark = make_swap(host, wish, serial_asker(options.erase))
+    if remark:
+        tell(remark)
     tell("Done. `nvmetune apply --profile swap` tunes for it, and `nvmetune undo` removes it.")

@@ -1,15 +1,14 @@
 """The commands that change the machine, and those that tell what is changed."""
 
 from argparse import Namespace
-from collections.abc import Collection
 
 import msgspec
 
 from nvmetune import spdk
 from nvmetune.bus.agent import terminal_agent
-from nvmetune.checklist.changes import change_lines, kept_problems, undo_lines
+from nvmetune.checklist.changes import change_lines, kept_problems, others_lines, undo_lines
 from nvmetune.checklist.plan import (
-    KEPT_ONLY_BY_NAME,
+    DRASTIC,
     Plan,
     finding_of,
     kept_ids,
@@ -19,15 +18,13 @@ from nvmetune.checklist.plan import (
 )
 from nvmetune.checklist.rule import RULES
 from nvmetune.cli import exits, views
-from nvmetune.cli.choosing import check_names, chosen_findings
+from nvmetune.cli.choosing import check_names, choose
 from nvmetune.cli.confirmation import serial_asker
 from nvmetune.cli.running import list_runs
 from nvmetune.cli.streams import agrees, can_ask, print_json, tell
 from nvmetune.errors import BadInput
 from nvmetune.host import Host
-from nvmetune.measure.consent import poll_at_once
-from nvmetune.results import store
-from nvmetune.results.model import Offer
+from nvmetune.measure.consent import POLLS_NOW, poll_at_once
 from nvmetune.topology.machine import Machine
 from nvmetune_core.errors import Refused
 from nvmetune_core.records import CONFIRM_WITHIN_S, Setting, Status
@@ -43,20 +40,22 @@ def _setting_json(setting: Setting) -> dict[str, str | None]:
         "wwid": setting.drive or None,
         "lifetime": setting.lifetime,
         "state": setting.state,
+        "other_user": setting.owner or None,
     }
 
 
-def _check_persistence(options: Namespace) -> None:
+def check_persistence(options: Namespace) -> None:
     if options.persist_also and not options.persist:
         raise BadInput("--persist-also adds to --persist. Give both.")
-    check_names(options.persist_also, KEPT_ONLY_BY_NAME, "one that needs --persist-also")
+    check_names(options.persist_also, DRASTIC, "one that needs --persist-also")
 
 
 def _make_plan(options: Namespace, host: Host, machine: Machine) -> Plan:
     if host.captured and not options.dry_run:
         raise BadInput("A captured machine cannot be changed. Add --dry-run, or leave out --root.")
-    _check_persistence(options)
-    findings, only = chosen_findings(options, host, machine), options.only or []
+    check_persistence(options)
+    findings, spared = choose(options, host, machine)
+    only = options.only or []
     persist = kept_ids(findings, [*options.persist_also, *only]) if options.persist else set()
     status = host.status() if options.persist and not options.dry_run else None
     plan = make_plan(machine, findings, persist, options.persist or bool(only), status)
@@ -69,7 +68,8 @@ def _make_plan(options: Namespace, host: Host, machine: Machine) -> Plan:
         tell(
             f"These last only until a restart. To keep them, add --persist-also {','.join(passing)}"
         )
-    return plan
+    left_out = [(finding, "It costs battery life, so it must be asked for.") for finding in spared]
+    return plan._replace(skipped=plan.skipped + left_out)
 
 
 def apply(options: Namespace, host: Host) -> int:
@@ -98,7 +98,7 @@ def apply(options: Namespace, host: Host) -> int:
         if settings and not options.json:
             views.show_changes(change_lines(machine, settings))
         restart = any(setting.state == "awaits-reboot" for setting in settings)
-        tell(f"Done.{' Restart to finish.' * restart} `nvmetune undo` puts everything back.")
+        tell(f"Done.{' Restart to finish.' * restart} `nvmetune undo` puts it all back.")
         if any(setting.state == "unconfirmed" for setting in settings):
             _ask_to_confirm(options, host)
     if options.json:
@@ -112,12 +112,11 @@ def _apply_plan(options: Namespace, host: Host, plan: Plan) -> list[Setting]:
     if not options.yes and not can_ask():
         raise BadInput("Nothing was changed: there is no terminal to confirm in. Add --yes.")
     with host.helper() as helper:
-        if not options.yes:
-            views.show_plan(plan, stderr=True)
-            for title in dict.fromkeys(title_of(change.tunable) for change in plan.to_keep):
-                tell(f"Already in force, and now kept across restarts: {title}")
-            if not agrees("Apply these changes?"):
-                raise Refused("Nothing was changed.")
+        views.show_plan(plan, stderr=True)
+        for title in dict.fromkeys(title_of(change.tunable) for change in plan.to_keep):
+            tell(f"Already in force, and now kept across restarts: {title}")
+        if not options.yes and not agrees("Apply these changes?"):
+            raise Refused("Nothing was changed.")
         with terminal_agent():
             return helper.apply(plan.changes)
 
@@ -138,34 +137,18 @@ def confirm(_: Namespace, host: Host) -> int:
     return exits.DONE
 
 
-def keep(options: Namespace, host: Host) -> int:
-    _check_persistence(options)
-    if not (offer := store.load(options.result).offer):
-        raise BadInput("This result offers no setting. `prove` and `optimize` do, when one helps.")
-    keep_offer(host, offer, options.persist, options.persist_also)
-    return exits.DONE
-
-
-def keep_offer(host: Host, offer: Offer, persist: bool, by_name: Collection[str]) -> None:
-    changes = offer.plan(persist, by_name)
-    with host.helper() as helper, terminal_agent():
-        helper.apply(changes)
-    for change in changes:
-        lasts = "until undone" if change.persist else "until undo or restart"
-        more = f" Add --persist-also {change.tunable} to keep it." * (
-            persist and not change.persist
-        )
-        tell(f"{title_of(change.tunable)}: {change.value}, {lasts}.{more}")
-
-
 def undo(options: Namespace, host: Host) -> int:
     only = options.only or []
     check_names(
         only, [name for name in RULES if tunables_of(name)], "a setting that nvmetune changes"
     )
+    tunables = [tunable for name in only for tunable in tunables_of(name)]
     with host.helper() as helper, terminal_agent():
-        outcomes = helper.undo([tunable for name in only for tunable in tunables_of(name)])
-        notices = helper.status().notices
+        outcomes = helper.undo(tunables, options.all_users, options.hibernation_too)
+        status = helper.status()
+    machine, notices = host.machine(), list(status.notices)
+    if not options.all_users and (others := others_lines(machine, status, tunables)):
+        notices += [*others, "`nvmetune undo --all-users` takes those back too."]
     if options.json:
         changes = [
             {"id": finding_of(tunable), "setting": location, "to": original, "outcome": outcome}
@@ -174,7 +157,7 @@ def undo(options: Namespace, host: Host) -> int:
         ]
         print_json({"format": 1, "changes": changes, "notices": notices})
     else:
-        for line in (undo_lines(host.machine(), outcomes) or ["Nothing was changed."]) + notices:
+        for line in (undo_lines(machine, outcomes) or ["You have no change to undo."]) + notices:
             views.say(line)
     if failures := [outcome for outcome in outcomes if outcome.outcome == "failed"]:
         tell(f"nvmetune: Not everything was put back. {failures[0].reason}")
@@ -197,8 +180,9 @@ def status(options: Namespace, host: Host) -> int:
                         "to": value,
                         "wwid": drive or None,
                         "problem": problem or None,
+                        "other_user": owner or None,
                     }
-                    for tunable, value, drive, problem in kept
+                    for tunable, value, drive, problem, owner in kept
                 ],
                 "needs_reboot": any(setting.state == "awaits-reboot" for setting in settings),
                 "drifted": bool(problems)
@@ -232,7 +216,7 @@ def poll_now(options: Namespace, host: Host) -> int:
         raise BadInput("There is no terminal to confirm the drive in. Add --serial.")
     with terminal_agent():
         poll_at_once(host, options.drive, serial_asker([options.serial] * bool(options.serial)))
-    tell("The drive has poll queues until undo or restart. `nvmetune run polling` proves it.")
+    tell(f"{POLLS_NOW} `nvmetune run polling` proves it.")
     return exits.DONE
 
 

@@ -8,9 +8,9 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QButtonGroup, QCheckBox, QMenu, QPushButton, QRadioButton, QWidget
 
 from nvmetune import outputs
-from nvmetune.checklist.export import OUTPUT_KINDS, export_text
+from nvmetune.checklist.export import OUTPUT_KINDS, export_text, selection_for
 from nvmetune.checklist.finding import FIX, MANUAL, OK, UNKNOWN, Finding, worst_first
-from nvmetune.checklist.plan import KEPT_ONLY_BY_NAME, Plan, kept_ids, make_plan
+from nvmetune.checklist.plan import DRASTIC, Plan, is_drastic, kept_ids, make_plan
 from nvmetune.checklist.profiles import PROFILES
 from nvmetune.flatpak import GET_THE_HELPER, is_flatpak
 from nvmetune.gui import dialogs
@@ -25,7 +25,12 @@ _EXPORTS = {
     "shell": ("Export as a shell script…", "nvmetune-plan.sh"),
     "tuned": ("Export as a TuneD profile…", "tuned.conf"),
 }
-_KEPT_WORDS = {"smt": "SMT off", "turbo": "the turbo setting", "c-states": "sleep states off"}
+_KEPT_WORDS = {
+    "smt": "SMT off",
+    "turbo": "turbo off",
+    "c-states": "sleep states off",
+    "p-states": "the frequency lock",
+}
 _WHY_A_HELPER = (
     "Changing settings takes a small root helper. It runs only when asked, and records every "
     "value before it changes it."
@@ -67,9 +72,7 @@ class ChecklistPage(QWidget):
 
     def _actions(self) -> QWidget:
         self.keep = QCheckBox(tr("&Keep across restarts"))
-        self.keep_also = {
-            name: QCheckBox(tr(f"also {_KEPT_WORDS[name]}")) for name in KEPT_ONLY_BY_NAME
-        }
+        self.keep_also = {name: QCheckBox(tr(f"also {_KEPT_WORDS[name]}")) for name in DRASTIC}
         for tick in (self.keep, *self.keep_also.values()):
             tick.toggled.connect(self._update_controls)
         self.more_button, menu = QPushButton(tr("&More")), QMenu(self)
@@ -176,14 +179,20 @@ class ChecklistPage(QWidget):
         self._update_controls()
 
     def _is_ticked(self, finding: Finding) -> bool:
-        """What changes how the machine boots is never ticked unasked."""
-        usually = self.keep.isChecked() or not finding.needs_reboot
+        """What changes how the machine boots, or costs a laptop's battery, waits for a tick."""
+        survey = self._session.survey
+        drains = finding.costs_battery and survey is not None and survey.machine.is_laptop
+        usually = not drains and (self.keep.isChecked() or not finding.needs_reboot)
         return finding.status != FIX or self._ticks.get((finding.id, finding.drive), usually)
+
+    def _named(self) -> list[str]:
+        """The drastic settings that the user has asked to keep."""
+        ticked = [name for name, tick in self.keep_also.items() if tick.isChecked()]
+        return ticked if self.keep.isChecked() else []
 
     def _plan(self, survey: Survey) -> Plan:
         findings = [finding for finding in survey.findings if self._is_ticked(finding)]
-        by_name = [name for name, tick in self.keep_also.items() if tick.isChecked()]
-        persist = kept_ids(findings, by_name) if self.keep.isChecked() else ()
+        persist = kept_ids(findings, self._named()) if self.keep.isChecked() else ()
         return make_plan(survey.machine, findings, persist, True, survey.status)
 
     def _update_controls(self) -> None:
@@ -191,7 +200,8 @@ class ChecklistPage(QWidget):
         for each in self.rows:
             each.tick.setChecked(self._is_ticked(each.finding))
         for name, tick in self.keep_also.items():
-            offered = survey is not None and name in PROFILES[survey.profile].rules
+            findings = survey.findings if survey else []
+            offered = any(f.id == name and is_drastic(name, f.wanted or "") for f in findings)
             tick.setVisible(offered and self.keep.isChecked())
         self.install_button.setVisible(self._session.helper_missing and not is_flatpak())
         self.install_button.setEnabled(idle)
@@ -203,7 +213,12 @@ class ChecklistPage(QWidget):
         )
         tuned = idle and survey and survey.status and survey.status.settings
         self.prove_button.setEnabled(bool(ready or tuned))
-        self._session.unticked = {name for (name, _), ticked in self._ticks.items() if not ticked}
+        chosen_drive = survey.drive.drive.name if survey and survey.drive else None
+        self._session.unticked = {
+            finding.id
+            for finding in (survey.findings if survey else [])
+            if finding.drive in (None, chosen_drive) and not self._is_ticked(finding)
+        }
         self._session.reboot_ticked = any(
             each.finding.needs_reboot and each.tick.isChecked() for each in self.rows
         )
@@ -221,14 +236,18 @@ class ChecklistPage(QWidget):
         assert self._session.survey
         survey = self._session.survey
         drives = [survey.drive] if survey.drive and not self._session.all_drives else None
-        content = export_text(kind, self._plan(survey), survey.machine, drives).encode()
+        named = self._named()
+        content = export_text(kind, self._plan(survey), survey.machine, drives, named).encode()
+        left_out = selection_for(kind, self._plan(survey), drives, named).left_out
 
         def save(path: str) -> None:
             self._session.act(
                 "Saving the plan",
                 # The file dialog has asked before it names a file that exists.
                 lambda: outputs.write_output(path, content, OUTPUT_KINDS[kind], force=True),
-                lambda _: self._session.told.emit(f"The plan is in {path}", "good"),
+                lambda _: self._session.told.emit(
+                    "\n".join([f"The plan is in {path}", *left_out]), "good"
+                ),
             )
 
         dialogs.choose_file_to_save(self, "Export the plan", file_name, save)

@@ -165,7 +165,7 @@ class MeasureForm(QWidget):
             until_percentile=self.percentile.currentData(),
             goal=self.goal.currentData(),
             budget_s=self.budget.value() or None,
-            only=tuple(name for name in rules if name not in unticked) if unticked else None,
+            only=tuple(name for name in dict.fromkeys(rules) if name not in unticked),
             with_reboot=self._session.reboot_ticked or None,
             matrix=self._matrix,
             with_spdk=self.lines.currentData(),

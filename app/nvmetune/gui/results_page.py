@@ -182,7 +182,9 @@ class ResultsPage(QWidget):
         if result.host_name != socket.gethostname():
             return
         if offer := result.offer:
-            left = ["The study left them in force until undo or restart."] * offer.applied
+            left = [
+                "The study left what is worth keeping in force until undo or restart."
+            ] * offer.applied
             yield Notice(
                 "\n".join(offer_lines(offer) + left),
                 "good",

@@ -61,7 +61,7 @@ class Session(QObject):
         self.survey: Survey | None = None
         self.logs: DriveLogs | None = None
         self.all_drives = False
-        #: The checklist's ticks, which the studies that tune follow too.
+        #: The findings that are unticked for the chosen drive. The studies that tune follow that.
         self.unticked: set[str] = set()
         self.reboot_ticked = False
         #: What is being done, in words. Only one thing is at a time.
@@ -145,8 +145,7 @@ class Session(QObject):
         path = self.settings.path if self.settings.path in PATHS else DRIVE
         offered = [name for name, each in profiles.PROFILES.items() if each.path == path]
         if (profile := self.settings.profile) not in offered:
-            everyday = path != DRIVE or drive is None or machine.holds_system(drive.drive)
-            profile = offered[0] if everyday else profiles.DEFAULT_PROFILE
+            profile = profiles.EVERYDAY_PROFILE if path == DRIVE else offered[0]
         drives = machine.drives if self.all_drives or path != DRIVE or not drive else [drive]
         cards = machine.cards_named([c.name for c in machine.cards if c.name == self.settings.card])
         findings = profiles.check(self.host, machine, profile, drives, self.logs, cards)

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QRadioButton, QWidget
 from nvmetune.errors import BadInput
 from nvmetune.gui.dialogs import Dialog
 from nvmetune.gui.widgets import STRETCH, Notice, label, row
-from nvmetune.measure.swapping import UNENCRYPTED, SwapWish
+from nvmetune.measure.swapping import SwapWish
 from nvmetune.translation import tr
 from nvmetune.units import parse_size
 
@@ -23,10 +23,10 @@ class SwapDialog(Dialog):
         parent: QWidget,
         drive: str,
         is_spare: bool,
-        would_leak: Callable[[SwapWish], bool],
+        leak_of: Callable[[SwapWish], str],
         on_yes: Callable[[SwapWish], object],
     ) -> None:
-        self._drive, self._would_leak = drive, would_leak
+        self._drive, self._leak_of = drive, leak_of
         self.as_file = QRadioButton(tr("A &file on it, which erases nothing, of"))
         self.whole = QRadioButton(
             tr("The &whole drive, which erases it" if is_spare else "The whole drive is in use")
@@ -36,8 +36,17 @@ class SwapDialog(Dialog):
             QCheckBox(tr("Make it &unencrypted all the same")),
             Notice(),
         )
+        self.no_hibernation = QCheckBox(
+            tr("I &never hibernate, so it may rank above my other swap")
+        )
         self.size_entry.setAccessibleName(tr("Size of the swap file"))
-        below = row(self.as_file, self.size_entry, STRETCH), self.whole, self.keep, self.problem
+        below = (
+            row(self.as_file, self.size_entry, STRETCH),
+            self.whole,
+            self.keep,
+            self.no_hibernation,
+            self.problem,
+        )
         super().__init__(
             parent,
             f"Make swap on {drive}",
@@ -59,17 +68,21 @@ class SwapDialog(Dialog):
     def _wish(self) -> SwapWish:
         size_bytes = max(1, parse_size(self.size_entry.text())) if self.as_file.isChecked() else 0
         return SwapWish(
-            self._drive, size_bytes, self.keep.isChecked(), self.accepted_leak.isChecked()
+            self._drive,
+            size_bytes,
+            self.keep.isChecked(),
+            self.accepted_leak.isChecked(),
+            self.no_hibernation.isChecked(),
         )
 
     def _check(self) -> None:
         try:
             wish = self._wish()
-            leaks = self._would_leak(wish)
+            leak = self._leak_of(wish)
         except BadInput as error:
             self.problem.say(str(error), "warning")
             self.confirm_button.setEnabled(False)
             return
-        self.problem.say(UNENCRYPTED * leaks, "bad")
-        self.accepted_leak.setVisible(leaks)
-        self.confirm_button.setEnabled(wish.unencrypted or not leaks)
+        self.problem.say(leak, "bad")
+        self.accepted_leak.setVisible(bool(leak))
+        self.confirm_button.setEnabled(wish.unencrypted or not leak)

@@ -3,6 +3,7 @@
 import queue
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QCheckBox, QWidget
@@ -10,15 +11,15 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from nvmetune import spdk
 from nvmetune.bus.client import HelperClient
 from nvmetune.checklist import profiles
-from nvmetune.checklist.changes import change_lines, kept_problems, undo_lines
-from nvmetune.checklist.plan import KEPT_ONLY_BY_NAME, Plan, title_of
+from nvmetune.checklist.changes import change_lines, kept_problems, others_lines, undo_lines
+from nvmetune.checklist.plan import Plan, is_drastic, title_of
 from nvmetune.checklist.rule import DriveLogs
 from nvmetune.gui import dialogs
 from nvmetune.gui.session import Session, Survey
 from nvmetune.gui.swap_dialog import SwapDialog
 from nvmetune.gui.widgets import Notice, Part, facts, frame, label, table
-from nvmetune.measure.consent import DriveContents, poll_at_once
-from nvmetune.measure.swapping import SwapWish, make_swap, would_leak
+from nvmetune.measure.consent import POLLS_NOW, DriveContents, poll_at_once
+from nvmetune.measure.swapping import SwapWish, leak_of, make_swap
 from nvmetune.results.model import Offer
 from nvmetune.results.verdict import offer_lines
 from nvmetune.translation import tr
@@ -26,10 +27,16 @@ from nvmetune.units import count, join_words
 from nvmetune_core.machine.swap import SwapArea
 from nvmetune_core.records import CONFIRM_WITHIN_S, Setting, UndoOutcome
 from nvmetune_core.spdk.parts import Spdk
-from nvmetune_core.tunables.catalog import TUNABLES
 from nvmetune_core.tunables.tunable import Change
 
 _PASSWORD = "a password may be asked for"
+
+
+class _Undone(NamedTuple):
+    outcomes: list[UndoOutcome]
+    lines: list[str]
+    #: What other users have changed.
+    others: list[str]
 
 
 class Tuning:
@@ -56,23 +63,26 @@ class Tuning:
             "nvmetune switches between the original settings and the tuned ones for a minute or "
             "two, while it measures. The tuning stays only if it proves better."
         )
-        run_time = [name for name, tunable in TUNABLES.items() if not tunable.at_boot]
-        if survey.status and any(each.tunable in run_time for each in survey.status.settings):
-            why = "To measure the original settings, it first undoes those that it has changed."
-            body: list[Part] = [label(words), Notice(why)]
-            action = "Undo, tune and prove"
-            start = partial(self.undo, run_time, start)
-        else:
-            rows = [(item.label, item.reading, item.cost) for item, _, _ in plan.items]
-            body = [label(words), frame(table(("Setting", "Change", "Cost"), rows))]
-            action = "Tune and prove"
-        dialogs.confirm(self._window, "Tune and prove?", body, action, start)
+        rows = [(item.label, item.reading, item.cost) for item, _, _ in plan.items]
+        body: list[Part] = [label(words)]
+        if rows:
+            body.append(frame(table(("Setting", "Change", "Cost"), rows)))
+        if any(is_drastic(change.tunable, change.value) for change in plan.changes):
+            drastic = "Settings that slow or heat the whole machine are measured, but never stay."
+            body.append(Notice(drastic))
+        if survey.status and survey.status.settings:
+            lifted = (
+                "Settings of this checklist that you have applied already are lifted while it "
+                "measures, and put back afterwards. Your other changes stay as they are."
+            )
+            body.append(Notice(lifted))
+        dialogs.confirm(self._window, "Tune and prove?", body, "Tune and prove", start)
 
     def keep(self, offer: Offer, persist: bool) -> None:
         assert self._session.survey
         survey = self._session.survey
-        drastic = {c.tunable: c.title for c in offer.changes if c.tunable in KEPT_ONLY_BY_NAME}
-        ticks = {name: QCheckBox(tr(f"{title_of(name)} too")) for name in drastic if persist}
+        drastic = [change for change in offer.changes if change not in offer.chosen()]
+        ticks = {c.tunable: QCheckBox(tr(f"{c.title}: {c.value}, too")) for c in drastic}
         lasts = "at every start, until you undo them" if persist else "until undo or restart"
         dialogs.confirm(
             self._window,
@@ -127,10 +137,12 @@ class Tuning:
             self._session.act(
                 f"Making swap; {_PASSWORD}",
                 lambda: make_swap(self._host, wish, self.ask_serial),
-                lambda _: self._session.told.emit(f"{name} now holds swap.", "good"),
+                lambda remark: self._session.told.emit(
+                    f"{name} now holds swap. {remark}".strip(), "good"
+                ),
             )
 
-        leaks = partial(would_leak, self._host, machine)
+        leaks = partial(leak_of, self._host, machine)
         SwapDialog(self._window, name, not machine.blocks.uses(name), leaks, make).open()
 
     def turn_off_swap(self, area: SwapArea) -> None:
@@ -161,23 +173,28 @@ class Tuning:
             body.append(Notice(f"Restart to finish: {join_words(waiting)}. {advice}"))
         return body
 
-    def undo(self, tunables: Sequence[str] = (), then: Callable[[], object] | None = None) -> None:
-        def undo() -> tuple[list[UndoOutcome], list[str]]:
+    def undo(self, all_users: bool = False) -> None:
+        def undo() -> _Undone:
             with self._host.helper() as helper:
-                outcomes = helper.undo(tunables)
-            return outcomes, undo_lines(self._host.machine(), outcomes)
+                outcomes = helper.undo(all_users=all_users)
+                status = helper.status()
+            machine = self._host.machine()
+            others = [] if all_users else others_lines(machine, status)
+            return _Undone(outcomes, undo_lines(machine, outcomes), others)
 
-        def on_done(answer: tuple[list[UndoOutcome], list[str]]) -> None:
-            outcomes, lines = answer
-            if all(each.outcome == "restored" and not each.reason for each in outcomes):
-                if then:
-                    then()
-                else:
-                    self._session.told.emit("The settings are back as they were.", "good")
-                return
-            failed = any(each.outcome == "failed" for each in outcomes)
+        def on_done(undone: _Undone) -> None:
+            failed = any(each.outcome == "failed" for each in undone.outcomes)
             title = "Not everything was put back" if failed else "Undone"
-            dialogs.report(self._window, title, *map(label, lines))
+            if undone.others:
+                body = [*map(label, undone.lines), *map(Notice, undone.others)]
+                title = title if failed else "Other users have changes of their own"
+                dialogs.confirm(
+                    self._window, title, body, "Undo theirs too", partial(self.undo, True)
+                )
+            elif all(each.outcome == "restored" and not each.reason for each in undone.outcomes):
+                self._session.told.emit("The settings are back as they were.", "good")
+            else:
+                dialogs.report(self._window, title, *map(label, undone.lines))
 
         self._session.act("Undoing", undo, on_done)
 
@@ -231,7 +248,7 @@ class Tuning:
         dialogs.confirm(self._window, "SPDK", body, "Choose a build folder…", choose)
 
     def poll_now(self, name: str) -> None:
-        done = "The drive has poll queues until undo or restart. “Proof of polling” shows them."
+        done = f"{POLLS_NOW} “Proof of polling” shows them."
         self._session.act(
             f"Giving {name} poll queues; {_PASSWORD}",
             lambda: poll_at_once(self._host, name, self.ask_serial),

@@ -17,6 +17,10 @@ ASK_FOR_SERIAL = (
     "To go on, type the serial number of the drive that you mean. It is on the drive's label, and "
     "`nvmetune inspect` lists it."
 )
+POLLS_NOW = (
+    "The drive has poll queues until undo, a restart, or a reset of the drive, as many get when "
+    "the machine suspends."
+)
 
 
 class DriveContents(NamedTuple):

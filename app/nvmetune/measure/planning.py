@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from nvmetune import spdk
-from nvmetune.checklist.profiles import PROFILES
+from nvmetune.checklist.profiles import EVERYDAY_PROFILE, PROFILES, default_profile
 from nvmetune.errors import BadInput
 from nvmetune.host import Host
 from nvmetune.measure import scratch
@@ -43,6 +43,10 @@ def make_outline(host: Host, request: Request) -> Outline:
             f"There is no study '{printable(request.study)}'. Choose from {', '.join(STUDIES)}."
         )
     study, machine = STUDIES[request.study], host.machine()
+    if not request.profile:
+        # What a study may leave in force must suit everyday use.
+        profile = EVERYDAY_PROFILE if "keep" in study.takes else default_profile(machine)
+        request = replace(request, profile=profile)
     if study.path == MEMORY and not request.workload:
         request = replace(request, workload=PAGING)
     pages = request.workload == PAGING

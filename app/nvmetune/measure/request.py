@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from nvmetune.checklist.profiles import DEFAULT_PROFILE
 from nvmetune.errors import BadInput
 from nvmetune.measure.matrix import Matrix
 from nvmetune.measure.targets import Target
@@ -58,7 +57,8 @@ class Request:
     workload: str | None = None
     block_bytes: int | None = None
     engine: str | None = None
-    profile: str = DEFAULT_PROFILE
+    #: Where it is empty, the study and the machine decide.
+    profile: str = ""
     #: The length of the document that the study comes from, in place of the quick one.
     full: bool = False
     one_core: bool | None = None
@@ -67,6 +67,8 @@ class Request:
     budget_s: float | None = None
     #: The findings whose settings are tried.
     only: tuple[str, ...] | None = None
+    #: Those that the user named one by one. A drastic setting stays in force only if it is here.
+    named: tuple[str, ...] = ()
     #: Whether settings that prove better stay, until undo or restart.
     keep: bool | None = None
     with_reboot: bool | None = None

@@ -165,6 +165,11 @@ class Rig(contextlib.ExitStack):
             self._helper.bind_for_spdk([target.wwid for target in binds.drives], binds.allow_uio)
             self._bound = True
 
+    def lift(self, changes: Sequence[Change]) -> None:
+        """The helper makes them again when the lease ends, however it ends."""
+        assert self._helper
+        self._helper.lift_changes(changes)
+
     def keep(self, changes: Sequence[Change]) -> None:
         assert self._helper
         self._helper.keep_lease_changes(changes)

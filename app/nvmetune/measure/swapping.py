@@ -7,13 +7,9 @@ from nvmetune.host import Host
 from nvmetune.measure.consent import AskSerial, confirm_drive, contents_of
 from nvmetune.measure.targets import Target, find_target
 from nvmetune.topology.machine import Machine
-from nvmetune_core.machine.swap import SWAP_ID, is_encrypted, is_encrypted_system
-from nvmetune_core.records import DriveRequest
-
-UNENCRYPTED = (
-    "This system is encrypted, and this swap would not be. Passwords, keys and open documents "
-    "could be read from the drive, also after an undo."
-)
+from nvmetune_core.machine.encryption import find_encryption
+from nvmetune_core.machine.swap import PRIORITY, SWAP_ID
+from nvmetune_core.records import DriveRequest, SwapOrder
 
 
 class SwapWish(NamedTuple):
@@ -22,26 +18,45 @@ class SwapWish(NamedTuple):
     file_bytes: int
     persist: bool
     unencrypted: bool = False
+    #: Whether it may take the place of the area that the machine would hibernate to.
+    hibernation_too: bool = False
 
 
-def would_leak(host: Host, machine: Machine, wish: SwapWish) -> bool:
-    """The helper picks the file system, and has the last word."""
+def leak_of(host: Host, machine: Machine, wish: SwapWish) -> str:
+    """What it would give away, if anything. The helper picks the place, and has the last word."""
     graph, name = machine.blocks, _drive(host, machine, wish.drive).name
-    is_covered = wish.file_bytes and is_encrypted(graph.stack_above(name))
-    return is_encrypted_system(host.system, graph) and not is_covered
+    if wish.file_bytes and any(graph.is_encrypted(each.name) for each in graph.stack_above(name)):
+        return ""
+    if not (encrypted := find_encryption(host.system, graph)):
+        return ""
+    return (
+        f"This swap would not be encrypted, and {encrypted} is. Passwords, keys and open documents "
+        "could be read from the drive."
+    )
 
 
-def make_swap(host: Host, wish: SwapWish, ask: AskSerial) -> None:
-    target, access = (
-        _drive(host, host.machine(), wish.drive),
-        "read" if wish.file_bytes else "write",
+def make_swap(host: Host, wish: SwapWish, ask: AskSerial) -> str:
+    """Returns what the user should know of the new area, if anything."""
+    machine = host.machine()
+    target = _drive(host, machine, wish.drive)
+    target.check_writable()
+    access = "read" if wish.file_bytes else "write"
+    order = SwapOrder(
+        target.wwid, wish.file_bytes, wish.persist, wish.unencrypted, wish.hibernation_too
     )
     with host.helper() as helper:
         helper.acquire_lease([DriveRequest(target.wwid, target.name, access)], [], [SWAP_ID])
         if not wish.file_bytes:
             confirm_drive(helper, target.wwid, contents_of(target, access), ask)
-        helper.make_swap(target.wwid, *wish[1:])
+        helper.make_swap(order)
         helper.release_lease()
+    earlier = {area.path for area in machine.swap}
+    if any(area.priority < PRIORITY for area in host.machine().swap if area.path not in earlier):
+        return (
+            "It ranks below your other swap, so that the machine still hibernates to that. "
+            "The other is used first."
+        )
+    return ""
 
 
 def _drive(host: Host, machine: Machine, name: str) -> Target:

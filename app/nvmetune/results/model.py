@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from nvmetune.checklist.changes import ChangeLine
 from nvmetune.checklist.finding import Finding
-from nvmetune.checklist.plan import KEPT_ONLY_BY_NAME, finding_of
+from nvmetune.checklist.plan import is_drastic
 from nvmetune.topology.summary import MachineSummary
 from nvmetune.units import format_size
 from nvmetune_core.tunables.tunable import Change
@@ -196,15 +196,14 @@ class Offer(Struct):
     #: Whether the study left them in force, until undo or restart.
     applied: bool = False
 
-    def plan(self, persist: bool, by_name: Collection[str] = ()) -> list[Change]:
-        """As everywhere, the drastic settings persist only when they are named."""
-        passing = set(KEPT_ONLY_BY_NAME) - set(by_name)
+    def chosen(self, by_name: Collection[str] = ()) -> list[OfferedChange]:
+        """As everywhere, a drastic setting is among them only where it is named."""
         return [
-            Change(
-                c.tunable, c.value, c.wwid or "", persist and finding_of(c.tunable) not in passing
-            )
-            for c in self.changes
+            c for c in self.changes if c.tunable in by_name or not is_drastic(c.tunable, c.value)
         ]
+
+    def plan(self, persist: bool, by_name: Collection[str] = ()) -> list[Change]:
+        return [Change(c.tunable, c.value, c.wwid or "", persist) for c in self.chosen(by_name)]
 
 
 class LimitCheck(Struct):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from nvmetune.checklist.finding import FIX, MANUAL
 from nvmetune.results import judging, metrics
 from nvmetune.results.histogram import PERCENTILES
-from nvmetune.results.model import Offer, Point, Result, Verdict
+from nvmetune.results.model import Offer, OfferedChange, Point, Result, Verdict
 from nvmetune.units import count, format_latency, format_number, format_size, join_words, some_of
 from nvmetune_core.fio.workload import ENGINES, PATTERNS
 
@@ -95,9 +95,19 @@ def verdicts_sentence(verdicts: Sequence[Verdict]) -> str:
 
 
 def offer_lines(offer: Offer) -> list[str]:
-    settings = dict.fromkeys(f"{each.title}: {each.value}" for each in offer.changes)
+    def listed(changes: Iterable[OfferedChange]) -> str:
+        return "; ".join(dict.fromkeys(f"{each.title}: {each.value}" for each in changes))
+
+    everyday, lines = offer.chosen(), []
+    if everyday:
+        lines.append(f"Worth keeping: {listed(everyday)}.")
+    if drastic := [each for each in offer.changes if each not in everyday]:
+        lines.append(
+            f"For a benchmark only, and kept only if you name them: {listed(drastic)}. The gain "
+            "was measured with them, and may be smaller or gone without."
+        )
     costs = " ".join(dict.fromkeys(each.cost for each in offer.changes if each.cost))
-    return [f"Worth keeping: {'; '.join(settings)}.", f"{offer.power} {costs}".strip()]
+    return [*lines, f"{offer.power} {costs}".strip()]
 
 
 def remarks(result: Result) -> list[str]:

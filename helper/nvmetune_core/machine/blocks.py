@@ -8,7 +8,16 @@ from typing import NamedTuple
 
 from nvmetune_core.system import System
 
-_MAPPER_KINDS = {"CRYPT": "encrypted volume", "LVM": "LVM volume", "mpath": "multipath device"}
+ENCRYPTED_VOLUME = "encrypted volume"
+#: By how a mapped device's UUID starts. cryptsetup also makes some that encrypt nothing.
+_MAPPER_KINDS = {
+    "CRYPT-INTEGRITY-": "integrity volume",
+    "CRYPT-SUBDEV-": "integrity volume",
+    "CRYPT-VERITY-": "verity volume",
+    "CRYPT-": ENCRYPTED_VOLUME,
+    "LVM-": "LVM volume",
+    "mpath-": "multipath device",
+}
 
 
 class Mount(NamedTuple):
@@ -104,6 +113,13 @@ class BlockGraph:
         """The device and all that it is built from."""
         return self._walk(name, self._below)
 
+    def is_encrypted(self, name: str) -> bool:
+        """Whether nothing that is written to the device can reach a disk in the clear."""
+        if name in self.blocks and self.blocks[name].kind == ENCRYPTED_VOLUME:
+            return True
+        below = self._below.get(name, set())
+        return bool(below) and all(map(self.is_encrypted, below))
+
     def mounts_on(self, name: str) -> list[Mount]:
         return [m for block in self.stack_above(name) for m in self._mounts_of.get(block.name, ())]
 
@@ -145,8 +161,9 @@ class BlockGraph:
         name = os.path.basename(folder)
         kind = "RAID array" if name.startswith("md") else "disk"
         if name.startswith("dm-"):
-            prefix = (self._system.read(f"{folder}/dm/uuid") or "").partition("-")[0]
-            kind = _MAPPER_KINDS.get(prefix, "mapped device")
+            uuid = self._system.read(f"{folder}/dm/uuid") or ""
+            kinds = (kind for start, kind in _MAPPER_KINDS.items() if uuid.startswith(start))
+            kind = next(kinds, "mapped device")
         self._add(folder, kind)
         for partition in self._system.names(folder, re.escape(name) + "p?[0-9]+"):
             self._add(f"{folder}/{partition}", "partition")

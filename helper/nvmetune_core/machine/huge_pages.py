@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from nvmetune_core.machine.cpus import NODE_FOLDER
+from nvmetune_core.machine.cpus import NODE_FOLDER, nearest_memory_node
 from nvmetune_core.system import System
 
 _PAGE_MB = 2
@@ -20,7 +20,7 @@ def free_mb(system: System, node: int) -> int | None:
 def counts_to_free(system: System, nodes: Collection[int], wanted_mb: int) -> str:
     """The pools' sizes that leave this much free on each node, as `node:pages,...`."""
     counts = []
-    for node in sorted(nodes):
+    for node in sorted({nearest_memory_node(system, node) for node in nodes}):
         if (lacking_mb := wanted_mb - (free_mb(system, node) or 0)) > 0:
             pages = system.read_int(f"{pool_of(node)}/nr_hugepages") or 0
             counts.append(f"{node}:{pages + -(-lacking_mb // _PAGE_MB)}")

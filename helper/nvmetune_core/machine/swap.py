@@ -1,6 +1,5 @@
 """The swap areas in use, and what lies under them."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from nvmetune_core.machine.blocks import Block, BlockGraph, unescape
@@ -9,8 +8,6 @@ from nvmetune_core.system import System, whole_number
 #: The journal's names for an area that nvmetune made, and for one that it turned off.
 SWAP_ID, SWAP_OFF_ID = "swap-area", "swap-off"
 PRIORITY = 10
-_ENCRYPTED = "encrypted volume"
-_PRIVATE_FOLDERS = ("/", "/home", "/var", "/sysroot")
 
 
 class SwapArea(NamedTuple):
@@ -49,12 +46,3 @@ def stack_under(graph: BlockGraph, path: str) -> list[Block]:
     return [
         b for name in (graph.devices_of(mount) if mount else ()) for b in graph.stack_below(name)
     ]
-
-
-def is_encrypted(stack: Sequence[Block]) -> bool:
-    return any(block.kind == _ENCRYPTED for block in stack)
-
-
-def is_encrypted_system(system: System, graph: BlockGraph) -> bool:
-    stacks = [stack_under(graph, folder) for folder in _PRIVATE_FOLDERS]
-    return any(map(is_encrypted, [*stacks, *(area.stack for area in read_swap(system, graph))]))

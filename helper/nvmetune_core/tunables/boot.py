@@ -1,12 +1,15 @@
 """Kernel arguments, through each boot loader's own drop-in or tool. Only our word is touched."""
 
+import json
 import os
 import re
 import stat
 
 from nvmetune_core.durable import remove_file, replace_file
+from nvmetune_core.errors import Failed
 from nvmetune_core.system import System
 from nvmetune_core.tunables.controls import ABSENT, Control
+from nvmetune_core.tunables.initramfs import rebuild_command
 
 _PARTIAL = ".nvmetune.partial"
 
@@ -42,7 +45,7 @@ class KernelArgument(Control):
             self._run(self._add_command(f"{self.name}={text}"))
 
     def _find(self, words: str) -> str:
-        values = re.findall(rf"(?<![\w.]){re.escape(self.name)}=([\w,-]+)", words)
+        values = re.findall(rf"""(?<![\w.]){re.escape(self.name)}=([^\s"']+)""", words)
         return str(values[-1]) if values else ABSENT
 
     def _run(self, command: list[str]) -> str:
@@ -81,14 +84,32 @@ class Kernelstub(KernelArgument):
     def present(self) -> bool:
         return self.system.exists(self._CONFIGURATION) and self.system.has_program(self.tool)
 
+    def write(self, text: str) -> None:
+        # Its own way to delete an option shuffles the others, and drops those that repeat.
+        options, new = self._options(), f"{self.name}={text}"
+        places = [place for place, each in enumerate(options) if each.startswith(f"{self.name}=")]
+        wanted = list(options)
+        if places and text == ABSENT:
+            del wanted[places[-1]]
+        elif places:
+            wanted[places[-1]] = new
+        elif text != ABSENT:
+            wanted.append(new)
+        if wanted:
+            self._run([self.tool, f"--options={' '.join(wanted)}"])
+        elif options:  # It takes an empty list for none given.
+            self._run([self.tool, "--delete-options", options[0]])
+
     def _configured(self) -> str:
-        return self.system.read(self._CONFIGURATION) or ""
+        return " ".join(self._options())
 
-    def _add_command(self, word: str) -> list[str]:
-        return [self.tool, "--add-options", word]
-
-    def _remove_command(self, word: str) -> list[str]:
-        return [self.tool, "--delete-options", word]
+    def _options(self) -> list[str]:
+        try:
+            sections = json.loads(self.system.read(self._CONFIGURATION) or "")
+            options = sections.get("user", sections["default"])["kernel_options"]
+        except (ValueError, KeyError):
+            raise Failed(f"{self._CONFIGURATION} holds no list of kernel options.") from None
+        return options.split() if isinstance(options, str) else list(options)
 
 
 class Grubby(KernelArgument):
@@ -109,6 +130,8 @@ class Grubby(KernelArgument):
 
 class DropIn(KernelArgument):
     """A file of our own, from which a tool builds what the machine boots with."""
+
+    always_ours = True  # So that an undo whose rebuild failed rebuilds again.
 
     def _file(self) -> str:
         raise NotImplementedError
@@ -167,30 +190,22 @@ class Grub(DropIn):
 
 
 class ModuleOption(DropIn):
-    """For any other boot loader. It works only where the driver is a module."""
+    """The first release's way for other boot loaders. It is only ever mended or undone."""
 
     tool = "modprobe.d"
-    # For every kernel: the one that boots next need be neither the running nor the newest one.
-    _REBUILDERS = (
-        ("update-initramfs", "-u", "-k", "all"),
-        ("dracut", "--force", "--regenerate-all"),
-        ("mkinitcpio", "-P"),
-    )
+
+    def __init__(self, system: System, name: str) -> None:
+        super().__init__(system, name)
+        command = rebuild_command(system)
+        how = f"run `sudo {command}`" if command else "rebuild it"
+        self.left_to_the_user = f"The initramfs still holds the earlier value: {how}, and restart."
 
     def present(self) -> bool:
-        module = self.name.partition(".")[0]
-        return (
-            self.system.exists(f"/sys/module/{module}/initstate")
-            and self.system.exists("/etc/modprobe.d")
-            and bool(self._rebuilder())
-        )
+        return True
 
     def in_effect(self) -> str:
         module, _, option = self.name.partition(".")
         return self.system.read(f"/sys/module/{module}/parameters/{option}") or ABSENT
-
-    def _rebuilder(self) -> list[str]:
-        return next((list(c) for c in self._REBUILDERS if self.system.has_program(c[0])), [])
 
     def _file(self) -> str:
         return f"/etc/modprobe.d/zz-nvmetune-{self.name}.conf"
@@ -202,13 +217,18 @@ class ModuleOption(DropIn):
         return re.sub(r"options (\w+) ", r"\1.", super()._configured())
 
     def _rebuild(self) -> None:
-        self._run(self._rebuilder())
-        os.sync()
+        pass
 
 
-BOOT_LOADERS = (RpmOstree, Kernelstub, Grubby, Grub, ModuleOption)
+BOOT_LOADERS = (RpmOstree, Kernelstub, Grubby, Grub)
 
 
 def kernel_arguments(system: System, name: str) -> list[KernelArgument]:
     """Every way to pass the argument that this machine has, the best first."""
     return [way for loader in BOOT_LOADERS if (way := loader(system, name)).present()]
+
+
+def argument_by_key(system: System, key: str) -> KernelArgument | None:
+    """None where the tool that made the change is no longer installed."""
+    ways = (loader(system, key.partition(":")[2]) for loader in (*BOOT_LOADERS, ModuleOption))
+    return next((way for way in ways if way.key == key and way.present()), None)

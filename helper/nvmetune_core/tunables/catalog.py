@@ -4,17 +4,18 @@ import re
 from collections.abc import Mapping, Sequence
 
 from nvmetune_core.errors import InvalidRequest, printable
-from nvmetune_core.machine.cpus import CPU_FOLDER, MOST_CPUS, NODE_FOLDER
-from nvmetune_core.machine.drives import Route
+from nvmetune_core.machine.cpus import NODE_FOLDER
+from nvmetune_core.machine.drives import Drive, Route, read_drives
 from nvmetune_core.machine.huge_pages import pool_of
 from nvmetune_core.machine.network import CARD_NAME, CARD_PREFIX
 from nvmetune_core.system import System
-from nvmetune_core.tunables.boot import kernel_arguments
+from nvmetune_core.tunables import cpu
+from nvmetune_core.tunables.boot import argument_by_key, kernel_arguments
 from nvmetune_core.tunables.controls import (
+    ONE_IS_ON,
     Attribute,
     Control,
     InterruptAffinity,
-    MinimumFrequency,
     PowerHold,
     Service,
 )
@@ -23,67 +24,17 @@ from nvmetune_core.tunables.network import NETWORK_TUNABLES
 from nvmetune_core.tunables.tunable import CPU_LIST, Change, Finder, Matching, Numbers, Tunable
 
 POLL_QUEUES_PARAMETER = "/sys/module/nvme/parameters/poll_queues"
+#: With more than the CPUs that a boot has, the driver refuses to load, and no drive appears.
+SAFE_POLL_QUEUES = "1"
+#: Where a daemon owns these, the hold takes their place.
+DAEMONS_OWN = ("governor", "energy-preference")
+HOLD = Change("power-hold", "held")
 #: The journal's name for poll queues that a rebind gave. It can be undone, but is in no plan.
 POLL_NOW_ID = "poll-now"
 #: Likewise for a drive that is with SPDK.
 SPDK_DRIVER_ID = "spdk-driver"
 _PINNED_QUEUES = re.compile(r"nvme[0-9]+q[1-9][0-9]*|virtio[0-9]+-req.*")
-_ONE_IS_ON = {"on": "1", "off": "0"}
-_ONE_IS_OFF = {"on": "0", "off": "1"}
 _ASPM_SUBSTATES = ("l1_1_aspm", "l1_2_aspm", "l1_1_pcipm", "l1_2_pcipm")
-
-
-def frequency_policies(system: System) -> list[str]:
-    if names := system.names(f"{CPU_FOLDER}/cpufreq", "policy[0-9]+"):
-        return [f"{CPU_FOLDER}/cpufreq/{name}" for name in names]
-    folders = (f"{CPU_FOLDER}/{cpu}/cpufreq" for cpu in system.names(CPU_FOLDER, "cpu[0-9]+"))
-    return [folder for folder in folders if system.exists(folder)]
-
-
-def _each_policy(attribute: str) -> Finder:
-    return lambda system, _: [
-        Attribute(system, f"{policy}/{attribute}") for policy in frequency_policies(system)
-    ]
-
-
-def _turbo(system: System, _: Sequence[Route]) -> list[Control]:
-    if system.exists(no_turbo := f"{CPU_FOLDER}/intel_pstate/no_turbo"):
-        floor = Attribute(system, f"{CPU_FOLDER}/intel_pstate/min_perf_pct")
-        return [Attribute(system, no_turbo, spellings=_ONE_IS_OFF, companions=[floor])]
-    each_policy = [
-        Attribute(system, f"{policy}/boost", spellings=_ONE_IS_ON)
-        for policy in frequency_policies(system)
-    ]
-    if system.exists(boost := f"{CPU_FOLDER}/cpufreq/boost"):
-        return [Attribute(system, boost, spellings=_ONE_IS_ON, companions=each_policy)]
-    return list(each_policy)
-
-
-def _energy_bias(system: System, _: Sequence[Route]) -> list[Control]:
-    return [
-        Attribute(
-            system, f"{CPU_FOLDER}/{cpu}/power/energy_perf_bias", spellings={"performance": "0"}
-        )
-        for cpu in system.names(CPU_FOLDER, "cpu[0-9]+")
-    ]
-
-
-def _idle_states(system: System, _: Sequence[Route]) -> list[Control]:
-    # State 0 is where an idle CPU must be able to go: POLL on x86, WFI on ARM.
-    return [
-        Attribute(system, f"{CPU_FOLDER}/{cpu}/cpuidle/{state}/disable", spellings=_ONE_IS_OFF)
-        for cpu in system.names(CPU_FOLDER, "cpu[0-9]+")
-        for state in system.names(f"{CPU_FOLDER}/{cpu}/cpuidle", "state[1-9][0-9]*")
-    ]
-
-
-def _smt(system: System, _: Sequence[Route]) -> list[Control]:
-    # Turning SMT on again also starts threads that the user had stopped one by one.
-    online = [
-        Attribute(system, f"{CPU_FOLDER}/{cpu}/online")
-        for cpu in system.names(CPU_FOLDER, "cpu[0-9]+")
-    ]
-    return [Attribute(system, f"{CPU_FOLDER}/smt/control", companions=online)]
 
 
 def _interrupt_affinity(system: System, routes: Sequence[Route]) -> list[Control]:
@@ -135,29 +86,57 @@ def _each_queue(name: str, spellings: Mapping[str, str] | None = None) -> Finder
 def _scheduler(system: System, routes: Sequence[Route]) -> list[Control]:
     controls: list[Control] = []
     for route in routes:
-        controls.append(_queue_attribute(system, route, "scheduler"))
+        # A zoned drive's scheduler keeps its writes in order, so it takes no value.
+        spellings: dict[str, str] | None = {} if route.namespace.zoned else None
+        controls.append(_queue_attribute(system, route, "scheduler", spellings))
         # Switching the scheduler resets the queue's length.
         controls[-1].companions = [_queue_attribute(system, route, "nr_requests")]
     return controls
 
 
+def _accounting(system: System, routes: Sequence[Route]) -> list[Control]:
+    """Under native multipath, the disk that programs open keeps accounts of its own."""
+    controls: list[Control] = [_queue_attribute(system, route, "iostats") for route in routes]
+    for _, namespace in routes[:1]:
+        if namespace.folder != namespace.path_folder:
+            controls.append(Attribute(system, f"{namespace.folder}/queue/iostats", key="head"))
+    return controls
+
+
 def _apst(system: System, routes: Sequence[Route]) -> list[Control]:
-    name = "power/pm_qos_latency_tolerance_us"
-    return [
-        Attribute(system, f"{drive.folder}/{name}", key=drive.address, spellings={"off": "0"})
-        for drive, _ in routes
-    ]
+    return [_apst_of(system, drive) for drive, _ in routes]
+
+
+def _apst_of(system: System, drive: Drive) -> Control:
+    location = f"{drive.folder}/power/pm_qos_latency_tolerance_us"
+    return Attribute(system, location, key=drive.address, spellings={"off": "0"})
+
+
+def _apst_by_address(system: System, address: str) -> Control | None:
+    """It is the controller's, and stays when the namespace goes."""
+    drives = [drive for drive in read_drives(system) if drive.folder and drive.address == address]
+    return _apst_of(system, drives[0]) if drives else None
 
 
 def _aspm(system: System, routes: Sequence[Route]) -> list[Control]:
-    controls: list[Control] = []
-    for link in (f"{drive.pci.folder}/link" for drive, _ in routes if drive.pci):
-        substates = [Attribute(system, f"{link}/{name}") for name in _ASPM_SUBSTATES]
-        controls.append(Attribute(system, f"{link}/l0s_aspm", spellings=_ONE_IS_ON))
-        controls.append(
-            Attribute(system, f"{link}/l1_aspm", spellings=_ONE_IS_ON, companions=substates)
-        )
-    return controls
+    return [
+        _aspm_switch(system, f"{drive.pci.folder}/link/{name}")
+        for drive, _ in routes
+        if drive.pci
+        for name in ("l0s_aspm", "l1_aspm")
+    ]
+
+
+def _aspm_switch(system: System, path: str) -> Control:
+    """It is the PCI link's, and stays when the controller goes."""
+    link, _, name = path.rpartition("/")
+    substates = _ASPM_SUBSTATES if name == "l1_aspm" else ()
+    companions = [Attribute(system, f"{link}/{substate}") for substate in substates]
+    return Attribute(system, path, spellings=ONE_IS_ON, companions=companions)
+
+
+def _file_if_there(system: System, path: str) -> Control | None:
+    return Attribute(system, path) if system.exists(path) else None
 
 
 # The order matters. The performance governor locks the energy preference, turbo moves the
@@ -168,19 +147,26 @@ _ALL = (
         "energy-preference",
         "CPU energy preference",
         {"performance"},
-        _each_policy("energy_performance_preference"),
+        cpu.each_policy("energy_performance_preference"),
     ),
-    Tunable("governor", "CPU governor", {"performance"}, _each_policy("scaling_governor")),
-    Tunable("energy-bias", "CPU energy bias", {"performance"}, _energy_bias),
-    Tunable("turbo", "Turbo", {"on", "off"}, _turbo, drastic={"off"}),
+    Tunable("governor", "CPU governor", {"performance"}, cpu.each_policy("scaling_governor")),
+    Tunable("energy-bias", "CPU energy bias", {"performance"}, cpu.energy_bias),
+    Tunable("turbo", "Turbo", {"on", "off"}, cpu.turbo, drastic={"off"}, by_key=cpu.turbo_switch),
     Tunable(
         "p-states",
         "Lowest CPU frequency",
         {"locked"},
-        lambda system, _: [MinimumFrequency(system, p) for p in frequency_policies(system)],
+        cpu.lowest_frequencies,
         drastic={"locked"},
     ),
-    Tunable("c-states", "CPU sleep states", {"off"}, _idle_states, drastic={"off"}),
+    Tunable(
+        "c-states",
+        "CPU sleep states",
+        {"off"},
+        cpu.idle_states,
+        drastic={"off"},
+        by_key=_file_if_there,
+    ),
     Tunable("irqbalance", "irqbalance", {"stopped"}, lambda s, _: [Service(s, "irqbalance")]),
     Tunable("irq-affinity", "Interrupt affinity", {"hinted"}, _interrupt_affinity, per_drive=True),
     Tunable(
@@ -195,7 +181,7 @@ _ALL = (
         Matching(r"\d{1,4}:[1-9]\d{0,6}(,\d{1,4}:[1-9]\d{0,6})*"),
         _huge_pages,
     ),
-    Tunable("io-poll", "Polling", {"on"}, _each_queue("io_poll", _ONE_IS_ON), per_drive=True),
+    Tunable("io-poll", "Polling", {"on"}, _each_queue("io_poll", ONE_IS_ON), per_drive=True),
     Tunable(
         "hybrid-polling",
         "Hybrid polling",
@@ -208,23 +194,28 @@ _ALL = (
     Tunable(
         "max-sectors", "Largest request", {"32"}, _each_queue("max_sectors_kb"), per_drive=True
     ),
-    Tunable("iostats", "I/O accounting", {"0", "1"}, _each_queue("iostats"), per_drive=True),
+    Tunable("iostats", "I/O accounting", {"0", "1"}, _accounting, per_drive=True),
     Tunable("nomerges", "Request merging", Numbers(0, 2), _each_queue("nomerges"), per_drive=True),
     Tunable(
         "rq-affinity", "Completion CPU", Numbers(0, 2), _each_queue("rq_affinity"), per_drive=True
     ),
-    Tunable("apst", "Drive power saving (APST)", {"off"}, _apst, per_drive=True),
-    Tunable("aspm", "Link power saving (ASPM)", {"off"}, _aspm, per_drive=True),
+    Tunable(
+        "apst", "Drive power saving (APST)", {"off"}, _apst, per_drive=True, by_key=_apst_by_address
+    ),
+    Tunable(
+        "aspm", "Link power saving (ASPM)", {"off"}, _aspm, per_drive=True, by_key=_aspm_switch
+    ),
     *NETWORK_TUNABLES,
     *MEMORY_TUNABLES,
-    Tunable("smt", "SMT (Hyper-Threading)", {"off"}, _smt, drastic={"off"}),
+    Tunable("smt", "SMT (Hyper-Threading)", {"off"}, cpu.smt, drastic={"off"}),
     Tunable(
         "poll-queues",
         "Poll queues",
-        Numbers(1, MOST_CPUS),
+        {SAFE_POLL_QUEUES},
         lambda system, _: kernel_arguments(system, "nvme.poll_queues"),
         at_boot=True,
         first_only=True,
+        by_key=argument_by_key,
     ),
     Tunable(
         "rcu-nocbs",
@@ -233,6 +224,7 @@ _ALL = (
         lambda system, _: kernel_arguments(system, "rcu_nocbs"),
         at_boot=True,
         first_only=True,
+        by_key=argument_by_key,
     ),
 )
 TUNABLES = {tunable.id: tunable for tunable in _ALL}

@@ -9,6 +9,8 @@ from nvmetune_core.system import System, whole_number
 
 POWER_HOLD_MARK = "/run/nvmetune/power-hold"
 ABSENT, PRESENT = "absent", "present"
+ONE_IS_ON = {"on": "1", "off": "0"}
+ONE_IS_OFF = {"on": "0", "off": "1"}
 
 
 class Control:
@@ -20,6 +22,8 @@ class Control:
     optional = False
     #: Whether nvmetune made the thing itself, so that undo removes it in whatever state.
     always_ours = False
+    #: What the user must still do after a write, as a sentence.
+    left_to_the_user = ""
 
     def __init__(self, system: System, key: str, location: str) -> None:
         self.system = system

@@ -16,11 +16,9 @@ from nvmetune_core.tunables.tunable import CPU_LIST, Finder, Matching, Numbers, 
 
 #: Intel's own driver has this one in every version, and the kernel's in none.
 ADQ_MARK = "channel-pkt-inspect-optimize"
-_ADQ_FLAGS = {
-    "fw-lldp-agent": "off",  # With the firmware's agent on, the driver takes no filter.
-    "channel-inline-flow-director": "on",
-    ADQ_MARK: "off",
-}
+#: With the firmware's agent on, the driver takes no filter.
+LLDP_AGENT = "fw-lldp-agent"
+_ADQ_FLAGS = {"channel-inline-flow-director": "on", ADQ_MARK: "off"}
 _FIXED = {"adaptive-rx": "off", "adaptive-tx": "off"}
 _COALESCING = {
     "fixed": _FIXED | {"rx-usecs": "50", "tx-usecs": "50"},
@@ -44,6 +42,13 @@ def _each_card(find: Callable[[System, Card], Sequence[Control]]) -> Finder:
 
 def _ethtool(option: str, values: Mapping[str, Mapping[str, str]]) -> Finder:
     return _each_card(lambda system, card: [Ethtool(system, card, option, values)])
+
+
+def _adq_flags(system: System, card: Card) -> list[Control]:
+    agent = Ethtool(system, card, "--set-priv-flags", {"on": {LLDP_AGENT: "off"}})
+    agent.key = f"{card.subject}/{LLDP_AGENT}"
+    agent.durable = True  # The card's firmware remembers it.
+    return [agent, Ethtool(system, card, "--set-priv-flags", {"on": _ADQ_FLAGS})]
 
 
 def _interrupts(system: System, card: Card) -> list[Control]:
@@ -93,7 +98,7 @@ NETWORK_TUNABLES = (
             "adq-flags",
             "ADQ driver flags",
             {"on"},
-            _ethtool("--set-priv-flags", {"on": _ADQ_FLAGS}),
+            _each_card(_adq_flags),
         ),
         True,
     ),

@@ -28,8 +28,8 @@ class Tunable(NamedTuple):
     may_disconnect: bool = False
     #: Its values that slow or heat the whole machine. They stay in force only where named.
     drastic: Container[str] = ()
-    #: Makes a control again from its key, where they cannot be listed.
-    by_key: Callable[[System, str], Control] | None = None
+    #: Makes a control again from its key, where a later listing might lack it. None if it is gone.
+    by_key: Callable[[System, str], Control | None] | None = None
 
     def targets(
         self, system: System, routes: Sequence[Route], value: str, card: str = ""

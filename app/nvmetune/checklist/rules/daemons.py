@@ -3,12 +3,15 @@
 import re
 
 from nvmetune.checklist.finding import FIX, MANUAL, NOT_APPLICABLE, OK, UNKNOWN
+from nvmetune.checklist.power_profiles import cost_of_hold
 from nvmetune.checklist.rule import Context, Verdict, drive_rule, machine_rule
 from nvmetune.topology.machine import PlacedDrive
 from nvmetune.units import join_words
 from nvmetune_core.machine import services
+from nvmetune_core.machine.power_daemons import POWER_PROFILES_DAEMON, TUNED_PPD, governor_owner
 
-_WITH_A_HOLD = ("power-profiles-daemon", "tuned-ppd")
+_WITH_A_HOLD = (POWER_PROFILES_DAEMON, TUNED_PPD)
+_ABOUT_THE_HOLD = "nvmetune asks it to hold Performance. Your power menu can end the hold."
 _WHAT_TO_DO = {
     "power-profiles-daemon": "Choose Performance in the power menu.",
     "tuned-ppd": "Choose Performance in the power menu.",
@@ -37,7 +40,12 @@ def _running_power_daemons(context: Context) -> list[str]:
 
 def governor_left_to_daemon(context: Context) -> Verdict | None:
     """The governor's verdict where a power daemon owns it."""
-    return None
+    if not (daemon := governor_owner(context.system)):
+        return None
+    if not (edits := context.survey("power-hold", "held").edits):
+        return Verdict(OK, f"{daemon} holds Performance")
+    cost = cost_of_hold(context.system, daemon)
+    return Verdict(FIX, f"up to {daemon}", _ABOUT_THE_HOLD, edits, cost=cost)
 
 
 def revert_warning(context: Context) -> str:
@@ -55,7 +63,9 @@ def revert_warning(context: Context) -> str:
     "end",
     why="These daemons rewrite the governor, energy preference or turbo whenever their profile or "
     "the power source changes. nvmetune never stops them.",
-    cost="The Performance profile takes more power.",
+    cost="The Performance profile takes more power, and shortens battery life. The finding names "
+    "all that the daemon changes with it.",
+    costs_battery=True,
 )
 def power_daemons(context: Context, _: str) -> Verdict:
     names = _running_power_daemons(context)
@@ -73,8 +83,9 @@ def power_daemons(context: Context, _: str) -> Verdict:
         )
         hold = context.survey("power-hold", "held")
         if has_profile and hold.edits:
-            note = "nvmetune asks it to hold Performance. Your power menu can end the hold."
-            return Verdict(FIX, join_words(names), f"{note} {advice}".strip(), hold.edits)
+            cost = cost_of_hold(context.system, TUNED_PPD if TUNED_PPD in names else names[0])
+            advice = f"{_ABOUT_THE_HOLD} {advice}".strip()
+            return Verdict(FIX, join_words(names), advice, hold.edits, cost=cost)
         if not others:
             state = "held at Performance" if has_profile else "with no CPU setting to change"
             return Verdict(OK, f"{join_words(names)}, {state}")

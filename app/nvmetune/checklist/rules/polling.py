@@ -4,7 +4,7 @@ from nvmetune.checklist.finding import FIX, MANUAL, NOT_APPLICABLE, OK, UNKNOWN
 from nvmetune.checklist.rule import Context, Verdict, drive_rule
 from nvmetune.checklist.rules.boot import by_kernel_argument
 from nvmetune.topology.machine import Machine, PlacedDrive
-from nvmetune_core.tunables.catalog import POLL_QUEUES_PARAMETER
+from nvmetune_core.tunables.catalog import POLL_QUEUES_PARAMETER, SAFE_POLL_QUEUES
 
 _ARGUMENT = "nvme.poll_queues"
 _MOST_QUEUES = 4
@@ -12,7 +12,7 @@ _ONLY_SOME = "Only programs that ask for it poll, such as fio with io_uring and 
 
 
 def poll_queue_count(machine: Machine) -> int:
-    """They come out of the drive's own queues, so a few are enough."""
+    """For a rebind. They come out of the drive's own queues, so a few are enough."""
     return max(1, min(_MOST_QUEUES, machine.core_count))
 
 
@@ -20,7 +20,7 @@ def poll_queue_count(machine: Machine) -> int:
     "polling",
     "Polling",
     wanted="poll queues",
-    writes="queue/io_poll before Linux 4.20; from then on the argument nvme.poll_queues, up to 4",
+    writes="queue/io_poll before Linux 4.20; from then on the argument nvme.poll_queues=1",
     kernels="4.4 on",
     why=f"Asking the drive instead of waiting for its interrupt saves microseconds. {_ONLY_SOME}",
     cost="A polling program keeps a core busy. Poll queues need a restart, and stay until undone.",
@@ -42,14 +42,15 @@ def polling(context: Context, placed: PlacedDrive, _: str) -> Verdict:
 
 
 def _poll_queues(context: Context) -> Verdict:
-    queues = str(poll_queue_count(context.machine))
     words = (context.system.read("/proc/cmdline") or "").split()
     if any(word.startswith(f"{_ARGUMENT}=") and not word.endswith("=0") for word in words):
         advice = (
             f"{_ARGUMENT} is set, yet this drive got none: it may have too few queues to spare."
         )
         return Verdict(MANUAL, "no poll queues", advice)
-    verdict = by_kernel_argument(context, "poll-queues", _ARGUMENT, queues, "no poll queues")
+    verdict = by_kernel_argument(
+        context, "poll-queues", _ARGUMENT, SAFE_POLL_QUEUES, "no poll queues"
+    )
     advice = "A spare drive can have them at once: `nvmetune poll-now`."
     return verdict._replace(advice=advice) if verdict.status == FIX else verdict
 

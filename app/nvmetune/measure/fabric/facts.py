@@ -64,7 +64,11 @@ def look_at(host: Host, profile_names: list[str], address: str) -> EndFacts:
         list(dict.fromkeys([*near, *ranked_cpus(machine, (), allowed)])) or sorted(allowed),
         next((card for card in summary.cards if card.name == interface), None),
         list(spdk.for_drives(host).parts),
-        {n.number: counts_to_free(host.system, [n.number], MEMORY_MB) for n in machine.nodes},
+        {
+            number: counts_to_free(host.system, [number], MEMORY_MB)
+            for node in machine.nodes
+            for number in (node.number, *node.aliases)
+        },
     )
 
 

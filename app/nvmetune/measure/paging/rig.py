@@ -34,7 +34,8 @@ class PagingRig(Rig):
 
     def run_trial(self, trial: Trial, on_sample: Callable[[Sample], None]) -> Sample:
         load = trial.workload
-        nodes = {cpu: node.number for node in self.machine.nodes for cpu in node.cpus}
+        homes = [node for node in self.machine.nodes if node.has_memory and not node.aliases]
+        nodes = {cpu: node.number for node in homes for cpu in node.cpus}
         several = len(set(nodes.values())) > 1
         order = {
             "mapping_bytes": load.most_bytes,

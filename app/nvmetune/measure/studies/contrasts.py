@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+from nvmetune.measure.bench import Bench
 from nvmetune.measure.cores import load_cpus
 from nvmetune.measure.request import Contest
 from nvmetune.measure.studies import candidates
@@ -13,6 +14,7 @@ from nvmetune.measure.studies.study import (
     Study,
     arm,
     guide_loads,
+    in_rounds_or_blocks,
     name_of,
 )
 from nvmetune.results import judging, metrics
@@ -25,9 +27,8 @@ from nvmetune_core.tunables.tunable import Change
 def _steps(setup: Setup) -> Design:
     target, found = setup.targets[0], candidates.at_run_time(candidates.candidates(setup))
     if not found:
-        raise Refused(
-            "The checklist finds no setting to add. If nvmetune has set them, undo first."
-        )
+        notes = candidates.notes_on_settings(setup, [])
+        raise Refused(" ".join(["The checklist finds no setting to add.", *notes]))
     names, contests = ["original", *(f"+ {each.name}" for each in found)], []
     for load in guide_loads(setup, target):
         arms = [
@@ -36,7 +37,12 @@ def _steps(setup: Setup) -> Design:
         ]
         contests += [Contest(after.label, before, after) for before, after in pairwise(arms)]
     note = "Each setting is added to those before it, and judged against the step before."
-    return Design.comparing(contests, [note, *candidates.note_what_is_in_force(setup)])
+    return Design.comparing(contests, [note, *candidates.notes_on_settings(setup, found)])
+
+
+def _conduct_steps(bench: Bench, setup: Setup, design: Design) -> None:
+    candidates.lift(bench, candidates.candidates(setup))
+    in_rounds_or_blocks(bench, setup, design)
 
 
 def _turbo(setup: Setup) -> Design:
@@ -107,6 +113,7 @@ STEPS = Study(
     ("fio", "the root helper"),
     Length(1, GUIDE_IN_BLOCKS_S),
     _steps,
+    conduct=_conduct_steps,
     takes=("repeats", "workload", "engine", "only"),
     pages=True,
 )

@@ -50,9 +50,12 @@ def _quick(setup: Setup) -> Design:
     most_bytes = min(_QUICK_WRITES_BYTES, left_bytes) // write_runs
     for target in setup.targets:
         spared = target.is_drive and not request.may_erase
-        design.notes += [
-            f"{target.name} is only read. For writes too, measure a folder on it."
-        ] * spared
+        if spared and target.routes[0].namespace.read_only:
+            design.notes.append(f"{target.name} is only read, since it takes no writes.")
+        elif spared:
+            design.notes.append(
+                f"{target.name} is only read. For writes too, measure a folder on it."
+            )
         for direction in ["read"] if spared else ["read", "write"]:
             for name, kind, block_bytes, depth in _GRID:
                 load = setup.workload(

@@ -74,22 +74,22 @@ def _design(setup: Setup) -> Design:
     if len(depths := setup.request.depths or (goal.depth,)) > 1:
         raise BadInput("The optimize study takes one depth.")
     if not found:
-        raise Refused(
-            "The checklist finds no setting to try. If nvmetune has set them, undo first."
-        )
+        notes = candidates.notes_on_settings(setup, [])
+        raise Refused(" ".join(["The checklist finds no setting to try.", *notes]))
     if setup.request.workload == PAGING and not setup.request.depths and goal.depth > 1:
         depths = (guide_loads(setup, setup.targets[0])[0].jobs,)
     workload = setup.workload(setup.targets[0], depths[0])
     trials = [_trial(setup, workload, chosen) for chosen in ([], *([c] for c in found.values()))]
     _check_budget(setup, trials[0], len(found))
     trying = f"For {goal.title} of {name_of(workload)}, it tries: {'; '.join(found)}."
-    notes = [trying, *candidates.note_what_is_in_force(setup)]
+    notes = [trying, *candidates.notes_on_settings(setup, list(found.values()))]
     return Design(trials, notes=notes, seconds=_budget_s(setup))
 
 
 def _conduct(bench: Bench, setup: Setup, design: Design) -> None:
     goal, found, original = _goal(setup), _candidates(setup), design.trials[0]
     bench.budget_s, workload = _budget_s(setup), original.workload
+    candidates.lift(bench, found.values())
     if (
         goal.figure == "p99.99_us"
     ):  # Every run needs that percentile of its own, with room to spare.
@@ -117,7 +117,9 @@ def _conduct(bench: Bench, setup: Setup, design: Design) -> None:
         f"{metrics.title_of(gain.metric)} changed by {judging.describe_change(gain)}."
     )
     helpful = [found[name] for name in kept]
-    candidates.offer(bench, helpful, trial_with([]), trial_with(kept), bool(setup.request.keep))
+    candidates.offer(
+        bench, setup, helpful, (trial_with([]), trial_with(kept)), bool(setup.request.keep)
+    )
 
 
 OPTIMIZE = Study(

@@ -6,6 +6,7 @@ from nvmetune.measure.bench import Bench
 from nvmetune.measure.interleaving import interleave, looks_for
 from nvmetune.measure.request import PAGING, Contest
 from nvmetune.measure.studies import candidates
+from nvmetune.measure.studies.candidates import Candidate
 from nvmetune.measure.studies.study import (
     GUIDE_IN_BLOCKS_S,
     Design,
@@ -33,10 +34,10 @@ def _design(setup: Setup) -> Design:
         return _after_the_restart(setup, setup.request.resumes)
     target, found = setup.targets[0], candidates.candidates(setup)
     now = candidates.at_run_time(found)
-    if not now and (titles := candidates.in_force_already(setup)):
+    if not now and (titles := candidates.not_judged(setup, now)):
         raise Refused(
-            f"The tuning is in force already ({titles}), so the original settings cannot be "
-            "measured. Undo it first, and then prove it."
+            f"There is nothing to try, and what is in force ({titles}) is not this proof's to "
+            "lift. Choose its profile with --profile, or undo it first."
         )
     changes = candidates.changes_of(now)
     loads = (
@@ -55,7 +56,7 @@ def _design(setup: Setup) -> Design:
     trying = f"It tries: {'; '.join(each.name for each in now)}." if now else _NOTHING_TO_TUNE
     design = Design.comparing(
         contests + _polling_line(setup, changes),
-        [trying, *candidates.note_what_is_in_force(setup)],
+        [trying, *candidates.notes_on_settings(setup, now)],
     )
     if setup.request.with_reboot:
         design.later_changes = list(
@@ -92,6 +93,8 @@ def _after_the_restart(setup: Setup, earlier: Result) -> Design:
 def _conduct(bench: Bench, setup: Setup, design: Design) -> None:
     request, result = setup.request, bench.result
     helpful = candidates.at_run_time(candidates.candidates(setup))
+    if not request.resumes:
+        candidates.lift(bench, helpful)
     verdicts = interleave(bench, design.contests, looks_for(request.repeats))
     polling = [each for each in verdicts if each.label == POLLING_LINE]
     if polling and not polling_seen(bench.point(design.contests[-1].after)):
@@ -102,10 +105,12 @@ def _conduct(bench: Bench, setup: Setup, design: Design) -> None:
     bench.rig.configure(())  # Before anything says that it was undone.
     tuning = [each for each in verdicts if each.label != POLLING_LINE]
     result.verdict = judging.overall(tuning)
-    result.conclusion = _conclusion(result, tuning, bool(helpful))
+    result.conclusion = _conclusion(result, tuning, helpful)
     if result.verdict == BETTER and helpful:
         first = design.contests[0]
-        candidates.offer(bench, helpful, first.before, first.after, request.keep is not False)
+        candidates.offer(
+            bench, setup, helpful, (first.before, first.after), request.keep is not False
+        )
     if design.later_changes:
         bench.rig.keep(design.later_changes)
         result.awaits_end_of_boot = setup.host.boot_id()
@@ -123,7 +128,11 @@ def _judge_polling(setup: Setup, result: Result, polling: Sequence[Verdict]) -> 
     result.awaits_end_of_boot = None
 
 
-def _conclusion(result: Result, verdicts: Sequence[Verdict], tuned: bool) -> str:
+def _conclusion(result: Result, verdicts: Sequence[Verdict], tuned: Sequence[Candidate]) -> str:
+    fate = "so it was undone"
+    if lifted := [each.finding.id for each in tuned if each.in_force]:
+        fate = "so the settings are back as you had them"
+    way_back = f" To drop yours: nvmetune undo --only {','.join(lifted)}" if lifted else ""
     if result.verdict in (BETTER, WORSE):
         changes = describe_verdicts(
             v for v in verdicts if v.primary and v.verdict in (BETTER, WORSE)
@@ -132,9 +141,9 @@ def _conclusion(result: Result, verdicts: Sequence[Verdict], tuned: bool) -> str
             return f"Nothing was tuned, and yet the arms differ ({changes}). That is noise."
         if result.verdict == BETTER:
             return f"The tuning is better: {changes}."
-        return f"The tuning makes something worse, so it was undone: {changes}."
-    lead = "No gain was shown, so the tuning was undone." if tuned else "There was nothing to tune."
-    return f"{lead} {_limit_sentence(result)}"
+        return f"The tuning makes something worse, {fate}: {changes}.{way_back}"
+    lead = f"The tuning showed no gain, {fate}." if tuned else "There was nothing to tune."
+    return f"{lead} {_limit_sentence(result)}{way_back}"
 
 
 def _limit_sentence(result: Result) -> str:

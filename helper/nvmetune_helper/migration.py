@@ -1,0 +1,156 @@
+"""Mends what an earlier release left in force, where that is now known to harm."""
+
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from nvmetune_core.errors import Error, cause
+from nvmetune_core.machine.blocks import BlockGraph
+from nvmetune_core.machine.drives import read_drives
+from nvmetune_core.machine.encryption import find_encryption
+from nvmetune_core.machine.power_daemons import governor_owner
+from nvmetune_core.machine.swap import SWAP_ID, read_swap, stack_under
+from nvmetune_core.system import System
+from nvmetune_core.tunables.catalog import DAEMONS_OWN, HOLD, SAFE_POLL_QUEUES, TUNABLES
+from nvmetune_core.tunables.network import LLDP_AGENT
+from nvmetune_core.tunables.tunable import Change
+from nvmetune_helper import hibernation
+from nvmetune_helper.journal import Entry, Journal, Kept
+from nvmetune_helper.notices import Notices
+from nvmetune_helper.restoring import Controls, Step
+from nvmetune_helper.swap_areas import KEPT, UNTIL_RESTART, OurArea, our_area
+
+if TYPE_CHECKING:
+    from nvmetune_helper.tuner import Tuner
+
+
+def from_format_1(system: System, journal: Journal, notices: Notices) -> None:
+    """Before the journal is next saved, and so it can be cut off and run again."""
+    if any(kept.tunable == "p-states" for kept in journal.kept):
+        journal.kept = [kept for kept in journal.kept if kept.tunable != "p-states"]
+        notices.add(
+            "The lock on the CPU's frequency is no longer made at each boot, since it heats the "
+            "machine. To keep it: nvmetune apply --only p-states --persist"
+        )
+    journal.entries = [part for entry in journal.entries for part in _split_lldp_agent(entry)]
+    entries = [entry for entry in journal.entries if entry.tunable == SWAP_ID]
+    areas = [our_area(system, entry.key) for entry in entries]
+    for entry, area in zip(entries, areas, strict=True):
+        area.others_of_ours = [each.path() for each in areas]
+        try:
+            _mend_swap(system, entry, area, notices)
+        except (Error, OSError) as error:
+            notices.add(f"{entry.location} could not be brought up to date: {cause(error)}")
+
+
+def mend_what_is_in_force(tuner: "Tuner") -> None:
+    """After an upgrade and at each boot, since a power daemon can be installed at any time."""
+    for mend in (
+        _leave_the_governor_to_its_daemon,
+        _allow_sleep_in_suspend,
+        _leave_zoned_drives_alone,
+        _use_one_poll_queue,
+    ):
+        try:
+            mend(tuner)
+        except Error as error:
+            tuner.notices.add(f"An earlier change could not be made safe. {error}")
+
+
+def _split_lldp_agent(entry: Entry) -> list[Entry]:
+    """The card's firmware remembers that flag, so its entry must outlast the boot."""
+    flag = re.compile(rf"{LLDP_AGENT} \w+")
+    original, written = flag.search(entry.original), flag.search(entry.written)
+    if entry.tunable != "adq-flags" or not original or not written:
+        return [entry]
+    key = f"{entry.drive}/{LLDP_AGENT}"
+    agent = replace(entry, key=key, original=original[0], written=written[0], durable=True)
+    others = replace(
+        entry,
+        original=flag.sub("", entry.original).strip(),
+        written=flag.sub("", entry.written).strip(),
+    )
+    return [each for each in (agent, others) if each.original != each.written]
+
+
+def _mend_swap(system: System, entry: Entry, area: OurArea, notices: Notices) -> None:
+    area.spare_the_initramfs()
+    if entry.written != KEPT:
+        return
+    graph = BlockGraph(system)
+    encrypted = find_encryption(system, graph)
+    if encrypted and not area.is_encrypted(graph) and not _first_release_asked(system, graph, area):
+        area.use_at_boot(False)
+        entry.value = entry.written = UNTIL_RESTART
+        notices.add(
+            f"nvmetune's swap is no longer used from the next boot on: it is not encrypted, and "
+            f"{encrypted} is. To clear it now: nvmetune undo --only swap-devices"
+        )
+        return
+    priority = hibernation.safe_priority(system, area.others_of_ours, at_every_boot=True)
+    if priority != area.priority:
+        area.priority = priority
+        area.use_at_boot(True)
+        notices.add(
+            "From the next boot on, nvmetune's swap ranks below the swap that you may hibernate to."
+        )
+
+
+def _first_release_asked(system: System, graph: BlockGraph, area: OurArea) -> bool:
+    """It looked only under these folders and under swap, and took any of cryptsetup's for one."""
+    stacks = [stack_under(graph, folder) for folder in ("/", "/home", "/var", "/sysroot")]
+    stacks += [list(each.stack) for each in read_swap(system, graph)]
+    blocks = {block for stack in stacks for block in stack}
+    crypts = {b for b in blocks if (system.read(f"{b.folder}/dm/uuid") or "").startswith("CRYPT-")}
+    return bool(crypts) and not crypts.intersection(stack_under(graph, area.key))
+
+
+def _leave_the_governor_to_its_daemon(tuner: "Tuner") -> None:
+    journal, daemon = tuner.journal, governor_owner(tuner.system)
+    kept = [change for change in journal.kept if change.tunable in DAEMONS_OWN]
+    entries = [entry for entry in journal.entries if entry.tunable in DAEMONS_OWN]
+    if not daemon or not (kept or entries):
+        return
+    journal.kept = [change for change in journal.kept if change not in kept]
+    if kept and all(change.tunable != HOLD.tunable for change in journal.kept):
+        journal.kept.append(Kept(HOLD.tunable, HOLD.value, "", kept[0].uid))
+    tuner.notices.add(
+        f"nvmetune now asks {daemon} for its Performance profile in place of setting the "
+        "governor, which would jam your power menu."
+    )
+    if entries:
+        tuner.restore_quietly(entries)
+        tuner.apply([HOLD], entries[0].uid)
+
+
+def _allow_sleep_in_suspend(tuner: "Tuner") -> None:
+    safe = {control.key for control in TUNABLES["c-states"].controls(tuner.system, ())}
+    entries = [e for e in tuner.journal.entries if e.tunable == "c-states" and e.key not in safe]
+    if entries:
+        tuner.restore_quietly(entries)
+        tuner.apply([Change("c-states", "off")], entries[0].uid)
+
+
+def _leave_zoned_drives_alone(tuner: "Tuner") -> None:
+    journal, drives = tuner.journal, read_drives(tuner.system)
+    zoned = {("scheduler", n.wwid) for drive in drives for n in drive.namespaces if n.zoned}
+    kept = [change for change in journal.kept if (change.tunable, change.drive) in zoned]
+    entries = [entry for entry in journal.entries if (entry.tunable, entry.drive) in zoned]
+    if kept or entries:
+        journal.kept = [change for change in journal.kept if change not in kept]
+        tuner.restore_quietly(entries)
+        tuner.notices.add("A zoned drive has its own scheduler back, which keeps writes in order.")
+
+
+def _use_one_poll_queue(tuner: "Tuner") -> None:
+    change = Change("poll-queues", SAFE_POLL_QUEUES)
+    for entry in list(tuner.journal.entries):
+        if entry.tunable != change.tunable or entry.written == change.value:
+            continue
+        control = Controls(tuner.system).find(entry)
+        if control and control.read() == entry.written:
+            tuner.apply_steps([change], [Step(change, control, change.value)], entry.uid, False)
+            tuner.notices.add(
+                f"nvme.poll_queues is now {change.value}: with {entry.written}, a boot with fewer "
+                f"CPUs than that would find no NVMe drive. {control.left_to_the_user}"
+            )
