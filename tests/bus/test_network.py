@@ -64,6 +64,7 @@ def test_adq_follows_the_brief_in_the_drivers_order_and_is_undone_in_reverse(tun
         "qdisc",
         "qdisc",
         "--set-priv-flags",
+        "--set-priv-flags",
         "-K",
     ]
     assert machine.state() == before

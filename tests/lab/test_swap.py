@@ -109,7 +109,7 @@ def test_a_swap_file_erases_nothing_and_the_users_own_swap_comes_back(guest, fil
     try:
         guest.nvmetune(f"swap make {disk} --size 64M")
         guest.nvmetune(f"swap off {theirs}")
-        assert areas(guest) == {"/mnt/nvmetune-swap/swap": 10}
+        assert areas(guest) == {"/mnt/nvmetune-swap/swap": 2}  # Below the area for hibernating.
 
         guest.nvmetune("undo")
 
