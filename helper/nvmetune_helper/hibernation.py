@@ -32,12 +32,17 @@ def safe_priority(system: System, ours: Collection[str], at_every_boot: bool) ->
     return priority if priority >= 0 else None
 
 
-def refuse_larger(system: System, ours: Collection[str], size_bytes: int) -> None:
+def smaller_rival(system: System, ours: Collection[str], size_bytes: int) -> SwapArea | None:
     """From version 255 systemd also prefers an area with more room, whatever its priority."""
     if not _systemd_chooses(system) or not (rivals := _rivals(system, ours)):
-        return
+        return None
     rival = max(rivals, key=_free_bytes)
-    if size_bytes > _free_bytes(rival) + (1 << 20):  # Its header takes a page of its size.
+    # Its header takes a page of its size.
+    return rival if size_bytes > _free_bytes(rival) + (1 << 20) else None
+
+
+def refuse_larger(system: System, ours: Collection[str], size_bytes: int) -> None:
+    if rival := smaller_rival(system, ours, size_bytes):
         raise Refused(
             f"This machine would hibernate to the new swap in place of {printable(rival.path)}, "
             "since it is larger, and might then not resume. Name the area to hibernate to with "

@@ -74,6 +74,7 @@ class Helper:
         self._spdk, self._spdk_lock = SpdkStore(system), threading.Lock()
         self._fabric = Fabric(system, self._tuner, self._spdk)
         self._sleep_lock = SleepLock(bus)
+        self._giving_way: threading.Thread | None = None
         self._trial: threading.Timer | None = None
         self._started = False
         system.power_hold = self._power.set
@@ -119,7 +120,7 @@ class Helper:
         return (
             self._lease is not None
             or self._power.held
-            or bool(self._trial and self._trial.is_alive())
+            or any(thread and thread.is_alive() for thread in (self._trial, self._giving_way))
         )
 
     def recover(self) -> None:
@@ -148,7 +149,8 @@ class Helper:
                 if not self._lease:
                     tuner.undo_drastic()
 
-        threading.Thread(target=put_back, daemon=True).start()
+        self._giving_way = threading.Thread(target=put_back, daemon=True)
+        self._giving_way.start()
 
     def _authorise(self, caller: Caller, actions: Sequence[str], drives: str = "") -> None:
         authority.require(self._bus, caller.bus_name, actions, drives)

@@ -8,9 +8,11 @@ from nvmetune_core.errors import Error, cause
 from nvmetune_core.machine.blocks import BlockGraph
 from nvmetune_core.machine.drives import read_drives
 from nvmetune_core.machine.encryption import find_encryption
+from nvmetune_core.machine.power import read_power
 from nvmetune_core.machine.power_daemons import governor_owner
 from nvmetune_core.machine.swap import SWAP_ID, read_swap, stack_under
 from nvmetune_core.system import System
+from nvmetune_core.tunables.boot import KernelArgument
 from nvmetune_core.tunables.catalog import DAEMONS_OWN, HOLD, SAFE_POLL_QUEUES, TUNABLES
 from nvmetune_core.tunables.network import LLDP_AGENT
 from nvmetune_core.tunables.tunable import Change
@@ -19,6 +21,7 @@ from nvmetune_helper.journal import Entry, Journal, Kept
 from nvmetune_helper.notices import Notices
 from nvmetune_helper.restoring import Controls, Step
 from nvmetune_helper.swap_areas import KEPT, UNTIL_RESTART, OurArea, our_area
+from nvmetune_helper.swap_off import area_at
 
 if TYPE_CHECKING:
     from nvmetune_helper.tuner import Tuner
@@ -74,18 +77,15 @@ def _split_lldp_agent(entry: Entry) -> list[Entry]:
 
 
 def _mend_swap(system: System, entry: Entry, area: OurArea, notices: Notices) -> None:
-    area.spare_the_initramfs()
+    in_use = area_at(system, area.path())
+    if not (in_use and in_use.for_hibernation):
+        area.spare_the_initramfs()
     if entry.written != KEPT:
         return
-    graph = BlockGraph(system)
-    encrypted = find_encryption(system, graph)
-    if encrypted and not area.is_encrypted(graph) and not _first_release_asked(system, graph, area):
+    if harm := _harm_of_keeping(system, area, in_use.size_bytes if in_use else 0):
         area.use_at_boot(False)
         entry.value = entry.written = UNTIL_RESTART
-        notices.add(
-            f"nvmetune's swap is no longer used from the next boot on: it is not encrypted, and "
-            f"{encrypted} is. To clear it now: nvmetune undo --only swap-devices"
-        )
+        notices.add(f"nvmetune's swap is no longer used from the next boot on: {harm}")
         return
     priority = hibernation.safe_priority(system, area.others_of_ours, at_every_boot=True)
     if priority != area.priority:
@@ -94,6 +94,23 @@ def _mend_swap(system: System, entry: Entry, area: OurArea, notices: Notices) ->
         notices.add(
             "From the next boot on, nvmetune's swap ranks below the swap that you may hibernate to."
         )
+
+
+def _harm_of_keeping(system: System, area: OurArea, size_bytes: int) -> str | None:
+    graph = BlockGraph(system)
+    encrypted = find_encryption(system, graph)
+    if encrypted and not area.is_encrypted(graph) and not _first_release_asked(system, graph, area):
+        return (
+            f"it is not encrypted, and {encrypted} is. To clear it now: "
+            "nvmetune undo --only swap-devices"
+        )
+    rival = hibernation.smaller_rival(system, area.others_of_ours, size_bytes)
+    if rival and read_power(system).chassis != "server":  # A server would miss its swap more.
+        return (
+            f"the machine would hibernate to it in place of {rival.path}. To have it again, undo "
+            "it, set the kernel argument resume=, and make it anew."
+        )
+    return None
 
 
 def _first_release_asked(system: System, graph: BlockGraph, area: OurArea) -> bool:
@@ -119,8 +136,12 @@ def _leave_the_governor_to_its_daemon(tuner: "Tuner") -> None:
         "governor, which would jam your power menu."
     )
     if entries:
-        tuner.restore_quietly(entries)
+        # Threads that SMT has stopped take no writes, and would return with our governor.
+        smt = [entry for entry in journal.entries if entry.tunable == "smt"]
+        tuner.restore_quietly([*entries, *smt])
         tuner.apply([HOLD], entries[0].uid)
+        if smt:
+            tuner.apply([Change("smt", "off")], smt[0].uid)
 
 
 def _allow_sleep_in_suspend(tuner: "Tuner") -> None:
@@ -145,12 +166,14 @@ def _leave_zoned_drives_alone(tuner: "Tuner") -> None:
 def _use_one_poll_queue(tuner: "Tuner") -> None:
     change = Change("poll-queues", SAFE_POLL_QUEUES)
     for entry in list(tuner.journal.entries):
-        if entry.tunable != change.tunable or entry.written == change.value:
+        control = Controls(tuner.system).find(entry) if entry.tunable == change.tunable else None
+        if not isinstance(control, KernelArgument):
             continue
-        control = Controls(tuner.system).find(entry)
-        if control and control.read() == entry.written:
+        if entry.written != change.value and control.read() == entry.written:
             tuner.apply_steps([change], [Step(change, control, change.value)], entry.uid, False)
             tuner.notices.add(
                 f"nvme.poll_queues is now {change.value}: with {entry.written}, a boot with fewer "
-                f"CPUs than that would find no NVMe drive. {control.left_to_the_user}"
+                "CPUs than that would find no NVMe drive."
             )
+        if control.left_to_the_user and control.in_effect() != change.value:
+            tuner.notices.add(f"nvme.poll_queues is not safe yet. {control.left_to_the_user}")

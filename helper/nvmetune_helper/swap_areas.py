@@ -15,6 +15,7 @@ from nvmetune_core.tunables.controls import ABSENT, Control
 from nvmetune_core.tunables.tunable import Tunable
 from nvmetune_helper import hibernation
 from nvmetune_helper.root_system import RootSystem
+from nvmetune_helper.signatures import probe
 from nvmetune_helper.swap_off import area_at, check_pages_fit
 
 UNTIL_RESTART, KEPT = "in use until restart", "in use at every boot"
@@ -52,6 +53,8 @@ class OurArea(Control):
         self.priority: int | None = PRIORITY
         #: The paths of nvmetune's other areas, which are nobody's place to hibernate.
         self.others_of_ours: Sequence[str] = ()
+        #: Whether the user lets it become the place that the machine hibernates to.
+        self.may_be_hibernated_to = False
         name = lasting_path.strip("/").replace("-", r"\x2d").replace("/", "-") + ".swap"
         self._unit, self._link = f"{_UNITS}/{name}", f"{_UNITS}/multi-user.target.wants/{name}"
 
@@ -69,7 +72,8 @@ class OurArea(Control):
             self.use_at_boot(False)
             self._remove()
             return
-        self.spare_the_initramfs()
+        if not self.may_be_hibernated_to:
+            self.spare_the_initramfs()
         self._make()
         options = [] if self.priority is None else [f"--priority={self.priority}"]
         system.run_boot_tool(["swapon", *options, self.path()])
@@ -142,9 +146,21 @@ class SwapDrive(OurArea):
         self.system.run_boot_tool(["mkswap", "-L", "nvmetune", "-U", str(self._uuid), self.path()])
 
     def _remove(self) -> None:
-        if self._is_made() and (namespace := self._namespace()):
+        if not (namespace := self._namespace()):
+            self.left_to_the_user = (
+                "The drive is not there, so what was swapped out to it was not cleared. "
+                "`blkdiscard` does that."
+            )
+        elif self._is_made() and self._was_reused(namespace):
+            self.system.run_boot_tool(["wipefs", "--all", "--force", "--types=swap", self.path()])
+            self.left_to_the_user = "The drive holds something else now, so it was not discarded."
+        elif self._is_made():
             self._discard(namespace)
         hibernation.unpin_resume_device(self.system, str(self._uuid))
+
+    def _was_reused(self, namespace: Namespace) -> bool:
+        """A partition table or an array can be made on it and leave our header as it was."""
+        return probe(self.system, namespace.name, namespace.folder).signatures != ["swap"]
 
     def _discard(self, namespace: Namespace) -> None:
         """The header goes last, so that after a crash the area is still known for ours."""

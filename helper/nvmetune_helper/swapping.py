@@ -52,6 +52,7 @@ def step_to_make(
         raise Refused(f"There is {area.location} already. Undo that first.")
     ours = [our_area(system, e.key).path() for e in journalled if e.tunable == SWAP.id]
     area.others_of_ours = ours
+    area.may_be_hibernated_to = order.hibernation_too
     if not order.hibernation_too:
         hibernation.refuse_larger(system, ours, order.file_bytes or namespace.size_bytes or 0)
         area.priority = hibernation.safe_priority(system, ours, order.persist)

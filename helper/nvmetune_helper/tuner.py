@@ -133,9 +133,11 @@ class Tuner:
         journal = self.journal
         journal.kept = [change for change in journal.kept if change not in kept]
         outcomes = self._restore(entries, interrupted=any(not e.settled for e in entries))
+        with_more_to_do = {outcome.location for outcome in outcomes if outcome.reason}
         for entry in entries:
             if (
                 needs_restart(entry)
+                and entry.location not in with_more_to_do
                 and entry.boot_id != self.boot_id
                 and entry not in journal.entries
             ):

@@ -115,6 +115,15 @@ def test_persist_keeps_no_drastic_setting_by_itself_and_yes_hides_no_cost(tune):
     assert listed(tune, "kept") & DRASTIC == {"p-states"}
 
 
+def test_a_profile_that_wants_turbo_on_never_keeps_it_off(tune, machine):
+    tune("apply", "--only", "turbo", "--yes")
+    machine.write("proc/cpuinfo", "vendor_id : GenuineIntel\nflags : est")  # It cannot be fixed.
+
+    tune("apply", "--profile", "throughput", "--persist", "--yes")
+
+    assert "turbo" not in listed(tune, "kept")
+
+
 def test_keep_asks_in_a_terminal_and_refuses_another_machines_result(
     run, tune, machine, tmp_path, monkeypatch
 ):

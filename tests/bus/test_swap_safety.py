@@ -1,9 +1,12 @@
 """Our swap gives nothing away, and never takes hibernation's place."""
 
 import os
+import struct
 import subprocess
 
 import pytest
+
+from tests.support.lifetimes import reboot, unplug
 
 WHOLE = ("swap", "make", "nvme0n1", "--erase", "SERIAL0")
 FILE = ("swap", "make", "nvme1n1", "--size", "16M")
@@ -44,6 +47,7 @@ def ours(tune, *command):
         ("home/.ecryptfs/a/wrapped-passphrase", ""),
         ("home/a.home", ""),
         (".fscrypt/policies/1", ""),
+        ("var/lib/systemd/home/a.identity", '{"storage" : "fscrypt"}'),
         ("etc/crypttab", "# name device\nbackup UUID=1 none noauto"),
         ("run/udev/data/b259:9", "E:ID_FS_TYPE=crypto_LUKS"),
         ("an open volume that is mounted anywhere, or nowhere", None),
@@ -94,6 +98,28 @@ def test_undo_leaves_no_page_on_a_whole_drive(tune, machine, can_discard):
     assert tune("undo").status == 0
 
     assert not drive.read_bytes().strip(b"\0")
+
+
+def test_undo_spares_a_drive_that_was_partitioned_since(tune, bus, machine):
+    drive = machine.root / "dev/nvme0n1"
+    tune(*WHOLE)
+    reboot(bus, machine, {"proc/swaps": HEADER})
+    with open(drive, "r+b") as file:
+        os.pwrite(file.fileno(), struct.pack("<4xB3xII48xH", 0x83, 2048, 8192, 0xAA55), 446)
+        os.pwrite(file.fileno(), b"the user's own data", 1 << 20)
+    before = drive.read_bytes()
+
+    assert "holds something else now" in tune("undo").out
+
+    assert drive.read_bytes() == before.replace(b"SWAPSPACE2", bytes(10))
+
+
+def test_undo_says_that_a_drive_that_is_gone_was_not_cleared(tune, bus, machine):
+    tune(*WHOLE)
+    reboot(bus, machine, {"proc/swaps": HEADER})
+    unplug(machine, "0000:17:00.0")
+
+    assert "was not cleared" in tune("undo").out
 
 
 def test_undo_leaves_no_page_in_a_files_blocks(tune, machine):

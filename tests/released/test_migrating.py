@@ -45,6 +45,18 @@ def test_a_kept_governor_becomes_the_power_daemons_hold(tune, bus, machine):
         choose("balanced")
 
 
+def test_threads_that_smt_had_stopped_lose_the_governor_too(tune, bus, machine):
+    before = leave_as_released(machine, "kept")
+
+    with power_daemons.running(bus, machine, "power-profiles-daemon"):
+        tune("status")
+
+        assert machine.read(f"{CPU}/smt/control") == "off"
+        for cpu in range(4):
+            governor = f"{CPU}/cpufreq/policy{cpu}/scaling_governor"
+            assert machine.read(governor) == before[governor]
+
+
 def test_a_zoned_drive_gets_its_scheduler_back(tune, machine):
     leave_as_released(machine, "kept")
     machine.write("sys/block/nvme0n1/queue/zoned", "host-managed")
@@ -55,12 +67,16 @@ def test_a_zoned_drive_gets_its_scheduler_back(tune, machine):
     assert "[none]" in machine.read("sys/block/nvme1n1/queue/scheduler")
 
 
-def test_the_retired_module_option_is_mended_and_undone_with_the_command_to_run(tune, machine):
+def test_the_retired_module_option_is_mended_and_undone_with_the_command_to_run(tune, bus, machine):
     before = leave_as_released(machine, "modprobe")
     command = "`sudo update-initramfs -u -k all`"
 
     assert command in tune("status").out
     assert "poll_queues=1" in machine.read("etc/modprobe.d/zz-nvmetune-nvme.poll_queues.conf")
+    bus.kill_helper()
+    (machine.root / "run/nvmetune/notices").unlink()
+    machine.new_boot_id()
+    assert command in tune("status").out
 
     (undone,) = tune("undo", "--json").json["changes"]
     assert (undone["outcome"], command in undone["reason"]) == ("restored", True)
@@ -85,6 +101,26 @@ def test_kept_swap_gives_hibernation_its_place_back(tune, machine):
     assert ["Priority" in unit for unit in swap_unit(machine)] == [False]
     (pin,) = (machine.root / "etc/initramfs-tools/conf.d").iterdir()
     assert "RESUME=UUID=uuid-of-nvme1n1p1" in pin.read_text()
+
+
+def test_swap_that_the_machine_hibernates_to_already_stays_its_place(tune, machine):
+    machine.put("etc/initramfs-tools/conf.d")
+    leave_as_released(machine, "swap")
+    machine.write("sys/power/resume", "259:0")
+
+    tune("status")
+
+    assert ["Priority=10" in unit for unit in swap_unit(machine)] == [True]
+    assert not list((machine.root / "etc/initramfs-tools/conf.d").iterdir())
+
+
+def test_kept_swap_that_is_roomier_than_hibernations_is_not_used_again(tune, machine):
+    leave_as_released(machine, "swap")
+    machine.write("proc/swaps", machine.read("proc/swaps").replace("32764 0 -2", "8188 0 -2"))
+
+    assert "resume=" in tune("status").out
+
+    assert swap_unit(machine) == []
 
 
 def test_kept_swap_beside_an_encrypted_home_is_not_used_again(tune, machine):

@@ -105,6 +105,7 @@ def kept_ids(findings: Sequence[Finding], by_name: Collection[str]) -> set[str]:
 def _in_force_to_keep(
     machine: Machine, findings: Sequence[Finding], persist: Collection[str], status: Status | None
 ) -> list[Change]:
+    wanted = {(finding.id, finding.wanted) for finding in findings}
     names = {finding.drive for finding in findings}
     wwids = {n.wwid for d in machine.drives if d.drive.name in names for n in d.drive.namespaces}
     wwids |= {card.subject for card in machine.cards if any(f.card == card.name for f in findings)}
@@ -115,6 +116,10 @@ def _in_force_to_keep(
             if (setting.lifetime, setting.state) == ("boot", "in-force")
             and setting.tunable in TUNABLES
             and not setting.owner
+            and (
+                not is_drastic(setting.tunable, setting.value)
+                or (setting.tunable, setting.value) in wanted
+            )
             and any(setting.tunable in tunables_of(name) for name in persist)
             and (not setting.drive or setting.drive in wwids)
         )

@@ -1,5 +1,7 @@
 """Whether a machine keeps anything encrypted, which unencrypted swap would give away."""
 
+import re
+
 from nvmetune_core.machine.blocks import ENCRYPTED_VOLUME, BlockGraph
 from nvmetune_core.system import System
 
@@ -7,6 +9,7 @@ _FILE_SYSTEMS = ("ecryptfs", "fuse.gocryptfs", "fuse.encfs", "fuse.cryfs", "fuse
 _HOMES = ("/home", "/var/home")
 #: What eCryptfs, fscrypt and systemd-homed leave there, also while nobody is logged in.
 _HOME_MARKS = r"\.ecryptfs|\.fscrypt|.+\.home"
+_HOMED_RECORDS = "/var/lib/systemd/home"
 _UDEV_RECORDS = "/run/udev/data"
 
 
@@ -22,6 +25,11 @@ def find_encryption(system: System, graph: BlockGraph) -> str | None:
             return f"the folder {mount.folder}"
     if system.exists("/.fscrypt") or any(system.names(home, _HOME_MARKS) for home in _HOMES):
         return "a home folder"
+    for name in system.names(_HOMED_RECORDS, r".+\.identity"):
+        if re.search(
+            r'"storage"\s*:\s*"(fscrypt|luks)"', system.read(f"{_HOMED_RECORDS}/{name}") or ""
+        ):
+            return "a home folder"
     for line in system.lines("/etc/crypttab"):
         if line.strip() and not line.lstrip().startswith("#"):
             return f"the volume {line.split()[0]}"
