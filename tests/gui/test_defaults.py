@@ -102,3 +102,16 @@ def test_undo_lists_another_users_changes_and_asks(user, bus, machine):
     user.click(user.dialog().confirm_button)
     user.settle()
     assert machine.state() == before
+
+
+def test_the_ticks_for_keeping_each_drastic_setting_fit_a_small_screen(user, bus, machine):
+    window = user.open(bus.host(machine))
+    page = window.checklist_page
+    user.go_to("checklist")
+    user.click(page.profile_buttons["best-known"])
+    user.settle()
+
+    user.click(page.keep)
+
+    user.wait(lambda: all(tick.isVisible() for tick in page.keep_also.values()))
+    assert window.minimumSizeHint().width() <= 1024

@@ -177,7 +177,7 @@ def _tell_how_to_keep(offer: Offer, named: Sequence[str], quoted_path: str) -> N
         titles = join_words(dict.fromkeys(change.title for change in offer.chosen(named)))
         tell(f"In force until undo or restart: {titles}.")
     elif offer.chosen():
-        tell(f"To apply what is worth keeping, until undo or restart: {keep}")
+        tell(f"To apply the everyday ones, until undo or restart: {keep}")
     if offer.chosen():
         tell(f"To keep it for good: {keep} --persist")
     if drastic := [change.tunable for change in offer.changes if change not in offer.chosen()]:

@@ -68,7 +68,7 @@ class ChecklistPage(QWidget):
             group.addButton(each)
             each.hide()
             each.clicked.connect(lambda _=False, name=name: self._session.choose(profile=name))
-        return frame(row(*self.profile_buttons.values(), STRETCH, gap=18), "", (0, 0))
+        return frame(row(*self.profile_buttons.values(), STRETCH, gap=12), "", (0, 0))
 
     def _actions(self) -> QWidget:
         self.keep = QCheckBox(tr("&Keep across restarts"))
@@ -83,16 +83,8 @@ class ChecklistPage(QWidget):
         self.swap_button = button("Make s&wap…", self._tuning.offer_swap)
         also = row(*self.keep_also.values(), STRETCH)
         also.setContentsMargins(self.fontMetrics().height() * 3 // 2, 0, 0, 0)
-        keeping = column(self.keep, also, gap=2)
-        actions = row(
-            keeping,
-            self.more_button,
-            self.swap_button,
-            self.prove_button,
-            self.apply_button,
-            grow=keeping,
-        )
-        return frame(actions, "", (0, 0))
+        buttons = self.more_button, self.swap_button, self.prove_button, self.apply_button
+        return frame(column(row(self.keep, STRETCH, *buttons), also, gap=2), "", (0, 0))
 
     def _fill_menu(self, menu: QMenu) -> None:
         survey, tuning = self._session.survey, self._tuning

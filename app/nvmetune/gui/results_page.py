@@ -183,7 +183,7 @@ class ResultsPage(QWidget):
             return
         if offer := result.offer:
             left = [
-                "The study left what is worth keeping in force until undo or restart."
+                "The study left the everyday ones in force until undo or restart."
             ] * offer.applied
             yield Notice(
                 "\n".join(offer_lines(offer) + left),

@@ -99,15 +99,20 @@ def offer_lines(offer: Offer) -> list[str]:
         return "; ".join(dict.fromkeys(f"{each.title}: {each.value}" for each in changes))
 
     everyday, lines = offer.chosen(), []
+    drastic = [each for each in offer.changes if each not in everyday]
     if everyday:
-        lines.append(f"Worth keeping: {listed(everyday)}.")
-    if drastic := [each for each in offer.changes if each not in everyday]:
+        lead = "Part of the tuning that was better" if drastic else "Worth keeping"
+        lines.append(f"{lead}: {listed(everyday)}.")
+    if drastic:
         lines.append(
             f"For a benchmark only, and kept only if you name them: {listed(drastic)}. The gain "
             "was measured with them, and may be smaller or gone without."
         )
-    costs = " ".join(dict.fromkeys(each.cost for each in offer.changes if each.cost))
-    return [*lines, f"{offer.power} {costs}".strip()]
+    costs: dict[str, str] = {}
+    for each in offer.changes:
+        if each.cost:
+            costs.setdefault(each.cost, f"{each.title}: {each.cost}")
+    return [*lines, offer.power, *costs.values()]
 
 
 def remarks(result: Result) -> list[str]:
