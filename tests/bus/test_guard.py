@@ -132,18 +132,19 @@ def test_a_drive_that_other_machines_reach_is_taken_only_when_blank(tune, machin
     assert (refused.status, "other machines" in refused.err) == (3, True)
 
 
-@pytest.mark.parametrize("cause", ["fstab", "signature", "serial"])
+@pytest.mark.parametrize("cause", ["fstab", "LUKS", "serial"])
 def test_a_refused_drive_is_never_opened_for_writing(
     tune, machine, drive, was_opened_for_writing, cause
 ):
     if cause == "fstab":
         machine.write("etc/fstab", "/dev/nvme0n1 /data ext4 defaults")
-    elif cause == "signature":
+    elif cause == "LUKS":
         put(drive, {0: b"LUKS\xba\xbe\0\1"})
         assert was_opened_for_writing()
 
-    assert tune(*WRITE, "--erase", "SERIAL1" if cause == "serial" else "SERIAL0").status == 3
+    refused = tune(*WRITE, "--erase", "SERIAL1" if cause == "serial" else "SERIAL0")
 
+    assert (refused.status, cause in refused.err) == (3, True), refused.err
     assert not was_opened_for_writing()
 
 

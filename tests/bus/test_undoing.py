@@ -63,6 +63,7 @@ def test_two_users_of_one_setting_each_take_back_their_own(bus, machine, writers
 
 def test_the_links_power_saving_returns_though_its_controller_is_gone(tune, machine):
     tune("apply", "--only", "aspm", "--yes")
+    assert machine.read(f"{FUNCTION}/link/l1_aspm") == "0"
     unplug(machine, ADDRESS)
 
     assert tune("undo").status == 0
@@ -99,6 +100,7 @@ def test_the_frequency_lock_goes_after_turbo_has_come_back(tune, machine, rememb
     before = machine.state()
     for profile in ("best-known", "throughput"):
         tune("apply", "--profile", profile, "--yes")
+    assert machine.state() != before
 
     assert tune("undo").status == 0
 
@@ -110,6 +112,7 @@ def test_the_queues_length_returns_after_two_schedulers(tune, machine):
     before = machine.state()
     for profile in ("workstation", "swap", "workstation", "swap"):
         tune("apply", "--profile", profile, "--yes")
+    assert machine.state() != before
 
     tune("undo")
 
