@@ -42,6 +42,9 @@ class Service:
         reply = self._bus.request_name(interface.BUS_NAME, dbus.bus.NAME_FLAG_DO_NOT_QUEUE)
         if reply != dbus.bus.REQUEST_NAME_REPLY_PRIMARY_OWNER:
             raise SystemExit("Another nvmetune helper is running.")
+        # PyGObject makes its wrapper at the first call, with no lock. If two threads race there,
+        # one's wrapper is freed with a callback pending, and the process crashes.
+        GLib.idle_add(lambda: GLib.SOURCE_REMOVE)
         self._in_thread(_OURSELVES, self._helper.recover)
         GLib.timeout_add_seconds(_IDLE_EXIT_S // 3, self._leave_if_idle)
         for number in (signal.SIGTERM, signal.SIGINT):
