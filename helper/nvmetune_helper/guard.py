@@ -16,7 +16,6 @@ from nvmetune_helper.kernel_target import NVMET
 from nvmetune_helper.root_system import RootSystem
 from nvmetune_helper.signatures import Probe, probe
 
-_FABRICS = ("tcp", "rdma", "fc", "loop")
 _SHARING_BYTE = 30  # Of the Identify Namespace page. Its lowest bit says that others can attach.
 _EFI_SYSTEM = "c12a7328-f81f-11d2-ba4b-00a0c93ec93b"
 _EXPORTS = f"{NVMET}/subsystems"
@@ -85,7 +84,7 @@ def _check_contents(system: RootSystem, namespace: Namespace) -> list[DrivePart]
 
 def _is_shared(system: RootSystem, namespace: Namespace) -> bool:
     routes = routes_to(read_drives(system), namespace.wwid or "")
-    if len(routes) > 1 or any(route.drive.transport in _FABRICS for route in routes):
+    if len(routes) > 1 or any(route.drive.is_on_fabric for route in routes):
         return True
     _, identity = system.drive_logs(namespace)
     return len(identity) > _SHARING_BYTE and bool(identity[_SHARING_BYTE] & 1)

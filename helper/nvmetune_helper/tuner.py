@@ -9,11 +9,11 @@ from nvmetune_core.machine.drives import read_drives, routes_to
 from nvmetune_core.machine.power_daemons import governor_owner
 from nvmetune_core.records import UndoOutcome
 from nvmetune_core.system import System
-from nvmetune_core.tunables.boot import DropIn, ModuleOption
 from nvmetune_core.tunables.catalog import DAEMONS_OWN, HOLD, TUNABLES, checked
-from nvmetune_core.tunables.controls import ABSENT, Control
+from nvmetune_core.tunables.controls import Control
 from nvmetune_core.tunables.tunable import Change
 from nvmetune_helper import migration, stacking
+from nvmetune_helper.damage import report_damage
 from nvmetune_helper.journal import FORMAT, UNKNOWN_USER, Companion, Entry, Journal, Kept
 from nvmetune_helper.notices import Notices
 from nvmetune_helper.restoring import (
@@ -44,7 +44,7 @@ class Tuner:
         journal = self.journal
         journal.open()
         if journal.damaged:
-            self._report_damage()
+            report_damage(self.system, journal, self.notices)
         is_upgrade, is_new_boot = (
             journal.format_read < FORMAT,
             journal.replayed_boot != self.boot_id,
@@ -323,41 +323,6 @@ class Tuner:
                 change.problem = str(error)
                 failures.append(change)
         return failures
-
-    def _report_damage(self) -> None:
-        where = f"A copy of the journal was damaged, and is now {self.journal.damaged[0]}."
-        if not self.journal.lost:
-            self.notices.add(f"{where} The other was whole, so nothing is lost.")
-            return
-        self.notices.add(
-            f"{where} No copy is whole. "
-            "A restart returns every run-time setting to its usual value. Undo still "
-            "removes nvmetune's own boot files; with grubby, kernelstub or rpm-ostree, remove "
-            "nvme.poll_queues and rcu_nocbs from the kernel arguments yourself. Swap that it made "
-            "stays: its units in /etc/systemd/system end in .swap, and say where it is."
-        )
-        ways: list[tuple[str, Control]] = [
-            ("poll-queues", ModuleOption(self.system, "nvme.poll_queues"))
-        ]
-        for tunable in (tunable for tunable in TUNABLES.values() if tunable.at_boot):
-            ways += [(tunable.id, way) for way in tunable.controls(self.system, ())]
-        for name, way in ways:
-            if isinstance(way, DropIn) and (value := way.read() or ABSENT) != ABSENT:
-                entry = Entry(
-                    tunable=name,
-                    value=value,
-                    drive="",
-                    key=way.key,
-                    location=way.location,
-                    original=ABSENT,
-                    written=value,
-                    boot_id="",
-                    uid=UNKNOWN_USER,
-                    leased=False,
-                    durable=True,
-                    settled=True,
-                )
-                self.journal.entries.append(entry)
 
 
 def needs_restart(entry: Entry) -> bool:

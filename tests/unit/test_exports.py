@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from nvmetune.checklist import profiles
-from nvmetune.checklist.export import export_text
+from nvmetune.checklist.export import export_text, selection_for
 from nvmetune.checklist.plan import make_plan
 from tests.support.machines import CARD, CPU, HUGE_PAGES
 from tests.support.made_up_tuned import MadeUpTuned, moved_into, read_profile
@@ -133,7 +133,7 @@ def test_the_windows_export_holds_nothing_drastic_either(machine, use, kind):
     seen = host.machine()
     plan = make_plan(seen, profiles.check(host, seen, "best-known", seen.drives))
 
-    text = export_text(kind, plan, seen, None)
+    text = export_text(kind, selection_for(kind, plan, None), seen)
 
     assert not names_in(use(kind, text)) & {"control", "no_turbo", "scaling_min_freq"}
     assert "# Left out: Turbo." in text

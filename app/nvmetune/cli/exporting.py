@@ -29,7 +29,7 @@ def export(options: Namespace, host: Host) -> int:
         raise Refused(
             "The plan is empty: nothing here needs fixing. Export from an untuned machine."
         )
-    text = export_text(options.format, plan, machine, drives, named)
+    text = export_text(options.format, selection, machine)
     if options.output is not None:
         kind = OUTPUT_KINDS[options.format]
         outputs.write_output(options.output, text.encode(), kind, force=options.force)

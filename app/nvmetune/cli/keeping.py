@@ -53,7 +53,7 @@ def keep_offer(
 
 
 def _left_out(offer: Offer, by_name: Collection[str]) -> str:
-    if not (left := [each for each in offer.changes if each not in offer.chosen(by_name)]):
+    if not (left := offer.held_back(by_name)):
         return ""
     return (
         "Left out, since they slow or heat the whole machine: "

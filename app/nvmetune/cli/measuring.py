@@ -180,7 +180,7 @@ def _tell_how_to_keep(offer: Offer, named: Sequence[str], quoted_path: str) -> N
         tell(f"To apply the everyday ones, until undo or restart: {keep}")
     if offer.chosen():
         tell(f"To keep it for good: {keep} --persist")
-    if drastic := [change.tunable for change in offer.changes if change not in offer.chosen()]:
+    if drastic := [change.tunable for change in offer.held_back()]:
         tell(f"To have the benchmark's settings too: {keep} --also {','.join(drastic)}")
 
 

@@ -134,13 +134,8 @@ def build_parser() -> argparse.ArgumentParser:
         sub.add_argument("--yes", action="store_true", help="do not ask before applying")
         _add_persistence(sub)
     for sub, held_back in ((export, HELD_BACK), (keep, DRASTIC)):
-        sub.add_argument(
-            "--also",
-            metavar="ID,...",
-            type=_names,
-            action="extend",
-            default=[],
-            help=f"include these, which are left out unless named: {', '.join(held_back)}",
+        _add_named(
+            sub, "--also", f"include these, which are left out unless named: {', '.join(held_back)}"
         )
     for sub in (run, report):
         sub.add_argument(
@@ -176,16 +171,14 @@ def _add_swap_options(swap: argparse.ArgumentParser) -> None:
     )
 
 
+def _add_named(sub: argparse.ArgumentParser, flag: str, words: str) -> None:
+    """For the settings that count only where they are named."""
+    sub.add_argument(flag, metavar="ID,...", type=_names, action="extend", default=[], help=words)
+
+
 def _add_persistence(sub: argparse.ArgumentParser) -> None:
     sub.add_argument("--persist", action="store_true", help="keep the changes across restarts")
-    sub.add_argument(
-        "--persist-also",
-        metavar="ID,...",
-        type=_names,
-        action="extend",
-        default=[],
-        help=f"with --persist, also keep any of {', '.join(DRASTIC)}",
-    )
+    _add_named(sub, "--persist-also", f"with --persist, also keep any of {', '.join(DRASTIC)}")
 
 
 def _add_profile(sub: argparse.ArgumentParser) -> None:

@@ -228,9 +228,8 @@ class ChecklistPage(QWidget):
         assert self._session.survey
         survey = self._session.survey
         drives = [survey.drive] if survey.drive and not self._session.all_drives else None
-        named = self._named()
-        content = export_text(kind, self._plan(survey), survey.machine, drives, named).encode()
-        left_out = selection_for(kind, self._plan(survey), drives, named).left_out
+        selection = selection_for(kind, self._plan(survey), drives, self._named())
+        content = export_text(kind, selection, survey.machine).encode()
 
         def save(path: str) -> None:
             self._session.act(
@@ -238,7 +237,7 @@ class ChecklistPage(QWidget):
                 # The file dialog has asked before it names a file that exists.
                 lambda: outputs.write_output(path, content, OUTPUT_KINDS[kind], force=True),
                 lambda _: self._session.told.emit(
-                    "\n".join([f"The plan is in {path}", *left_out]), "good"
+                    "\n".join([f"The plan is in {path}", *selection.left_out]), "good"
                 ),
             )
 

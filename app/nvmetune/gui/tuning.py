@@ -81,7 +81,7 @@ class Tuning:
     def keep(self, offer: Offer, persist: bool) -> None:
         assert self._session.survey
         survey = self._session.survey
-        drastic = [change for change in offer.changes if change not in offer.chosen()]
+        drastic = offer.held_back()
         ticks = {c.tunable: QCheckBox(tr(f"{c.title}: {c.value}, too")) for c in drastic}
         lasts = "at every start, until you undo them" if persist else "until undo or restart"
         dialogs.confirm(

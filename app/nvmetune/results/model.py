@@ -202,6 +202,10 @@ class Offer(Struct):
             c for c in self.changes if c.tunable in by_name or not is_drastic(c.tunable, c.value)
         ]
 
+    def held_back(self, by_name: Collection[str] = ()) -> list[OfferedChange]:
+        chosen = self.chosen(by_name)
+        return [change for change in self.changes if change not in chosen]
+
     def plan(self, persist: bool, by_name: Collection[str] = ()) -> list[Change]:
         return [Change(c.tunable, c.value, c.wwid or "", persist) for c in self.chosen(by_name)]
 

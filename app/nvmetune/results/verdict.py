@@ -99,7 +99,7 @@ def offer_lines(offer: Offer) -> list[str]:
         return "; ".join(dict.fromkeys(f"{each.title}: {each.value}" for each in changes))
 
     everyday, lines = offer.chosen(), []
-    drastic = [each for each in offer.changes if each not in everyday]
+    drastic = offer.held_back()
     if everyday:
         lead = "Part of the tuning that was better" if drastic else "Worth keeping"
         lines.append(f"{lead}: {listed(everyday)}.")

@@ -8,7 +8,6 @@ from nvmetune_core.machine.drives import Drive
 from nvmetune_core.machine.pci import PciDevice
 from nvmetune_core.system import System
 
-_FABRICS = ("tcp", "rdma", "fc", "loop")
 _GUEST_FIRMWARE = re.compile(
     r"QEMU|KVM|VMware|VirtualBox|Virtual Machine|Parallels|BHYVE|HVM domU|OpenStack"
     r"|Amazon EC2|Google Compute Engine|Apple Virtualization|Alibaba Cloud ECS"
@@ -57,7 +56,7 @@ def read_platform(system: System, cpuinfo: dict[str, str]) -> Platform:
 
 
 def place(drive: Drive, platform: Platform) -> Placement:
-    if drive.transport in _FABRICS:
+    if drive.transport and drive.is_on_fabric:
         return Placement("fabric", f"It is reached over NVMe/{drive.transport.upper()}.")
     if not drive.pci:
         return Placement(

@@ -64,7 +64,7 @@ def _of_controller(drive: Drive) -> Obstacle | None:
         return None
     if state == "dead":
         step = "Connect it again."
-        if drive.transport not in ("tcp", "rdma", "fc", "loop"):
+        if not drive.is_on_fabric:
             step = "Power the machine off and on, and if the drive returns, back it up at once."
         return Obstacle(
             "controller is dead",

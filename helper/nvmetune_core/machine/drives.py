@@ -43,6 +43,10 @@ class Drive(NamedTuple):
     role: str | None = None  # io, discovery or admin.
 
     @property
+    def is_on_fabric(self) -> bool:
+        return self.transport in ("tcp", "rdma", "fc", "loop")
+
+    @property
     def pci(self) -> PciDevice | None:
         return self.pci_path[-1] if self.pci_path else None
 

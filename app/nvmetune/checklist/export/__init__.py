@@ -23,14 +23,7 @@ def selection_for(
     return select(plan, drives, named, tuned.obstacle, lasts=True)
 
 
-def export_text(
-    kind: str,
-    plan: Plan,
-    machine: Machine,
-    drives: Sequence[PlacedDrive] | None,
-    named: Collection[str] = (),
-) -> str:
-    selection = selection_for(kind, plan, drives, named)
+def export_text(kind: str, selection: Selection, machine: Machine) -> str:
     if kind == "shell":
         return shell.script(selection, machine)
     return tuned.profile(selection, machine)

@@ -10,6 +10,7 @@ from nvmetune.checklist.plan import Item, Plan, finding_of
 from nvmetune.checklist.profiles import PROFILES
 from nvmetune.checklist.rule import RULES
 from nvmetune.topology.machine import PlacedDrive
+from nvmetune_core.machine.cpus import CPU_FOLDER
 from nvmetune_core.tunables.catalog import TUNABLES
 
 #: The findings that an export can hold back until the user names them.
@@ -23,6 +24,7 @@ HELD_BACK = tuple(
 #: Limits, which another machine may have higher already.
 ONLY_RAISED = ("tcp-buffers", "tcp-backlog", "mtu-probing", "busy-poll", "hugepages")
 KERNEL_ARGUMENTS = {"poll-queues": "nvme.poll_queues", "rcu-nocbs": "rcu_nocbs"}
+POLICIES = f"{CPU_FOLDER}/cpufreq/policy*"
 _FOR_THIS_MACHINE_ONLY = {
     "irq-isolation": "Interrupts differ between machines. Boot with irqaffinity= there.",
     "nic-irq-affinity": "Interrupts differ between machines. Steer those of the card there.",

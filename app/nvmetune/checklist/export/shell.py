@@ -9,6 +9,7 @@ from nvmetune.checklist.export import shell_functions as functions
 from nvmetune.checklist.export.selection import (
     KERNEL_ARGUMENTS,
     ONLY_RAISED,
+    POLICIES,
     Selection,
     Step,
     comment,
@@ -21,7 +22,6 @@ from nvmetune_core.machine.cpus import CPU_FOLDER
 from nvmetune_core.machine.drives import Drive
 from nvmetune_core.tunables.catalog import TUNABLES
 
-_POLICIES = f"{CPU_FOLDER}/cpufreq/policy*"
 _CPUS = f"{CPU_FOLDER}/cpu[0-9]*"
 _DAEMON_CHECK = (functions.RUNS, functions.PUT_UNLESS_DAEMON)
 
@@ -36,15 +36,15 @@ class _Code(NamedTuple):
 
 _FIXED = {
     "energy-preference": _Code(
-        (f"put_unless_daemon performance {_POLICIES}/energy_performance_preference",), _DAEMON_CHECK
+        (f"put_unless_daemon performance {POLICIES}/energy_performance_preference",), _DAEMON_CHECK
     ),
     "governor": _Code(
-        (f"put_unless_daemon performance {_POLICIES}/scaling_governor",), _DAEMON_CHECK
+        (f"put_unless_daemon performance {POLICIES}/scaling_governor",), _DAEMON_CHECK
     ),
     "energy-bias": _Code((f"put 0 {_CPUS}/power/energy_perf_bias",)),
     "p-states": _Code(
         (
-            f"for policy in {_POLICIES}; do",
+            f"for policy in {POLICIES}; do",
             '    put "$(cat "$policy/scaling_max_freq" 2>/dev/null)" "$policy/scaling_min_freq"',
             "done",
         )
@@ -146,7 +146,7 @@ def _turbo(on: bool) -> _Code:
         (
             f"put {no_turbo} {CPU_FOLDER}/intel_pstate/no_turbo",
             f'[ "$found" = yes ] || put {boost} {CPU_FOLDER}/cpufreq/boost',
-            f'[ "$found" = yes ] || put {boost} {_POLICIES}/boost',
+            f'[ "$found" = yes ] || put {boost} {POLICIES}/boost',
         )
     )
 

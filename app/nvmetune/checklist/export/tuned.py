@@ -13,6 +13,7 @@ from typing import NamedTuple
 from nvmetune.checklist.export.selection import (
     KERNEL_ARGUMENTS,
     ONLY_RAISED,
+    POLICIES,
     Selection,
     Step,
     comment,
@@ -27,7 +28,6 @@ from nvmetune_core.machine.drives import Drive, Namespace
 from nvmetune_core.machine.pci import PCI_DEVICES
 from nvmetune_core.tunables.catalog import TUNABLES
 
-_POLICIES = f"{CPU_FOLDER}/cpufreq/policy*"
 _MULTIPATH_DISKS = "/sys/devices/virtual/nvme-subsystem"
 _ASPM_SUBSTATES = "l1_[12]_*"
 _THP_OPTIONS = {
@@ -62,7 +62,7 @@ _DISK_PATTERN = "devices_udev_regex"
 _FIXED = {
     # Within [cpu] it would be restored while the performance governor still refuses that.
     "energy-preference": _Option(
-        _Section.SYSFS_FIRST, f"{_POLICIES}/energy_performance_preference", "performance"
+        _Section.SYSFS_FIRST, f"{POLICIES}/energy_performance_preference", "performance"
     ),
     "governor": _Option(_Section.CPU, "governor", "performance"),
     # [cpu] would need x86_energy_perf_policy to be installed.
@@ -155,8 +155,8 @@ def _of_machine(step: Step) -> Iterator[_Option]:
     elif step.tunable == "turbo":
         yield from _turbo(step)
     elif step.tunable == "p-states":  # The kernel holds each CPU under its own maximum.
-        highest = _output(f"cat {_POLICIES}/scaling_max_freq | sort -n | tail -n 1")
-        yield _Option(_Section.SYSFS, f"{_POLICIES}/scaling_min_freq", highest)
+        highest = _output(f"cat {POLICIES}/scaling_max_freq | sort -n | tail -n 1")
+        yield _Option(_Section.SYSFS, f"{POLICIES}/scaling_min_freq", highest)
     else:
         if step.tunable == "thp":  # Its switch works the reserve out anew.
             reserve = _as_it_is("/proc/sys/vm/min_free_kbytes")
@@ -171,7 +171,7 @@ def _turbo(step: Step) -> Iterator[_Option]:
     yield _Option(_Section.SYSFS_FIRST, floor, _as_it_is(floor))
     yield _Option(_Section.CPU, "no_turbo", no_turbo)
     is_per_policy = os.path.basename(os.path.dirname(step.edits[0].setting)).startswith("policy")
-    folder = _POLICIES if is_per_policy else f"{CPU_FOLDER}/cpufreq"
+    folder = POLICIES if is_per_policy else f"{CPU_FOLDER}/cpufreq"
     yield _Option(_Section.SYSFS, f"{folder}/boost", boost)
 
 
