@@ -1,15 +1,16 @@
 """A result in plain words, for the screen, the terminal and the PDF's first page."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from nvmetune.checklist.finding import FIX, MANUAL
+from nvmetune.present.layouts import presentation_of
+from nvmetune.present.layouts.presentation import Figure, Presentation
 from nvmetune.present.standing import standing_verdicts
 from nvmetune.present.verdict_words import verdicts_sentence
 from nvmetune.results import caveats, judging, metrics
 from nvmetune.results.ceilings import has_large_blocks
-from nvmetune.results.cpu_use import cpu_text
 from nvmetune.results.curves import ends_a_rising_curve, is_knee
 from nvmetune.results.histogram import PERCENTILES
 from nvmetune.results.keys import Facet, Layout
@@ -21,13 +22,6 @@ from nvmetune_core.fio.workloads import WORKLOADS
 
 _MOST_FIGURES = 4
 _PLURALS = {"read": "reads", "write": "writes", "trim": "trims", SYNC: "flushes"}
-
-
-class Figure(NamedTuple):
-    """It stands in large type, so it is neither void nor unproven."""
-
-    value: str
-    meaning: str
 
 
 class Headline(NamedTuple):
@@ -46,6 +40,7 @@ def headline(result: Result) -> Headline:
     verdicts = standing_verdicts(result)
     deciding = [verdict for verdict in verdicts if verdict.primary]
     reservations = _reservations(result, points)
+    own = presentation_of(result.layout)
     if deciding:
         # A conclusion that was drawn from a verdict falls with it.
         conclusion = result.conclusion if verdicts == result.verdicts else None
@@ -57,12 +52,10 @@ def headline(result: Result) -> Headline:
         # The first release drew the grid's conclusion from void cells too.
         is_tainted = result.layout is Layout.GRID and any(each.is_void for each in result.points)
         conclusion = None if is_tainted else result.conclusion
-        answer = conclusion or _ANSWERS.get(result.layout, _peak_answer)(result, points)
-        figures = _drop_figures(result.drop) if result.drop else _figures(result, points)
+        answer = conclusion or (own.answer or _peak_answer)(result, points)
+        figures = (own.figures or _figures)(result, points)
     else:
-        answer = _without_figures(result)
-        if result.layout is Layout.POLLING and _are_only_blank(result.points):
-            answer = f"{_polling_answer(result, points)} {answer}"
+        answer = _without_figures(result, own)
         figures = []
     explanation = result.explanation if points else None
     return Headline(subject, answer, explanation, figures, reservations)
@@ -152,13 +145,14 @@ def describe_load(point: Point) -> str:
     return f"{format_size(point.block_size, binary=True)} {workload}".strip()
 
 
-def _without_figures(result: Result) -> str:
+def _without_figures(result: Result, own: Presentation) -> str:
+    lead = own.answer_without_figures(result) if own.answer_without_figures else ""
     if not void_reasons(filter(has_figures, result.whole_points)):
-        return result.conclusion or "Nothing was measured."
+        return lead or result.conclusion or "Nothing was measured."
     # Such a conclusion says why the limits were missed, and quotes no figure.
     if result.conclusion and result.limits and not any(check.passed for check in result.limits):
         return result.conclusion
-    return no_figure_sentence(result.whole_points)
+    return f"{lead} {no_figure_sentence(result.whole_points)}".lstrip()
 
 
 def _reservations(result: Result, sound_points: list[Point]) -> list[str]:
@@ -219,6 +213,8 @@ def _figures(result: Result, points: list[Point]) -> list[Figure]:
     def figure(value: str, meaning: str, point: Point) -> Figure:
         return Figure(value, f"{meaning} ({point.label})")
 
+    if result.drop:
+        return _drop_figures(result.drop)
     points = [point for point in points if point.read and not point.write] or points
     peak = max(points, key=lambda point: point.iops)
     fastest = max(points, key=lambda point: point.mb_s)
@@ -314,40 +310,3 @@ def _peak_answer(result: Result, points: list[Point]) -> str:
     elif knee and not peak.met_its_offered_rate:
         sentences.append(f"The knee is at {knee.label}: deeper queues add little but waiting.")
     return " ".join(sentences)
-
-
-def _modes_answer(_: Result, points: list[Point]) -> str:
-    least = min(point.depth for point in points)
-    ranked = sorted((p for p in points if p.depth == least), key=lambda point: point.mean_us)
-    first, last = (
-        f"{p.label}: {format_latency(p.mean_us)} at {cpu_text(p)}% of one core"
-        for p in (ranked[0], ranked[-1])
-    )
-    return f"The lowest mean latency was with {first}. The highest was with {last}."
-
-
-def _polling_answer(result: Result, _: list[Point]) -> str:
-    """A run that did not poll is void as a figure of polling, and is this study's evidence."""
-    polled = [point for point in result.points if point.traits.polled and point.iops]
-    if not polled:
-        return "Polling was not measured. Only interrupts were."
-    if any(p.has(caveats.POLLING_UNCONFIRMED) or p.interrupts_per_io is None for p in polled):
-        return "Whether polling happens is unknown: the interrupt counters cannot tell."
-    most = max(point.interrupts_per_io or 0 for point in polled)
-    if any(point.has(caveats.POLLING_NOT_SEEN) for point in polled):
-        return f"Polling does not happen: {most:.3f} interrupts for each request."
-    if not sound(polled) and not _are_only_blank(polled):
-        return " ".join(["Whether polling happens is unknown.", *void_reasons(polled)])
-    return f"Polling happens: {most:.3f} interrupts for each request."
-
-
-def _are_only_blank(points: list[Point]) -> bool:
-    """A spare drive often is. That voids its speed, and not the count of its interrupts."""
-    voided_by = {caveat.id for point in points for caveat in point.voiding_caveats}
-    return voided_by == {caveats.BLANK_BLOCKS.id}
-
-
-_ANSWERS: dict[Layout, Callable[[Result, list[Point]], str]] = {
-    Layout.POLLING: _polling_answer,
-    Layout.MODES: _modes_answer,
-}

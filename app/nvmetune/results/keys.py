@@ -52,6 +52,8 @@ class Axis(Id):
     CORES = "Cores"
     CONNECTIONS = "Connections"
     WORKERS = "Workers"
+    OFFERED_RATE = "Offered requests a second"
+    PAUSE = "Pause, ms"
 
     @classmethod
     def _missing_(cls, value: object) -> "Axis":
@@ -77,6 +79,19 @@ class Layout(Id):
     POLLING = "polling"
     #: The layers under a folder. An arm's name can hold a volume's.
     LAYERS = "layers"
+    #: Writes that each wait for a flush, as a database's log makes them.
+    FLUSHES = "flushes"
+    #: Latency against the offered rate.
+    LOAD_CURVE = "load-curve"
+    BLOCK_SIZES = "block-sizes"
+    #: Small requests alone, and beside a large writer.
+    INTERFERENCE = "interference"
+    #: The first read after each length of pause.
+    IDLE = "idle"
+    #: A load that was not nvmetune's.
+    WATCH = "watch"
+    #: The grid and the probes, with the causes of what they showed.
+    WHY = "why"
     #: The user's own points, under the user's own title.
     USERS_OWN = "users-own"
     IMPORTED = "imported"

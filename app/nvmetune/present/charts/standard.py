@@ -11,6 +11,7 @@ from nvmetune.present.charts import latency, rates
 from nvmetune.present.charts.changes import changes_chart
 from nvmetune.present.charts.model import Chart
 from nvmetune.present.charts.rates import ACCESSES, IOPS, Rate
+from nvmetune.present.layouts import presentation_of
 from nvmetune.present.standing import standing_points, standing_verdicts
 from nvmetune.results import judging
 from nvmetune.results.comparing import letter
@@ -44,6 +45,7 @@ def live_charts(
     planned_s: float = 0,
     planned_xs: Sequence[float] = (),
     in_accesses: bool = False,
+    layout: Layout = Layout.PLAIN,
 ) -> list[Chart]:
     rate = ACCESSES if in_accesses else IOPS
     points = sound(points)
@@ -52,6 +54,8 @@ def live_charts(
     members = groups.get(newest, [])
     if verdicts:
         main = changes_chart(_worth_drawing(verdicts)[-_MOST_LIVE_ROWS:])
+    elif own := _own_charts(layout, points):
+        main = own[0]
     elif newest.axis is Axis.NONE:
         main = rates.as_bars(members[-_MOST_LIVE_ROWS:], rate)
     else:
@@ -72,7 +76,7 @@ def result_charts(result: Result, most_curves: int) -> list[Chart]:
     if result.layout is Layout.LONG_WRITE:
         charts = [rates.writing_over_time(timeline, points[0].block_size, result.drop)]
     else:
-        charts = _main_charts(points, result.axis, rate)
+        charts = _own_charts(result.layout, points) or _main_charts(points, result.axis, rate)
         if verdicts:
             charts.insert(0, changes_chart(_worth_drawing(verdicts)[:_MOST_ROWS]))
         if timeline:
@@ -129,6 +133,11 @@ def _paired(results: Sequence[Sequence[Point]]) -> list[list[Point]]:
 
 def _rate_of(results: Sequence[Result]) -> Rate:
     return ACCESSES if all(result.is_of_paging for result in results) else IOPS
+
+
+def _own_charts(layout: Layout, points: Sequence[Point]) -> list[Chart]:
+    charts = presentation_of(layout).charts
+    return charts(points) if charts and points else []
 
 
 def _main_charts(points: Sequence[Point], axis: str, rate: Rate) -> list[Chart]:

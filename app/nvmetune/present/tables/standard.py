@@ -1,6 +1,7 @@
 """Which tables a result gets, and in what order."""
 
 from nvmetune.present.headline import headline
+from nvmetune.present.layouts import presentation_of
 from nvmetune.present.standing import standing_verdicts
 from nvmetune.present.tables import drives, figures, judged
 from nvmetune.present.tables.model import Table
@@ -9,8 +10,10 @@ from nvmetune.results.model import Result
 
 def tables_of(result: Result, with_percentiles: bool = True) -> list[Table]:
     """The one that says most comes first."""
+    own_tables = presentation_of(result.layout).tables
     found = [
         judged.limits_table(result),
+        *(own_tables(result) if own_tables else []),
         figures.grid_table(result),
         drives.counters_table(result),
         judged.verdicts_table(standing_verdicts(result)),
