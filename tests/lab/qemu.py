@@ -42,7 +42,7 @@ _DISCHARGING_BATTERY = r"""
 
 
 def server(image, kernel, folder, neighbour=None):
-    """Two sockets, two NUMA nodes, an IOMMU and four drives.
+    """Two sockets, two NUMA nodes, an IOMMU, four drives and an empty USB 2 port.
 
     Its network card leads nowhere but to the guest in the folder `neighbour`.
     """
@@ -53,6 +53,7 @@ def server(image, kernel, folder, neighbour=None):
         -device x3130-upstream,id=switch,bus=port2
         -device xio3130-downstream,id=below-switch,bus=switch,chassis=4
         -device pcie-root-port,id=port3,bus=pcie.0,chassis=5
+        -device usb-ehci,id=usb2,bus=pcie.0
     """
     if neighbour:
         (folder / "cable.sock").symlink_to(neighbour / "cable.sock")
