@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 from nvmetune.gui.table_view import TableView
 from nvmetune.gui.widgets import Banner, Part, column, facts, frame, label, row
 from nvmetune.present import headline
+from nvmetune.present.layouts.presentation import Figure
 from nvmetune.present.tables.judged import verdicts_table
 from nvmetune.present.tables.model import Table
 from nvmetune.present.tables.standard import tables_of
@@ -58,7 +59,7 @@ def parts_of_comparison(
             yield _table(verdicts_table(comparison.verdicts, title))
 
 
-def _figure(figure: headline.Figure) -> QWidget:
+def _figure(figure: Figure) -> QWidget:
     value = label(figure.value, "figure")
     return frame(column(value, label(figure.meaning, "small"), gap=0), margins=(14, 8))
 

@@ -13,6 +13,7 @@ from nvmetune.machine.summary import MachineSummary
 from nvmetune.present import headline
 from nvmetune.present.charts.model import Chart
 from nvmetune.present.charts.standard import overlay_charts, result_charts
+from nvmetune.present.layouts.presentation import Figure
 from nvmetune.present.report import blocks, fonts
 from nvmetune.present.report.blocks import heading, panel, table, text
 from nvmetune.present.report.drawings import ChartDrawing, MachineDrawing
@@ -101,7 +102,7 @@ def _first_page(result: Result, charts: Sequence[Chart]) -> Iterator[Flowable]:
     yield _facts(_in_short(result))
 
 
-def _figure(figure: headline.Figure) -> list[Flowable]:
+def _figure(figure: Figure) -> list[Flowable]:
     return [text(figure.value, "figure"), text(figure.meaning, "cell-note")]
 
 
