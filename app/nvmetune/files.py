@@ -10,7 +10,7 @@ import shlex
 import stat
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TextIO, TypeVar
 
 import msgspec
 
@@ -36,12 +36,18 @@ class NewerFile(UnusableFile):
     """A later release wrote the file, in a format that this one could misread."""
 
 
-def read_user_text(path: str, limit_bytes: int, errors: str = "strict") -> str:
+def read_user_text(path: str, limit_bytes: int) -> str:
+    with open_user_text(path, limit_bytes) as text:
+        return text.read()
+
+
+@contextlib.contextmanager
+def open_user_text(path: str, limit_bytes: int, errors: str = "strict") -> Iterator[TextIO]:
     """Takes UTF-8, UTF-16 and UTF-32, with any line ends. `errors` is as for `open`."""
     with _opened(path, limit_bytes) as file:
         encoding = json.detect_encoding(file.peek(4))
         with io.TextIOWrapper(file, encoding, errors) as text:
-            return text.read()
+            yield text
 
 
 def read_user_json(path: str, limit_bytes: int) -> bytes:

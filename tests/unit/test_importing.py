@@ -6,6 +6,7 @@ import pytest
 
 from nvmetune.errors import BadInput
 from nvmetune.importing.files import import_files
+from nvmetune.present.headline import headline
 from nvmetune.results import caveats, import_caveats, store
 from nvmetune.results.conditions import Conditions
 from nvmetune.results.model import ImportedFile
@@ -298,14 +299,17 @@ def sample(name):
         ("avg=160.00", "avg=16.00", "the mean (16.0 µs) is below the minimum"),
     ],
 )
-def test_impossible_figures_void_their_run_and_join_no_average(tmp_path, old, new, words):
+def test_impossible_latencies_are_left_out_and_join_no_average(tmp_path, old, new, words):
     good = sample("no-closing-summary.txt")
 
-    sound, void = imported_from(good + good.replace(old, new), tmp_path).points
+    result = imported_from(good + good.replace(old, new), tmp_path)
 
-    assert (sound.runs, sound.is_void) == (1, False)
-    assert void.has(import_caveats.IMPOSSIBLE_FIGURES)
-    assert words in void.voided_by[0]
+    sound, odd = result.points
+    assert (sound.runs, sound.read.mean_us) == (1, 160)
+    assert odd.has(import_caveats.IMPOSSIBLE_LATENCIES)
+    assert odd.read.iops == sound.read.iops
+    assert {odd.read.mean_us, odd.read.max_us, *odd.read.percentiles_us.values()} == {None}
+    assert words in headline(result).reservations[0]
 
 
 def test_a_percentile_in_the_maximums_own_bucket_is_possible(tmp_path):
@@ -314,10 +318,13 @@ def test_a_percentile_in_the_maximums_own_bucket_is_possible(tmp_path):
     assert not imported_from(text, tmp_path).points[0].is_void
 
 
-def test_one_void_job_voids_the_total(tmp_path):
+def test_one_jobs_impossible_latencies_leave_the_total_its_rate_and_no_latency(tmp_path):
     text = sample("four-jobs-not-grouped.txt").replace("[  320]", "[  120]", 1)
 
-    assert imported_from(text, tmp_path).totals[0].is_void
+    (total,) = imported_from(text, tmp_path).totals
+
+    assert (total.iops, total.read.mean_us) == (400_000, None)
+    assert total.has(import_caveats.IMPOSSIBLE_LATENCIES)
 
 
 def test_jobs_that_end_early_count_for_their_share_of_the_time(tmp_path):

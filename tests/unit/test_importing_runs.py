@@ -316,12 +316,15 @@ def test_sums_beyond_what_a_result_holds_are_not_stored(nvmetune, tmp_path):
     assert not (tmp_path / "r.json").exists()
 
 
-def test_trailing_blanks_take_no_more_memory_than_the_text():
-    text = '"1234" : 5,  \n' * 1_000_000
+@pytest.mark.parametrize(("note", "most_times_the_size"), [("", 2.5), ("\N{ROCKET}", 5.5)])
+def test_a_log_is_never_held_whole_as_it_was_saved(tmp_path, note, most_times_the_size):
+    log = tmp_path / "log"
+    log.write_text(note + '"1234" : 5,      \n' * 1_000_000)
     tracemalloc.start()
 
-    as_printed(text)
+    with open(log) as text:
+        as_printed(text)
 
     _, peak_bytes = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert peak_bytes < 2.5 * len(text)
+    assert peak_bytes < most_times_the_size * log.stat().st_size

@@ -126,7 +126,7 @@ def _entry(row: _Row, seconds: int, phase: int) -> ReportingEntry:
     bytes_s = mb_s * 1e6
     if iops and block_bytes:
         if not 0.9 * bytes_s <= (iops + 0.05) * block_bytes <= 1.1 * bytes_s + block_bytes:
-            entry.impossible = "the speed is not the requests a second times their size"
+            entry.impossible_rates = "the speed is not the requests a second times their size"
         # KDiskMark's MB/s are thousands of KiB a second, which is 2.3% too little.
         bytes_s = iops * block_bytes
     elif block_bytes:

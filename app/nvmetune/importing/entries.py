@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import IntEnum
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from nvmetune.errors import BadInput
 from nvmetune.results.histogram import FEWEST_BEYOND, PERCENTILES, SOLID_BEYOND, samples_beyond
+from nvmetune.results.import_caveats import impossible_figures
 from nvmetune.results.keys import Facet
 from nvmetune.results.model import Stats
 
@@ -61,12 +62,27 @@ class ReportingEntry:
     options: dict[str, str] | None = None
     #: The key of the study's point that it answers to, where there is one.
     key: dict[Facet, str] = field(default_factory=dict)
-    #: Why its figures cannot be true.
-    impossible: str = ""
+    #: Why its rates cannot be true.
+    impossible_rates: str = ""
+    #: Why its latencies could not be true, which it then lacks.
+    impossible_latencies: str = ""
     #: Whether it reports jobs with different loads as one.
     is_blend: bool = False
     #: Whether it made requests that the format has no figures for.
     lacks_trim: bool = False
+
+    def check_latencies(
+        self, stats: Stats, printed_us: Mapping[float, float], rounding_us: float
+    ) -> None:
+        """Takes impossible ones out of `stats`. Rates are counted apart from them, and stay."""
+        if how := impossible_figures(stats, printed_us, rounding_us):
+            self.impossible_latencies = self.impossible_latencies or how
+            stats.mean_us = stats.min_us = stats.max_us = None
+            stats.stddev_us = stats.submission_us = None
+            stats.percentiles_us = dict.fromkeys(stats.percentiles_us)
+            stats.thin = []
+            stats.histogram_ns = {}
+            stats.percentiles_of_completion = False
 
 
 @dataclass

@@ -13,7 +13,6 @@ from nvmetune.importing.entries import (
     words,
 )
 from nvmetune.results import histogram
-from nvmetune.results.import_caveats import impossible_figures
 from nvmetune.results.model import SYNC, TRANSFERS, Stats
 from nvmetune.units import MIB
 
@@ -156,8 +155,6 @@ def _add_direction(
     spread = total if total.get("percentile") or total.get("bins") else completion
     listed = {name: in_us(value) or 0 for name, value in (spread.get("percentile") or {}).items()}
     printed = {number(name): latency_us for name, latency_us in listed.items()}
-    rounding_us = 0.001 if in_ns else 1
-    entry.impossible = entry.impossible or impossible_figures(stats, printed, rounding_us) or ""
     bins = spread.get("bins") or {}
     # Before 2.99, and for a while after, the keys were places in a table and not latencies.
     if in_ns and not any(key.startswith("FIO_") for key in bins):
@@ -165,4 +162,5 @@ def _add_direction(
         counted = histogram.percentiles_ns(stats.histogram_ns).items()
         listed |= {name: ns / 1000 for name, ns in counted if ns and float(name) not in printed}
     set_percentiles(stats, listed.items(), of_completion=spread is completion)
+    entry.check_latencies(stats, printed, rounding_us=0.001 if in_ns else 1)
     entry.directions[direction] = stats

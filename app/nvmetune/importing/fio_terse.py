@@ -26,7 +26,6 @@ from nvmetune.importing.entries import (
     set_percentiles,
     words,
 )
-from nvmetune.results.import_caveats import impossible_figures
 from nvmetune.results.model import Stats
 
 _BEGINNING = re.compile(
@@ -288,6 +287,6 @@ def _add_direction(entry: ReportingEntry, direction: str, values: list[str], sta
     else:
         set_percentiles(stats, [], of_completion=False)
     printed = {number(name): latency_us for name, latency_us in listed}
-    entry.impossible = entry.impossible or impossible_figures(stats, printed, rounding_us=1) or ""
+    entry.check_latencies(stats, printed, rounding_us=1)
     entry.directions[direction] = stats
     entry.seconds = max(entry.seconds, runtime_ms / 1000)

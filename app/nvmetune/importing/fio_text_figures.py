@@ -4,7 +4,6 @@ import re
 from typing import NamedTuple
 
 from nvmetune.importing.entries import ReportingEntry, Unreadable, number, set_percentiles
-from nvmetune.results.import_caveats import impossible_figures
 from nvmetune.results.model import SYNC, Stats
 from nvmetune.units import MIB
 
@@ -99,7 +98,7 @@ def _set_latencies(
         rounding_us += unit_us
     set_percentiles(stats, listed, of_completion=kind == "clat")
     printed = {number(name): latency_us for name, latency_us in listed}
-    entry.impossible = entry.impossible or impossible_figures(stats, printed, rounding_us) or ""
+    entry.check_latencies(stats, printed, rounding_us)
 
 
 def _table(kind: str, part: str) -> re.Match[str] | None:

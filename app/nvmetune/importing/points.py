@@ -103,7 +103,9 @@ def _can_be_repeated(entry: ReportingEntry, run: Run) -> bool:
     """Reports of KDiskMark's kind name no drive, and two of them are usually of two."""
     if run.format is Format.DISK_MARK or run.is_in_notes:
         return False
-    return bool(entry.workload or entry.options) and not entry.is_blend and not entry.impossible
+    if entry.is_blend or entry.impossible_rates or entry.impossible_latencies:
+        return False
+    return bool(entry.workload or entry.options)
 
 
 def _identity(entry: ReportingEntry, run: Run) -> Hashable:
@@ -245,8 +247,10 @@ def _caveats(
         yield import_caveats.NO_TRIM_FIGURES()
     elif not figures:
         yield import_caveats.NO_IO()
-    if first.impossible:
-        yield import_caveats.IMPOSSIBLE_FIGURES(what=first.impossible)
+    if first.impossible_rates:
+        yield import_caveats.IMPOSSIBLE_FIGURES(what=first.impossible_rates)
+    if first.impossible_latencies:
+        yield import_caveats.IMPOSSIBLE_LATENCIES(what=first.impossible_latencies)
     if first.is_blend:
         yield import_caveats.UNLIKE_JOBS()
     if any(run.interrupted for run in runs):

@@ -3,7 +3,7 @@
 import html
 import json
 import re
-from collections.abc import Iterator
+from typing import TextIO
 
 from nvmetune.importing.entries import line_start
 
@@ -35,18 +35,13 @@ _LINE_BEGINNINGS = [
 _PART_OF_PREFIX = re.compile(r"\d+|\s+|.")
 
 
-def as_printed(content: str) -> str:
+def as_printed(text: TextIO) -> str:
     """Its lines keep no blanks at either end."""
     prefixes: set[str] = set()
-    return "".join([_tidied(piece, prefixes) for piece in _pieces(content)])
-
-
-def _pieces(content: str) -> Iterator[str]:
-    start = 0
-    while start < len(content):
-        end = content.find("\n", start + _PIECE_CHARACTERS) + 1 or len(content)
-        yield content[start:end]
-        start = end
+    pieces = []
+    while piece := text.read(_PIECE_CHARACTERS):
+        pieces.append(_tidied(piece + text.readline(), prefixes))
+    return "".join(pieces)
 
 
 def _tidied(text: str, prefixes: set[str]) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple, NoReturn
 
 from nvmetune.errors import BadInput
-from nvmetune.files import UnusableFile, read_user_text, shown_path
+from nvmetune.files import UnusableFile, open_user_text, shown_path
 from nvmetune.importing import disk_mark, fio_json, fio_terse, fio_text, spdk_text
 from nvmetune.importing.entries import Format, Report, Run, Unreadable, check_count, line_number
 from nvmetune.importing.printed import as_printed
@@ -47,8 +47,8 @@ class ReadFile(NamedTuple):
 def read_file(path: str) -> ReadFile:
     shown = shown_path(path)
     try:
-        content = as_printed(read_user_text(path, LARGEST_BYTES, errors="replace"))
-        content = fio_json.repaired(content)
+        with open_user_text(path, LARGEST_BYTES, errors="replace") as text:
+            content = fio_json.repaired(as_printed(text))
         chains = _chains(content)
         if not chains:
             _refuse(path, content)

@@ -1,5 +1,6 @@
 """The tables that SPDK's perf and bdevperf print. Their totals repeat their rows."""
 
+import io
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -19,7 +20,6 @@ from nvmetune.importing.entries import (
 )
 from nvmetune.importing.printed import as_printed
 from nvmetune.results import histogram
-from nvmetune.results.import_caveats import impossible_figures
 from nvmetune.results.model import Stats
 
 MARKS = (
@@ -62,7 +62,7 @@ class _Table(NamedTuple):
 
 def read(output: str) -> Run:
     """Of what one start of either program printed."""
-    chains = list(reports(as_printed(output)))
+    chains = list(reports(as_printed(io.StringIO(output))))
     if not chains:
         raise Unreadable(NO_IO)
     return chains[-1][-1].read()
@@ -242,4 +242,4 @@ def _add_latencies(entry: ReportingEntry, stats: Stats, spread: str, buckets: st
     set_percentiles(stats, listed, of_completion=False)
     stats.samples = samples
     printed = {number(name): latency_us for name, latency_us in listed}
-    entry.impossible = impossible_figures(stats, printed, rounding_us=0.01) or ""
+    entry.check_latencies(stats, printed, rounding_us=0.01)

@@ -25,7 +25,8 @@ def total_of(entries: Sequence[ReportingEntry]) -> ReportingEntry:
         jobs=sum(entry.jobs for entry in busy),
         iodepth=_shared((entry.iodepth for entry in busy), 0),
         devices=list(dict.fromkeys(device for entry in busy for device in entry.devices)),
-        impossible=next((entry.impossible for entry in busy if entry.impossible), ""),
+        impossible_rates=max(entry.impossible_rates for entry in busy),
+        impossible_latencies=max(entry.impossible_latencies for entry in busy),
     )
     if all(entry.cpu_percent is not None for entry in busy):
         total.cpu_percent = sum(entry.cpu_percent or 0 for entry in busy)

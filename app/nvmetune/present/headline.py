@@ -13,6 +13,7 @@ from nvmetune.results import caveats, judging, metrics
 from nvmetune.results.ceilings import has_large_blocks
 from nvmetune.results.curves import ends_a_rising_curve, is_knee
 from nvmetune.results.histogram import PERCENTILES
+from nvmetune.results.import_caveats import IMPOSSIBLE_LATENCIES
 from nvmetune.results.keys import Facet, Layout
 from nvmetune.results.model import SYNC, Drop, Point, Result, Stats, Verdict
 from nvmetune.results.offer import Offer, OfferedChange
@@ -21,6 +22,7 @@ from nvmetune.units import count, format_latency, format_number, format_size, jo
 from nvmetune_core.fio.workloads import WORKLOADS
 
 _MOST_FIGURES = 4
+_TOLD_WITH_THE_ANSWER = (caveats.VIRTUAL_MACHINE.id, IMPOSSIBLE_LATENCIES.id)
 _PLURALS = {"read": "reads", "write": "writes", "trim": "trims", SYNC: "flushes"}
 
 
@@ -169,7 +171,7 @@ def _reservations(result: Result, sound_points: list[Point]) -> list[str]:
         caveat.text
         for point in sound_points
         for caveat in point.caveats
-        if caveat.id == caveats.VIRTUAL_MACHINE.id
+        if caveat.id in _TOLD_WITH_THE_ANSWER
     )
     for point in sound_points:
         if how := contradiction(point):
@@ -205,7 +207,7 @@ def _drop_figures(drop: Drop) -> list[Figure]:
 
 def _lightest(points: list[Point]) -> Point | None:
     """The one whose latencies are quoted."""
-    possible = (point for point in points if not contradiction(point))
+    possible = [p for p in points if not contradiction(p) and not p.has(IMPOSSIBLE_LATENCIES)]
     return min(possible, key=lambda point: (point.depth, point.mean_us), default=None)
 
 

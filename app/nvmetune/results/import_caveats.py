@@ -41,6 +41,9 @@ RUNS_FAR_APART = qualifying(
     "Its runs reached from {least} to {most} requests a second, so something changed between them.",
 )
 IMPOSSIBLE_FIGURES = voiding("impossible-figures", "These figures cannot be true: {what}.")
+IMPOSSIBLE_LATENCIES = qualifying(
+    "impossible-latencies", "Latencies that cannot be true are left out: {what}."
+)
 
 
 def impossible_figures(

@@ -16,7 +16,7 @@ def void_reasons(points: Iterable[Point]) -> list[str]:
 
 
 def contradiction(point: Point) -> str | None:
-    """How its latencies contradict each other. An import of this release is void for that."""
+    """How its latencies contradict each other. An import of this release has none such."""
     for stats in point.directions.values():
         shown = {float(name): us for name in PERCENTILES if (us := stats.percentiles_us.get(name))}
         if how := impossible_figures(stats, shown):
