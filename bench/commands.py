@@ -14,7 +14,7 @@ from nvmetune.measure.backends.paging.program import own_cost_ns
 from nvmetune.results import store
 
 _WATCHED_S = 10
-_RAMP_S = 1
+_RAMP_SHARE = 0.2
 
 
 def check(folder: Path) -> Iterator[Row]:
@@ -40,10 +40,11 @@ def sweep(folder: Path) -> Iterator[Row]:
     path = folder / "sweep.json"
     wall_s = cost_of([*NVMETUNE, "run", "sweep", "--target", folder, "-o", path], folder).seconds
     result = store.load(str(path))
-    loaded_s = sum((point.seconds or 0) + _RAMP_S for point in result.points)
+    loaded_s = sum(point.runs * (point.seconds or 0) * (1 + _RAMP_SHARE) for point in result.points)
+    ended_s = max(point.timeline[-1].at_s for point in result.points)
     for what, spent_s in (
         ("The default sweep, against its measured and ramp seconds", wall_s),
-        ("The same, once the scratch file is written", result.points[-1].timeline[-1].at_s),
+        ("The same, once the scratch file is written", ended_s),
     ):
         yield Row(what, "1.1×", f"{spent_s / loaded_s:.2f}×", spent_s / loaded_s <= 1.1)
     result.points = [replace(result.points[n % 8], label=f"Point {n}", x=n + 1) for n in range(100)]
