@@ -10,6 +10,7 @@ from nvmetune.machine.counters import COUNTERS
 from nvmetune.machine.summary import DriveSummary, MachineSummary
 from nvmetune.machine.target_summary import TargetKind, TargetSummary
 from nvmetune.outputs import NEWEST_RESULT_FORMAT
+from nvmetune.results.answer import Answer
 from nvmetune.results.caveats import RATE_NOT_MET, Caveat, CaveatKind
 from nvmetune.results.conditions import Conditions
 from nvmetune.results.keys import Axis, Facet, Layout
@@ -356,6 +357,8 @@ class Result(Struct):
     private_names: dict[str, str] = {}
     #: Of an import: the sum of each run in which several entries ran together.
     totals: list[Point] = []
+    #: Why the drive is as fast as it is.
+    answer: Answer | None = None
 
     @property
     def least_format(self) -> int:
