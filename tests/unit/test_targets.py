@@ -263,7 +263,6 @@ def test_an_export_for_a_folder_goes_only_to_its_drive(nvmetune, machine):
         ("nvme9", True, "has no drive 'nvme9'"),
         ("", True, "has no drive ''"),
         ("/dev/nvme9n1", True, "not a whole NVMe drive"),
-        ("/dev/nvme1n1p1", True, "not a whole NVMe drive"),
         ("/dev/mapper/root", True, "not a whole NVMe drive"),
         ("/no/such/folder", False, "Give an existing folder"),
         (__file__, False, "is not a folder"),

@@ -1,4 +1,4 @@
-"""A folder or a whole drive, with all that lies beneath it. Rules and studies share it."""
+"""A folder, a whole drive or a device on drives, with all that lies beneath it."""
 
 import os
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from nvmetune.units import MIB
 from nvmetune_core.errors import Refused
 from nvmetune_core.machine.blocks import Block, Mount
 from nvmetune_core.machine.drives import Route
+from nvmetune_core.subjects import Subject
 
 SPDK_NULL = "spdk:null"
 
@@ -41,10 +42,21 @@ class Target:
     fixed_limit_mb_s: int | None = None
     #: For a folder whose data stays in RAM, the layer that keeps it there.
     memory: str | None = None
+    #: What names a partition, a volume or an array across restarts.
+    identity: str = ""
 
     @property
     def is_drive(self) -> bool:
         return self.kind is TargetKind.DRIVE
+
+    @property
+    def is_block(self) -> bool:
+        return self.kind is TargetKind.BLOCK
+
+    @property
+    def is_device(self) -> bool:
+        """Whether a load reaches it through the helper, with no file system between."""
+        return self.is_drive or self.is_block
 
     @property
     def is_folder(self) -> bool:
@@ -52,8 +64,8 @@ class Target:
 
     @property
     def is_storage(self) -> bool:
-        """Whether it is a folder or a drive of this machine."""
-        return self.is_drive or self.is_folder
+        """Whether it is a folder or a device of this machine."""
+        return self.is_device or self.is_folder
 
     @property
     def disks(self) -> list[Block]:
@@ -93,16 +105,33 @@ class Target:
 
     @property
     def wwid(self) -> str:
-        return self.routes[0].namespace.wwid or ""
+        """A block's is its own, so that nothing meant for it can reach the drive beneath."""
+        return self.identity if self.is_block else self.routes[0].namespace.wwid or ""
+
+    @property
+    def subject(self) -> Subject:
+        """A device, as the helper knows it under a lease."""
+        if self.is_block or self.layer:
+            return Subject.block(self.stack[0].name)
+        return Subject.drive(self.wwid)
 
     @property
     def name(self) -> str:
         if self.joined:
             return ", ".join(member.name for member in self.joined)
+        if self.is_block:
+            return self.stack[0].name
         return self.routes[0].namespace.name if self.is_drive else shown_path(self.path)
 
     def check_writable(self) -> None:
         """For writes straight to a drive. A folder is tried with a scratch file."""
+        if self.is_block:
+            block = self.stack[0]
+            raise Refused(
+                f"nvmetune only reads the {block.kind.words} {block.label}: writing to it would "
+                "destroy what it holds. Choose a study that only reads, or the workload randread. "
+                "For writes, measure a folder on it."
+            )
         if self.is_drive:
             check_writable(self.routes)
 
@@ -115,7 +144,9 @@ class Target:
             drives=[placed.drive.name for placed in self.drives],
             model=", ".join(filter(None, models)) or None,
             file_system=self.mount.file_system if self.mount else None,
-            wwid=self.wwid if self.is_drive else None,
+            wwid=self.wwid if self.is_device else None,
+            block_kind=self.stack[0].kind if self.is_block else None,
+            volume_name=self.stack[0].mapper_name if self.is_block else None,
         )
 
 
@@ -123,8 +154,11 @@ def join(targets: Sequence[Target]) -> Target:
     first = targets[0]
     if len(targets) == 1:
         return first
-    if len({target.is_drive for target in targets}) > 1:
-        raise BadInput("One job cannot mix folders and whole drives. Give only one kind.")
+    if len({target.kind for target in targets}) > 1:
+        raise BadInput(
+            "One job cannot mix folders and whole drives, or either with partitions and volumes. "
+            "Give only one kind."
+        )
     return Target(
         path=first.path,
         span_bytes=min(target.span_bytes for target in targets) // MIB * MIB,

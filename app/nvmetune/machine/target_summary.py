@@ -4,13 +4,16 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from nvmetune.units import format_size
+from nvmetune.units import format_size, join_words
 from nvmetune_core.ids import Id
+from nvmetune_core.machine.blocks import BlockKind
 
 
 class TargetKind(Id):
     FOLDER = "folder"
     DRIVE = "drive"
+    #: A partition, a volume or an array. It is only read.
+    BLOCK = "block"
     #: SPDK's null device.
     NULL = "null"
     #: All that a network study's target exports.
@@ -27,12 +30,18 @@ class TargetSummary(Struct):
     drives: list[str] = []
     model: str | None = None
     file_system: str | None = None
+    #: A drive's WWID, or what names a block across restarts.
     wwid: str | None = None
     #: At the start of the study.
     preconditioning: str = ""
+    block_kind: BlockKind | None = None
+    #: A block's name with the device mapper.
+    volume_name: str | None = None
 
     @property
     def title(self) -> str:
+        if self.block_kind:
+            return f"{self.path} on {self.model}" if self.model else self.path
         return self.model or (
             f"The folder {self.path}" if self.kind is TargetKind.FOLDER else self.path
         )
@@ -43,6 +52,10 @@ class TargetSummary(Struct):
             return "SPDK's null device, which touches no drive"
         if self.kind in (TargetKind.FABRIC, TargetKind.MEMORY):
             return self.path
+        if self.block_kind:
+            name = f"{self.volume_name}, {self.path}" if self.volume_name else self.path
+            beneath = f", on {join_words(self.drives)}" if self.drives else ""
+            return f"The {self.block_kind.words} {name} ({format_size(self.span_bytes)}){beneath}"
         if self.kind is TargetKind.DRIVE:
             return f"The whole drive {self.path} ({format_size(self.span_bytes)})"
         place = self.path + (f" ({self.file_system})" if self.file_system else "")

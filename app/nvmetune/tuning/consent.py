@@ -77,7 +77,7 @@ def poll_at_once(host: Host, name: str, ask: AskSerial) -> None:
     machine = host.machine()
     target = find_target(host.system, machine, name, None)
     if not target.is_drive:
-        raise BadInput(f"{target.name} is a folder. Give a drive, such as /dev/nvme0n1.")
+        raise BadInput(f"{target.name} is not a whole drive. Give one, such as /dev/nvme0n1.")
     with host.helper() as helper:
         helper.acquire_lease([DriveRequest(target.wwid, target.name, Access.REBIND)], [])
         confirm_drive(helper, target.wwid, contents_of(target, Access.REBIND), ask)

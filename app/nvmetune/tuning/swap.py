@@ -72,5 +72,5 @@ def make_swap(
 
 def _drive(host: Host, machine: Machine, name: str) -> Target:
     if not (target := find_target(host.system, machine, name, None)).is_drive:
-        raise BadInput(f"{target.name} is not a drive. Give one, such as /dev/nvme0n1.")
+        raise BadInput(f"{target.name} is not a whole drive. Give one, such as /dev/nvme0n1.")
     return target

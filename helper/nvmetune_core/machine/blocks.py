@@ -184,6 +184,9 @@ class BlockGraph:
     def partitions(self, name: str) -> list[Block]:
         return [b for b in self._neighbours(name, self._above) if b.kind is BlockKind.PARTITION]
 
+    def directly_below(self, name: str) -> list[Block]:
+        return self._neighbours(name, self._below)
+
     def stack_above(self, name: str) -> list[Block]:
         """The device and all that is built on it."""
         return self._walk(name, self._above)

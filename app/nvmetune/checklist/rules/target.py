@@ -18,8 +18,9 @@ _NO_MOUNT = Outcome(UNKNOWN, None, "The mount that holds this folder cannot be s
 
 
 def _without_a_file_system(target: Target) -> Outcome | None:
-    if target.is_drive:
-        return Outcome(NOT_APPLICABLE, "a whole drive, with no file system in the path")
+    if target.is_device:
+        what = "a whole drive" if target.is_drive else "a block device"
+        return Outcome(NOT_APPLICABLE, f"{what}, with no file system in the path")
     return None if target.mount else _NO_MOUNT
 
 
