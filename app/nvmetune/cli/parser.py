@@ -137,6 +137,20 @@ def build_parser(with_run_options: bool = True) -> argparse.ArgumentParser:
     compare = command("compare", "reporting.compare", "judge one result against another")
     compare.add_argument("before", metavar="BEFORE.json")
     compare.add_argument("after", metavar="AFTER.json")
+    compare.add_argument("--strict", action="store_true", help="exit with 1 if anything is worse")
+    results = command("results", "library.results", "list stored results, or show or name one")
+    results.add_argument("result", metavar="RESULT.json", nargs="?", help="show this one")
+    results.add_argument(
+        "--drive", metavar="D", action="append", default=[], help="only those of this drive"
+    )
+    results.add_argument("--study", metavar="S", help="only those of this study, or `import`")
+    for sub in (results, imports):
+        sub.add_argument("--name", help="a name for the result, which lists and reports show")
+        sub.add_argument("--note", help="a note to keep with the result")
+    for sub in (results, imports, report):
+        sub.add_argument(
+            "--limit", action="append", default=[], help="such as 'read.iops >= 50k'; may repeat"
+        )
     keep = command("keep", "keeping.keep", "apply the settings that a result offers", json=False)
     keep.add_argument("result", metavar="RESULT.json")
     for sub in (apply, keep):

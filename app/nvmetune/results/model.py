@@ -11,6 +11,7 @@ from nvmetune.machine.summary import DriveSummary, MachineSummary
 from nvmetune.machine.target_summary import TargetKind, TargetSummary
 from nvmetune.outputs import NEWEST_RESULT_FORMAT
 from nvmetune.results.answer import Answer
+from nvmetune.results.baseline import Baseline
 from nvmetune.results.caveats import RATE_NOT_MET, Caveat, CaveatKind
 from nvmetune.results.conditions import Conditions
 from nvmetune.results.keys import Axis, Facet, Layout
@@ -48,6 +49,8 @@ class Stats(Struct):
     submission_us: Amount | None = None
     #: In an imported run, they and the histogram may leave out submission.
     percentiles_of_completion: bool = False
+    #: On a load curve: the most that p99 can be, with the wait behind slow answers.
+    p99_with_wait_us: Amount | None = None
 
     @property
     def mb_s(self) -> float:
@@ -239,6 +242,12 @@ class Verdict(Struct):
     runs: Count = 0
 
 
+class EtcdCheck(Id):
+    PASSED = "passed"
+    FAILED = "failed"
+    UNDECIDED = "undecided"
+
+
 class LimitCheck(Struct):
     label: str
     limit: str
@@ -355,14 +364,25 @@ class Result(Struct):
     imported_files: list[ImportedFile] = []
     #: Names in its labels and sentences that reports hide, each with what it names.
     private_names: dict[str, str] = {}
-    #: Of an import: the sum of each run in which several entries ran together.
+    #: Of an import or a job file: the sum of each run in which several entries ran together.
     totals: list[Point] = []
+    #: The user's own words for it.
+    name: str = ""
+    note: str = ""
+    #: Of `fsync`, where etcd's own load gave sound figures.
+    etcd_check: EtcdCheck | None = None
+    #: Of `load-curve`: the highest offered rate that kept its p99, if any did.
+    highest_rate_iops: Count | None = None
     #: Why the drive is as fast as it is.
     answer: Answer | None = None
+    #: What earlier results measured of the same drive. None where the library was not asked.
+    baselines: list[Baseline] | None = None
 
     @property
     def least_format(self) -> int:
-        """Readers of format 1 would miss flushes, and take an offered rate for the drive's best."""
+        """Readers of format 1 miss flushes and volumes, and take an offered rate for the best."""
+        if any(target.kind is TargetKind.BLOCK for target in self.targets):
+            return NEWEST_RESULT_FORMAT
         has_flushes = any(point.sync for point in self.points)
         has_rate = any(point.offered_iops for point in self.points)
         # They explain no import, and make the same points of its files by themselves.
@@ -409,7 +429,7 @@ class Result(Struct):
     @property
     def caption(self) -> str:
         subject = ", ".join(target.title for target in self.targets)
-        words = [self.start_to_the_minute, self.title or self.study, subject]
+        words = [self.name, self.start_to_the_minute, self.title or self.study, subject]
         if not self.complete:
             words.append("not finished")
         return " · ".join(filter(None, words))

@@ -34,6 +34,7 @@ _DROPPED: dict[str, Any] = {
     "destination": None,
     "serial": None,
     "wwid": None,
+    "volume_name": None,
     "awaits_end_of_boot": None,
     "request": {},
     "exported": [],
@@ -213,6 +214,7 @@ def _names(result: Result) -> Iterator[tuple[str | None, str]]:
     yield result.address, "address"
     for target in result.targets:
         yield target.wwid, "id"
+        yield target.volume_name, "volume"
     for end in result.ends:
         for wwid in end.exported:
             yield wwid, "id"

@@ -16,7 +16,7 @@ _COLUMNS = (
     *(f"p{name}_us" for name in PERCENTILES),
     *("thin_percentiles", "cpu_percent", "warnings", "submission_us"),
     *("verdict", "verdict_metric", "change_percent", "interval_low", "interval_high", "limits_met"),
-    *("caveats", "offered_iops", "void", "is_total"),
+    *("caveats", "offered_iops", "void", "is_total", "name", "note"),
 )
 _Cells = dict[str, object]
 
@@ -40,6 +40,8 @@ def _of_point(result: Result, point: Point) -> _Cells:
     return {
         "study": result.study,
         "started": result.started,
+        "name": result.name,
+        "note": result.note,
         "target": "; ".join(target.path for target in result.targets),
         "label": point.label,
         "workload": point.workload,
