@@ -34,6 +34,10 @@ def conditioning_file() -> str:
     return os.path.join(_base("XDG_DATA_HOME", ".local/share"), "preconditioning.json")
 
 
+def schedulers_file() -> str:
+    return os.path.join(_base("XDG_DATA_HOME", ".local/share"), "schedulers.json")
+
+
 def cache_home() -> str:
     return os.path.realpath(os.path.dirname(_base("XDG_CACHE_HOME", ".cache")))
 

@@ -54,6 +54,7 @@ class Axis(Id):
     WORKERS = "Workers"
     OFFERED_RATE = "Offered requests a second"
     PAUSE = "Pause, ms"
+    WRITERS_BESIDE = "Writers beside it"
 
     @classmethod
     def _missing_(cls, value: object) -> "Axis":
