@@ -4,7 +4,7 @@ from msgspec import Struct, field
 
 from nvmetune.machine import obstacles
 from nvmetune.machine.attachment import Attachment, BridgeRole
-from nvmetune.machine.links import HopKind, Link, LinkState, describe_rate
+from nvmetune.machine.links import HopKind, Link, LinkState, bottleneck, describe_rate, usable_mb_s
 from nvmetune.machine.network import CardSummary, Transport, advise, summarise_card
 from nvmetune.machine.snapshot import Machine, PlacedDrive
 from nvmetune.units import count, format_size
@@ -152,6 +152,8 @@ class DriveSummary(Struct):
     #: The kernel's word for the controller's state.
     state: str | None = None
     problem: Problem | None = None
+    #: What a shared uplink carries, where that is less than the drive's own link does.
+    narrow_uplink_mb_s: int | None = None
 
     @property
     def name(self) -> str:
@@ -314,6 +316,7 @@ def _drive(machine: Machine, system: System, placed: PlacedDrive) -> DriveSummar
         if role is BridgeRole.VMD
     ]
     path += [Hop(u.key, u.kind, u.rate and describe_rate(u.rate)) for u in placed.uplinks]
+    narrowest = bottleneck(placed.link, placed.uplinks)
     return DriveSummary(
         controller=drive.controller,
         pci_address=drive.pci and drive.pci.address,
@@ -332,6 +335,7 @@ def _drive(machine: Machine, system: System, placed: PlacedDrive) -> DriveSummar
         namespaces=[_namespace(machine, system, route) for route in placed.routes],
         state=drive.state,
         problem=_problem(placed.obstacle),
+        narrow_uplink_mb_s=usable_mb_s(narrowest.rate) if narrowest and narrowest.rate else None,
     )
 
 

@@ -274,7 +274,7 @@ _ALL = (
     Tunable(
         "scheduler",
         "I/O scheduler",
-        {"none", "mq-deadline"},
+        {"none", "mq-deadline", "kyber", "bfq"},
         _scheduler,
         scope=Scope.DRIVE,
         reset_by_rebind="queue/scheduler",
