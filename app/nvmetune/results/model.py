@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from nvmetune.checklist.finding import Finding
 from nvmetune.machine.counters import COUNTERS
+from nvmetune.machine.look.model import Look
 from nvmetune.machine.summary import DriveSummary, MachineSummary
 from nvmetune.machine.target_summary import TargetKind, TargetSummary
 from nvmetune.outputs import NEWEST_RESULT_FORMAT
@@ -375,6 +376,8 @@ class Result(Struct):
     highest_rate_iops: Count | None = None
     #: Why the drive is as fast as it is.
     answer: Answer | None = None
+    #: What was looked up about its target, from which the causes judge.
+    look: Look | None = None
     #: What earlier results measured of the same drive. None where the library was not asked.
     baselines: list[Baseline] | None = None
 

@@ -18,6 +18,7 @@ from nvmetune.machine.target_summary import TargetKind, TargetSummary
 from nvmetune.present.report import vendor
 from nvmetune.present.report.measured_drives import without_other_drives
 from nvmetune.present.report.stand_ins import StandIns
+from nvmetune.results.answer import Answer
 from nvmetune.results.caveats import Caveat
 from nvmetune.results.conditions import Conditions
 from nvmetune.results.keys import Facet, Layout, label_of
@@ -40,12 +41,14 @@ _DROPPED: dict[str, Any] = {
     "exported": [],
     "mounts": [],
     "private_names": {},
+    "look": None,
 }
 #: Fields that decide a verdict or a diagnosis, and versions, which can look like addresses.
 _CODES = {
     *("study", "kind", "engine", "engines", "workload", "metric", "verdict", "profile"),
     *("id", "tunable", "status", "state", "attachment", "roles", "file_system"),
     *("release", "version", "bios", "firmware", "program", "tool"),
+    *("certainty", "fix", "ruled_out"),
 }
 #: What nvmetune words by itself. Any other field, such as a new one, counts as quoting others.
 _OWN_FIELDS = {
@@ -58,7 +61,7 @@ _OWN_FIELDS = {
     "limits",
     "offer",
 }
-_OWN_PARTS = (Point, Verdict, Finding, ChangeLine, MachineSummary, TargetSummary)
+_OWN_PARTS = (Point, Verdict, Finding, ChangeLine, MachineSummary, TargetSummary, Answer)
 
 _HOME = re.compile(r"(?:/var|/usr)?/home/([^/]+)|(?:/run)?/media/([^/]+)/")
 
