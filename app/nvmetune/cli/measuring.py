@@ -13,6 +13,7 @@ from nvmetune.cli import dry_run, exits, keeping, views
 from nvmetune.cli.confirmation import serial_asker
 from nvmetune.cli.detaching import LetGo, fork_off
 from nvmetune.cli.progress import progress_bar
+from nvmetune.cli.reporting import status_by_limits
 from nvmetune.cli.run_parser import given_options, request_from
 from nvmetune.cli.running import Phase, Registration, statuses, stop_study
 from nvmetune.cli.streams import agrees, can_ask, print_json, tell
@@ -139,7 +140,7 @@ def _run_and_report(arguments: Namespace, schedule: Schedule, let_go: LetGo | No
     if ending.stopped:
         return _tell_it_stopped(ending)
     _tell_what_is_next(context, result, shell_word(ending.paths[0]))
-    return exits.DONE if all(check.passed for check in result.limits) else exits.SOMETHING_TO_FIX
+    return status_by_limits(result)
 
 
 @contextlib.contextmanager

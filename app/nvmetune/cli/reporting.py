@@ -9,15 +9,21 @@ from nvmetune.errors import BadInput
 from nvmetune.host import Host
 from nvmetune.importing.files import import_files
 from nvmetune.present.report.export import format_of, write_report
-from nvmetune.results import claims, comparing, store
+from nvmetune.results import claims, comparing, limits, naming, store
 from nvmetune.results.keeper import keep_import
+from nvmetune.results.model import Result, VerdictKind
 
 
 def report(options: Namespace, _: Host) -> int:
     kind = format_of(options.output)
     outputs.check_apart([options.output], options.results)
+    wanted = limits.parse_limits(options.limit)
+    results = [store.load(path) for path in options.results]
+    if wanted:
+        for result in results:
+            limits.judge_stored(result, wanted)
     archive = write_report(
-        [store.load(path) for path in options.results],
+        results,
         options.output,
         kind,
         identify=options.identify,
@@ -28,7 +34,15 @@ def report(options: Namespace, _: Host) -> int:
         tell(f"The report is in {options.output}, and the raw output in {archive}")
     else:
         tell(f"The report is in {options.output}")
-    return exits.DONE
+    if not wanted:
+        return exits.DONE
+    for path, result in zip(options.results, results, strict=True):
+        tell(f"{path}: {limits.outcome(result)}")
+    return max(map(status_by_limits, results))
+
+
+def status_by_limits(result: Result) -> int:
+    return exits.DONE if all(check.passed for check in result.limits) else exits.SOMETHING_TO_FIX
 
 
 def import_results(options: Namespace, _: Host) -> int:
@@ -36,7 +50,13 @@ def import_results(options: Namespace, _: Host) -> int:
         claims.refuse_if_claimed(options.output)
         outputs.check_apart([options.output], options.files)
         outputs.check_output(options.output, outputs.RESULT, options.force)
+    wanted = limits.parse_limits(options.limit)
+    name = naming.read_name(options.name or "")
+    note = naming.read_note(options.note or "")
     result = import_files(options.files)
+    result.name = name
+    result.note = note
+    limits.judge_stored(result, wanted)
     keeper = keep_import(result, options.output, options.force)
     if options.json:
         print_json(result)
@@ -45,7 +65,7 @@ def import_results(options: Namespace, _: Host) -> int:
     if keeper.error and options.output:
         raise keeper.error
     tell(f"The result is in {keeper.paths[0]}" if keeper.paths else str(keeper.error))
-    return exits.DONE
+    return status_by_limits(result)
 
 
 def compare(options: Namespace, _: Host) -> int:
@@ -60,4 +80,5 @@ def compare(options: Namespace, _: Host) -> int:
         print_json(comparison)
     else:
         views.show_comparison(comparison, (before, after))
-    return exits.DONE
+    is_worse = any(each.verdict is VerdictKind.WORSE for each in comparison.verdicts)
+    return exits.SOMETHING_TO_FIX if options.strict and is_worse else exits.DONE

@@ -8,7 +8,7 @@ import time
 from nvmetune import folders, outputs
 from nvmetune.errors import BadInput
 from nvmetune.files import shell_word, shown_path
-from nvmetune.results import claims, store, updates
+from nvmetune.results import claims, library, store, updates
 from nvmetune.results.model import Result
 from nvmetune.units import count
 from nvmetune_core.durable import replace_file
@@ -113,12 +113,13 @@ def _write_over_the_ending(descriptor: int, size_bytes: int, line: bytes, synced
 class ResultKeeper:
     """One place's failure spares the other. The save of a result that has ended is the last."""
 
-    def __init__(self, study: str, output: str | None, force: bool = False) -> None:
-        stamp = f"{time.strftime('%Y-%m-%d-%H%M%S')}-{study}-{os.urandom(2).hex()}"
-        library = folders.results_folder()
+    def __init__(
+        self, study: str, output: str | None, force: bool = False, resumes: Result | None = None
+    ) -> None:
+        folder = os.path.realpath(folders.results_folder())
         self._copies = [_Copy(output, force)] if output else []
-        if not output or os.path.dirname(os.path.realpath(output)) != os.path.realpath(library):
-            self._copies.append(_Copy(f"{library}/{stamp}.json", force=False))
+        if not output or os.path.dirname(os.path.realpath(output)) != folder:
+            self._copies.append(_Copy(_place_in_library(study, resumes), force=False))
         self._is_named = bool(output)
         self._is_refused = False
         self._rewritten_bytes = 0
@@ -198,6 +199,14 @@ class ResultKeeper:
             _holdings(each, runs) for each in self._copies if each.problem and each.has_saved
         ]
         return Failed(" ".join(sentences))
+
+
+def _place_in_library(study: str, resumes: Result | None) -> str:
+    """A study that goes on replaces what the library has of its first part."""
+    if resumes and (earlier := library.copies_of(resumes)):
+        return earlier[0]
+    stamp = f"{time.strftime('%Y-%m-%d-%H%M%S')}-{study}-{os.urandom(2).hex()}"
+    return f"{folders.results_folder()}/{stamp}.json"
 
 
 def _runs_in(result: Result) -> int:

@@ -3,19 +3,23 @@
 import contextlib
 import logging
 import os
+from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 import msgspec
 
 from nvmetune import folders, outputs
 from nvmetune.errors import BadInput
 from nvmetune.files import read_user_json, shown_path
+from nvmetune.machine.summary import DriveSummary
 from nvmetune.machine.target_summary import TargetSummary
 from nvmetune.results import store
 from nvmetune.results.model import Result
 from nvmetune_core import __version__
 from nvmetune_core.durable import replace_file
 
+_INDEX_FORMAT = 2
 _LARGEST_INDEX_BYTES = 100_000_000
 _log = logging.getLogger(__name__)
 
@@ -27,8 +31,14 @@ class Summary(msgspec.Struct):
     started: str = ""
     complete: bool = False
     caption: str = ""
+    name: str = ""
+    note: str = ""
+    #: Of the drives that it measured, also through a folder. Their names move between boots.
     drives: list[str] = []
+    models: list[str] = []
+    serials: list[str] = []
     wwids: list[str] = []
+    targets: list[str] = []
     #: Why it cannot be opened.
     problem: str | None = None
 
@@ -36,6 +46,20 @@ class Summary(msgspec.Struct):
 class Entry(msgspec.Struct):
     path: str
     summary: Summary
+
+
+class _Namespace(msgspec.Struct):
+    wwid: str | None = None
+
+
+class _Drive(msgspec.Struct):
+    controller: str | None = None
+    serial: str | None = None
+    namespaces: list[_Namespace] = []
+
+
+class _Machine(msgspec.Struct):
+    drives: list[_Drive] = []
 
 
 class _Outline(msgspec.Struct):
@@ -47,10 +71,20 @@ class _Outline(msgspec.Struct):
     points: list[msgspec.Raw]
     title: str = ""
     started: str = ""
+    name: str = ""
+    note: str = ""
     targets: list[TargetSummary] = []
+    machine: _Machine | None = None
+
+
+class _Stamp(NamedTuple):
+    #: Copying can keep a file's time of modification, but not its time of change.
+    key: str
+    modified_ns: int
 
 
 class _Index(msgspec.Struct):
+    format: int = 1
     #: Another release may open other files, or word a caption otherwise.
     release: str = __version__
     #: By each file's name, size and times.
@@ -58,13 +92,26 @@ class _Index(msgspec.Struct):
 
 
 def summary_of(result: Result) -> Summary:
+    return _summary(result, result.machine.drives if result.machine else [])
+
+
+def _summary(result: Result, every_drive: Sequence[DriveSummary | _Drive]) -> Summary:
+    names = list(dict.fromkeys(result.measured_drives))
+    drives = [drive for drive in every_drive if drive.controller in names]
+    wwids = [target.wwid for target in result.targets]
+    wwids += [namespace.wwid for drive in drives for namespace in drive.namespaces]
     return Summary(
         study=result.study,
         started=result.started,
         complete=result.complete,
         caption=result.caption,
-        drives=result.measured_drives,
-        wwids=[target.wwid for target in result.targets if target.wwid],
+        name=result.name,
+        note=result.note,
+        drives=names,
+        models=[target.model for target in result.targets if target.model],
+        serials=[drive.serial for drive in drives if drive.serial],
+        wwids=list(dict.fromkeys(filter(None, wwids))),
+        targets=[target.path for target in result.targets],
     )
 
 
@@ -72,14 +119,46 @@ def entries() -> list[Entry]:
     """The newest first. Only files that are new or changed since the last listing are read."""
     known = _read_index().summaries
     summaries = {}
-    found = []
+    aged = []
     for path in _paths():
         stamp = _stamp(path)
-        summaries[stamp] = known.get(stamp) or _read_summary(path)
-        found.append(Entry(path, summaries[stamp]))
+        summary = summaries[stamp.key] = known.get(stamp.key) or _read_summary(path)
+        aged.append((_age(summary, stamp), Entry(path, summary)))
     if summaries != known:
-        _write_index(_Index(summaries=summaries))
-    return sorted(found, key=_age, reverse=True)
+        _write_index(_Index(format=_INDEX_FORMAT, summaries=summaries))
+    aged.sort(key=lambda pair: (pair[0], pair[1].path), reverse=True)
+    return [entry for _, entry in aged]
+
+
+def copies_of(result: Result) -> list[str]:
+    """The library's files that hold this result, or the same study as it stood earlier."""
+    own = summary_of(result)
+    found = []
+    for entry in entries():
+        summary = entry.summary
+        if (summary.study, summary.started, summary.targets) == (
+            own.study,
+            own.started,
+            own.targets,
+        ):
+            with contextlib.suppress(BadInput):
+                if _grew_into(store.load(entry.path), result):
+                    found.append(entry.path)
+    return found
+
+
+def _grew_into(earlier: Result, later: Result) -> bool:
+    """Two studies can start in one second, but they do not measure the same figures."""
+    points = {point.label: point for point in later.points}
+    for point in earlier.points:
+        grown = points.get(point.label)
+        if grown is None or point.each_run != grown.each_run[: len(point.each_run)]:
+            return False
+        if not point.each_run and point.directions != grown.directions:
+            return False
+    return earlier.imported_files == later.imported_files and (
+        later.complete or not earlier.complete
+    )
 
 
 def _paths() -> list[str]:
@@ -91,14 +170,14 @@ def _paths() -> list[str]:
     return [f"{folder}/{name}" for name in names if name.lower().endswith(".json")]
 
 
-def _stamp(path: str) -> str:
-    """Copying can keep a file's time of modification, but not its time of change."""
+def _stamp(path: str) -> _Stamp:
     name = ascii(path)
     try:
         status = os.stat(path)
     except OSError:
-        return name
-    return f"{name} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+        return _Stamp(name, modified_ns=0)
+    key = f"{name} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return _Stamp(key, status.st_mtime_ns)
 
 
 def _read_summary(path: str) -> Summary:
@@ -116,17 +195,18 @@ def _read_summary(path: str) -> Summary:
         title=outline.title,
         started=outline.started,
         targets=outline.targets,
+        name=outline.name,
+        note=outline.note,
     )
-    return summary_of(without_figures)
+    return _summary(without_figures, outline.machine.drives if outline.machine else [])
 
 
-def _age(entry: Entry) -> tuple[float, float, str]:
+def _age(summary: Summary, stamp: _Stamp) -> tuple[float, int]:
     """A file that tells no time goes last. Of two from one second, the one saved later is newer."""
     try:
-        started = datetime.fromisoformat(entry.summary.started).timestamp()
-        return started, os.path.getmtime(entry.path), entry.path
+        return datetime.fromisoformat(summary.started).timestamp(), stamp.modified_ns
     except (ValueError, OverflowError, OSError):
-        return 0, 0, entry.path
+        return 0, 0
 
 
 def _read_index() -> _Index:
@@ -135,7 +215,7 @@ def _read_index() -> _Index:
         index = msgspec.json.decode(content, type=_Index)
     except (BadInput, ValueError, msgspec.DecodeError, RecursionError):
         return _Index()
-    return index if index.release == __version__ else _Index()
+    return index if (index.format, index.release) == (_INDEX_FORMAT, __version__) else _Index()
 
 
 def _write_index(index: _Index) -> None:

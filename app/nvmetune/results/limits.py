@@ -1,15 +1,15 @@
 """A user's pass/fail limits. A figure that is missing or withheld never passes, nor a void one."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from nvmetune import quantities
 from nvmetune.errors import BadInput
-from nvmetune.results import metrics
-from nvmetune.results.keys import Key
-from nvmetune.results.model import LimitCheck, Point
-from nvmetune.units import some_of
+from nvmetune.results import caveats, metrics
+from nvmetune.results.keys import Key, Layout
+from nvmetune.results.model import DIRECTIONS, LimitCheck, Point, Result
+from nvmetune.units import count, some_of
 from nvmetune_core.errors import printable
 
 LONGEST_LIMIT = 5000
@@ -27,6 +27,10 @@ class Limit(NamedTuple):
     where: tuple[str, ...]
     #: With its bound as it was read, in the figure's own unit.
     text: str
+
+    @property
+    def text_with_place(self) -> str:
+        return f"{self.text} at {printable(', '.join(self.where))}" if self.where else self.text
 
     def covers(self, key: Key, directions: Collection[str]) -> bool:
         # A facet can hold a comma, as a folder's or a job's name may, and `at` is cut at each.
@@ -74,15 +78,81 @@ def show_limits(texts: Sequence[str]) -> str:
     return some_of([parse_limit(text).text for text in texts])
 
 
+def parse_limits(texts: Iterable[str]) -> list[Limit]:
+    return list(dict.fromkeys(map(parse_limit, texts)))
+
+
+def applies_to_no_point(limit: Limit, label: str) -> BadInput:
+    return BadInput(
+        f"The limit '{limit.text_with_place}' applies to no point. A point must have "
+        f"{metrics.direction_of(limit.metric)} figures, and after `at` come parts of a label such "
+        f"as: {label}."
+    )
+
+
 def check_limits(limits: Sequence[Limit], points: Sequence[Point]) -> Iterator[LimitCheck]:
     for limit in limits:
         for point in points:
             if limit.covers(point.key, point.directions):
                 value = metrics.value_of(point.directions, limit.metric)
-                void = _why_void(point)
+                void = _why_void(limit, point)
                 passed = value is not None and limit.is_met_by(value) and not void
                 yield LimitCheck(point.label, limit.text, value, passed, void)
 
 
-def _why_void(point: Point) -> str:
-    return next((caveat.text or caveat.id for caveat in point.voiding_caveats), "")
+def checks_of(limit: Limit, result: Result) -> list[LimitCheck]:
+    """Entries that ran together count as their sum, unless `at` names only some of them."""
+    checks = list(check_limits([limit], result.whole_points))
+    if not limit.where:
+        return checks
+    summed = [point for point in result.points if point.total is not None]
+    return checks or list(check_limits([limit], summed))
+
+
+def not_measured(limit: Limit, label: str) -> LimitCheck:
+    return LimitCheck(label, limit.text, value=None, passed=False)
+
+
+def record(result: Result, checks: list[LimitCheck]) -> None:
+    result.limits = checks
+    if checks and result.layout is Layout.USERS_OWN:  # It has no other conclusion.
+        result.conclusion = outcome(result) or None
+
+
+def outcome(result: Result) -> str:
+    """Empty without limits, and while a study that has missed none goes on."""
+    missed = [each for each in result.limits if not each.passed]
+    if not result.limits or not (missed or result.complete or result.layout is Layout.IMPORTED):
+        return ""
+    checks = count(len(result.limits), "check")
+    if not missed:
+        return f"Passed: {len(result.limits)} of {checks} met the limit."
+    words = f"Failed: {len(missed)} of {checks} missed the limit."
+    if void := next((each for each in missed if each.void), None):
+        words += f" The figures of {void.label} do not count. {void.void}"
+    return words
+
+
+def judge_stored(result: Result, limits: Sequence[Limit]) -> None:
+    """The limits take the place of any that the result was run with."""
+    is_cut_short = not result.complete and result.layout is not Layout.IMPORTED
+    checks = []
+    for limit in limits:
+        own = checks_of(limit, result)
+        if limit.where:  # What a skipped point would have measured is not known.
+            named = [each for each in result.skipped if limit.covers(each.key, DIRECTIONS)]
+            own += [not_measured(limit, each.label) for each in named]
+        if is_cut_short:
+            own.append(not_measured(limit, "The rest of the study, which did not finish"))
+        if not own:
+            raise applies_to_no_point(limit, result.points[0].label if result.points else "QD 32")
+        checks += own
+    record(result, checks)
+
+
+def _why_void(limit: Limit, point: Point) -> str:
+    reasons = point.voiding_caveats
+    if not metrics.higher_is_better(limit.metric):
+        # The wait for a request's turn is in no latency.
+        reasons += [each for each in point.caveats if each.id == caveats.RATE_NOT_MET.id]
+    return next((caveat.text or caveat.id for caveat in reasons), "")

@@ -1,6 +1,7 @@
 """Result files on disk."""
 
 import dataclasses
+from collections.abc import Mapping
 
 import msgspec
 from msgspec.structs import replace
@@ -55,6 +56,13 @@ def _read_with_updates(path: str, limit_bytes: int) -> bytes:
 
 def save(result: Result, path: str, force: bool = False) -> None:
     outputs.write_output(path, encode(result), outputs.RESULT, force=force, private=True)
+
+
+def change_fields(path: str, values: Mapping[str, str]) -> None:
+    """All else stays as it is, with whatever a later release has added."""
+    fields = result_file(path, dict[str, msgspec.Raw]).read()
+    content = msgspec.json.encode({**fields, **values}) + b"\n"
+    outputs.write_output(path, content, outputs.RESULT, force=True)
 
 
 def load(path: str) -> Result:
