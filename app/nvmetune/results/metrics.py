@@ -7,7 +7,12 @@ from nvmetune.results.model import DIRECTIONS, SYNC, RunFigures
 from nvmetune.units import format_latency, format_number
 
 _RATES = {"iops": "IOPS", "mb_s": "MB/s", "mib_s": "MiB/s"}
-_LATENCIES = {"mean_us": "mean latency", "max_us": "highest latency", "stddev_us": "deviation"}
+_LATENCIES = {
+    "mean_us": "mean latency",
+    "max_us": "highest latency",
+    "stddev_us": "deviation",
+    "p99_with_wait_us": "p99 latency with the wait",
+}
 _TAILS = {f"p{name}_us": name for name in PERCENTILES}
 FIGURES = (*_RATES, *_LATENCIES, *_TAILS)
 

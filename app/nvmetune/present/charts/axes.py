@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from nvmetune.units import format_latency, format_number
+from nvmetune.units import format_latency, format_number, format_size
 from nvmetune_core.ids import Id
 
 MOST_TICKS = 8
@@ -219,6 +219,16 @@ def doubling_axis(title: str, values: Iterable[float]) -> ChartAxis:
     return ChartAxis(
         title, low=stops[0] / 1.25, high=stops[-1] * 1.25, unit=COUNT, scale=Scale.LOG, stops=stops
     )
+
+
+def block_size_axis(sizes_kib: Iterable[float]) -> ChartAxis:
+    def in_full(size_kib: float) -> str:
+        return format_size(size_kib * 1024, binary=True)
+
+    def at_tick(size_kib: float) -> str:
+        return in_full(size_kib).replace(" KiB", "K").replace(" MiB", "M")
+
+    return replace(doubling_axis("Block size", sizes_kib), unit=Notation(in_full, at_tick))
 
 
 def counting_axis(title: str, values: Iterable[float]) -> ChartAxis:

@@ -11,14 +11,17 @@ from nvmetune.present.charts.axes import (
     LATENCY,
     ChartAxis,
     Notation,
+    block_size_axis,
     counting_axis,
     doubling_axis,
+    latency_axis,
     linear_axis,
     named_notation,
     names_axis,
     short_number,
     time_axis,
 )
+from nvmetune.present.charts.commits import commits_chart
 from nvmetune.present.charts.model import (
     BLUE,
     GREEN,
@@ -31,6 +34,8 @@ from nvmetune.present.charts.model import (
     Series,
     Style,
 )
+from nvmetune.present.charts.offered import p99_against_offer
+from nvmetune.results.commits import commits_of
 from nvmetune.results.keys import Axis
 from nvmetune.results.model import Drop, Point, Slice
 
@@ -154,6 +159,8 @@ def convergence(points: Sequence[Point]) -> Chart:
 
 
 def as_bars(points: Sequence[Point], rate: Rate) -> Chart:
+    if points and len(commits := commits_of(points)) == len(points):
+        return commits_chart(commits)
     if len({point.block_size for point in points}) > 1:  # Their IOPS have nothing in common.
         return _speeds_as_bars(points)
     rates = [point.iops for point in points]
@@ -188,7 +195,9 @@ def along_axis(
     points: Sequence[Point], axis: Axis, rate: Rate, planned_xs: Sequence[float] = ()
 ) -> Chart:
     if axis is Axis.BLOCK_SIZE:
-        return _speed_by_block_size(points)
+        return speed_by_block_size(points)
+    if axis is Axis.OFFERED_RATE:
+        return p99_against_offer(_curves(points))
     series = _rates_and_latencies(points, rate)
     if knees := [point for point in points if point.knee]:
         rates = [point.iops for point in knees]
@@ -269,23 +278,48 @@ def _flushes(points: Sequence[Point]) -> list[tuple[Point, float]]:
     return [(point, point.sync.mean_us) for point in points if point.sync and point.sync.mean_us]
 
 
-def _speed_by_block_size(points: Sequence[Point]) -> Chart:
-    series = [
-        Series(
-            name=name,
-            xs=_xs(curve),
-            ys=[point.mb_s for point in curve],
-            colour=colour,
-            style=Style.MARKERS,
+def speed_by_block_size(points: Sequence[Point]) -> Chart:
+    series = _by_block_size(points, lambda point: point.mb_s)
+    if knees := [point for point in points if point.knee]:
+        speeds = [point.mb_s for point in knees]
+        series.append(
+            Series(name="Full speed", xs=_xs(knees), ys=speeds, colour=GREEN, style=Style.RINGS)
         )
-        for colour, (name, curve) in enumerate(_curves(points).items())
-    ]
     return Chart(
         title="MB/s against block size",
-        x=doubling_axis(Axis.BLOCK_SIZE.value, _xs(points)),
+        x=block_size_axis(_xs(points)),
         y=_SPEED.axis(point.mb_s for point in points),
         series=series,
     )
+
+
+def latency_by_block_size(points: Sequence[Point]) -> Chart:
+    series = _by_block_size(points, lambda point: point.mean_us)
+    series += _flush_series(_curves(points), lambda point: point.x or 0)
+    return Chart(
+        title="Latency against block size",
+        x=block_size_axis(_xs(points)),
+        y=latency_axis("Mean latency", (y for each in series for y in each.ys)),
+        series=series,
+    )
+
+
+def iops_by_block_size(points: Sequence[Point]) -> Chart:
+    return Chart(
+        title="IOPS against block size",
+        x=block_size_axis(_xs(points)),
+        y=IOPS.axis(point.iops for point in points),
+        series=_by_block_size(points, lambda point: point.iops),
+    )
+
+
+def _by_block_size(points: Sequence[Point], y_of: Callable[[Point], float]) -> list[Series]:
+    return [
+        Series(
+            name=name, xs=_xs(curve), ys=list(map(y_of, curve)), colour=colour, style=Style.MARKERS
+        )
+        for colour, (name, curve) in enumerate(_curves(points).items())
+    ]
 
 
 def latency_against_rate(points: Sequence[Point], rate: Rate) -> Chart:

@@ -1,0 +1,75 @@
+"""What a curve of latency against the offered rate says: which rates keep the wanted p99."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from nvmetune.results import caveats
+from nvmetune.results.model import Point
+from nvmetune.results.soundness import sound
+from nvmetune_core.ids import Id
+
+#: Among the `figures` of each point with an offered rate.
+WANTED_P99 = "wanted_p99_us"
+
+
+class Outcome(Id):
+    KEPT = "kept"
+    #: fio's own p99 is within what is wanted, and the bound with the wait is not.
+    UNSURE = "unsure"
+    MISSED = "missed"
+    RATE_NOT_MET = "rate-not-met"
+    TOO_FEW = "too-few"
+
+
+class Step(NamedTuple):
+    """One offered rate. Of a mix, each latency is the slower direction's."""
+
+    point: Point
+
+    @property
+    def offered_iops(self) -> int:
+        return round(self.point.x or 0)
+
+    @property
+    def wanted_us(self) -> float | None:
+        """None while its first run lasts."""
+        return self.point.figures.get(WANTED_P99)
+
+    def percentile_us(self, name: str) -> float | None:
+        return _slowest([stats.percentiles_us.get(name) for stats in self.point.parts])
+
+    @property
+    def bound_us(self) -> float | None:
+        return _slowest([stats.p99_with_wait_us for stats in self.point.parts])
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.point.has(caveats.RATE_NOT_MET):
+            return Outcome.RATE_NOT_MET
+        p99_us = self.percentile_us("99")
+        if not (p99_us and self.wanted_us):
+            return Outcome.TOO_FEW
+        if p99_us > self.wanted_us:
+            return Outcome.MISSED
+        is_kept = self.bound_us and self.bound_us <= self.wanted_us
+        return Outcome.KEPT if is_kept else Outcome.UNSURE
+
+
+def steps_of(points: Iterable[Point]) -> list[Step]:
+    """The sound ones, from the lowest rate up."""
+    steps = (Step(point) for point in sound(points) if point.x)
+    return sorted(steps, key=lambda step: step.offered_iops)
+
+
+def peak_of(points: Iterable[Point]) -> Point | None:
+    """The point at full tilt, if it is sound."""
+    return next((point for point in sound(points) if not point.x), None)
+
+
+def highest_kept(steps: Iterable[Step]) -> Step | None:
+    kept = (step for step in steps if step.outcome is Outcome.KEPT)
+    return max(kept, key=lambda step: step.offered_iops, default=None)
+
+
+def _slowest(latencies_us: list[float | None]) -> float | None:
+    return None if None in latencies_us else max(filter(None, latencies_us), default=None)
