@@ -23,9 +23,9 @@ if TYPE_CHECKING:
 _ENGINES_OF_NOTE = ("io_uring", "libaio", "pvsync2")
 
 
-class _DriveOrFolder(Protocol):
+class _DeviceOrFolder(Protocol):
     @property
-    def is_drive(self) -> bool: ...
+    def is_device(self) -> bool: ...
 
 
 class Host:
@@ -86,9 +86,9 @@ class Host:
             self._helpers_fio = fio.at(program.path)
         return self._helpers_fio
 
-    def fio_for(self, target: _DriveOrFolder) -> Fio:
+    def fio_for(self, target: _DeviceOrFolder) -> Fio:
         """The one that will run on this target."""
-        return self.helpers_fio() if target.is_drive else self.fio()
+        return self.helpers_fio() if target.is_device else self.fio()
 
     def system_bus(self) -> Any:
         from nvmetune.bus.channel import connect_system_bus

@@ -16,7 +16,7 @@
       Goes up with every change here or to the catalog of tunables. App and helper work together
       only at the same one.
     -->
-    <annotation name="org.nvmetune.Version" value="3"/>
+    <annotation name="org.nvmetune.Version" value="4"/>
 
     <!-- Open to anyone. Every release answers this, with the version first. -->
     <method name="GetVersion">
@@ -104,13 +104,16 @@
     <!--
       polkit: every action that its drives and tunables need. Each drive is: WWID, the
       name that the user saw, and access (read, write, rebind, rebind-write). The tunables may
-      include the roles export, connect and swap-area. There is one lease at a time. It belongs to the
-      caller's connection and ends with it. From ReleaseLease on, the methods need it.
+      include the roles export, connect and swap-area. Each block is a partition, a volume or an
+      array to read: its lasting identity, and its kernel name, by which it is a subject from then
+      on. There is one lease at a time. It belongs to the caller's connection and ends with it.
+      From ReleaseLease on, the methods need it.
     -->
     <method name="AcquireLease">
       <arg name="drives" type="a(sss)" direction="in"/>
       <arg name="workloads" type="as" direction="in"/>
       <arg name="tunables" type="as" direction="in"/>
+      <arg name="blocks" type="a(ss)" direction="in"/>
     </method>
 
     <!-- polkit: tune. Takes an area that /proc/swaps lists out of use, until undo or reboot. -->
@@ -180,10 +183,21 @@
       <arg name="serial" type="s" direction="in"/>
     </method>
 
-    <!-- The share of sampled blocks that read as never written. -->
+    <!-- The share of a drive's or a block's samples that were never written. -->
     <method name="SampleBlankShare">
-      <arg name="drive" type="s" direction="in"/>
+      <arg name="subject" type="(ss)" direction="in"/>
       <arg name="share" type="d" direction="out"/>
+    </method>
+
+    <!--
+      Finds the fullest of some windows in a drive or a block that is only read, and gives the share
+      of it that was never written. Unless that is over the limit, loads keep to it from then on.
+    -->
+    <method name="ChooseWindow">
+      <arg name="subject" type="(ss)" direction="in"/>
+      <arg name="window_bytes" type="t" direction="in"/>
+      <arg name="most_blank_share" type="d" direction="in"/>
+      <arg name="blank_share" type="d" direction="out"/>
     </method>
 
     <!-- Discards a range of a confirmed drive, at most 64 GiB. Its data is lost. -->

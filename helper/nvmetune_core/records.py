@@ -127,6 +127,13 @@ class DriveRequest(NamedTuple):
     access: Access
 
 
+class BlockRequest(NamedTuple):
+    """A partition, a volume or an array. It can only be read."""
+
+    identity: str
+    name: str
+
+
 class DrivePart(NamedTuple):
     name: str
     size_bytes: int

@@ -19,6 +19,19 @@ _ANY_DRIVE = "an NVMe drive"
 _PROMPT_TIMEOUT_S = 600
 
 
+class Named(NamedTuple):
+    """What a request is about, for the prompt's text and for rules."""
+
+    #: Every drive that it reaches, also through a device on it.
+    drives: str = ""
+    #: What it opens: whole drives, and partitions, volumes and arrays with their drives.
+    devices: str = ""
+
+    @property
+    def details(self) -> dict[str, str]:
+        return {"drive": self.drives or _ANY_DRIVE, "device": self.devices or _ANY_DRIVE}
+
+
 class _Answer(NamedTuple):
     granted: bool
     needs_password: bool
@@ -26,11 +39,11 @@ class _Answer(NamedTuple):
 
 
 def require(
-    bus: Any, bus_name: str, actions: Iterable[Action], drives: str = "", may_prompt: bool = True
+    bus: Any, bus_name: str, actions: Iterable[Action], named: Named, may_prompt: bool = True
 ) -> None:
     """A no to any action refuses. One password, asked for the most destructive, covers them all."""
     gravest_first = sorted(set(actions), key=list(Action).index, reverse=True)
-    details = {"drive": drives or _ANY_DRIVE}  # For the prompt's text, and for rules.
+    details = named.details
     lacking = []
     for action in gravest_first:
         answer = _ask(bus, bus_name, action, details, _NO_PROMPT)
@@ -49,7 +62,7 @@ def require(
 def allows(bus: Any, bus_name: str, action: Action) -> bool:
     """Whether the caller has it without a prompt."""
     try:
-        return _ask(bus, bus_name, action, {"drive": _ANY_DRIVE}, _NO_PROMPT).granted
+        return _ask(bus, bus_name, action, Named().details, _NO_PROMPT).granted
     except Failed:
         return False
 

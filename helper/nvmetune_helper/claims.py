@@ -5,13 +5,16 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from nvmetune_core.errors import Busy, ErrorId, Refused, printable
+from nvmetune_core.errors import Busy, ErrorId, Refused, cause, printable
+from nvmetune_core.machine.block_identity import describe
+from nvmetune_core.machine.blocks import Block, BlockKind
 from nvmetune_core.machine.drives import Namespace, Route, read_drives, routes_to
-from nvmetune_core.records import Access, DrivePart, DriveRequest
+from nvmetune_core.records import Access, BlockRequest, DrivePart, DriveRequest
 from nvmetune_core.spdk.launch import Device
 from nvmetune_core.subjects import Subject
 from nvmetune_helper import guard
 from nvmetune_helper.jobs import ProgramJob
+from nvmetune_helper.leased_blocks import locate_block
 from nvmetune_helper.root_system import RootSystem
 
 _CLOSE_WAIT_S = 5
@@ -27,14 +30,16 @@ class Claim:
     open_for_writing: bool = False
     #: Whether it came over the network, for the length of the lease.
     connected: bool = False
-    #: The offset and the length that loads keep to, in a layer of a drive.
+    #: The offset and the length that loads keep to.
     window: tuple[int, int] | None = None
     #: Once SPDK has the drive. The descriptor is closed by then.
     device: Device | None = None
+    #: What is held, where that is a device on the drive.
+    block: Block | None = None
 
     @property
     def name(self) -> str:
-        return self.route.namespace.name
+        return self.block.name if self.block else self.route.namespace.name
 
 
 class Claims:
@@ -45,6 +50,8 @@ class Claims:
         self.remote: dict[Subject, Device] = {}
         #: The drives that were let go of, for rebinding or for swap.
         self.handed_over: set[Subject] = set()
+        #: The drives under the blocks. Their health may be read, and none of their other data.
+        self.beneath: set[Subject] = set()
         #: The latest load. While it runs, no device is let go of.
         self.load: ProgramJob | None = None
         self._ended = False
@@ -63,6 +70,19 @@ class Claims:
         else:
             claim = Claim(request.access, route, self._system.open_disk(route.namespace))
         self.add(Subject.drive(request.wwid), claim)
+
+    def take_block(self, request: BlockRequest) -> None:
+        """While it is open it cannot be removed, so its name stays its own."""
+        found = locate_block(self._system, request)
+        block = found.block
+        try:
+            descriptor = self._system.open_block(block.name, block.folder)
+        except OSError as error:
+            raise Refused(f"{describe(block)} cannot be opened: {cause(error)}.") from None
+        claim = Claim(Access.READ, found.routes[0], descriptor, block=block)
+        self.add(Subject.block(block.name), claim)
+        locate_block(self._system, request)  # Another may have taken its name before the open.
+        self.beneath.update(map(Subject.drive, found.wwids))
 
     def add(self, subject: Subject, claim: Claim) -> None:
         """Takes over the claim's descriptor, also where it refuses."""
@@ -114,7 +134,13 @@ class Claims:
         """As it is now, provided that it is still the drive that was claimed."""
         if claim.device:
             raise Refused(f"{claim.name} is with SPDK until the lease ends.")
-        return self._locate(claim.route.namespace.wwid or "", claim.name)
+        return self._locate(claim.route.namespace.wwid or "", claim.route.namespace.name)
+
+    def device_of(self, claim: Claim) -> Block:
+        if claim.block:
+            return claim.block
+        namespace = self.route_of(claim).namespace
+        return Block(namespace.name, namespace.folder, number=None, kind=BlockKind.DISK)
 
     def namespace_of(self, wwid: str) -> Namespace:
         return self.route_of(self.get(Subject.drive(wwid))).namespace

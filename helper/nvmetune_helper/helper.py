@@ -4,18 +4,19 @@ import contextlib
 import copy
 import functools
 import threading
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from nvmetune_core.actions import Action
 from nvmetune_core.errors import Busy, Error, ErrorId, Refused, printable
-from nvmetune_core.machine.drives import read_drives
+from nvmetune_core.machine.drives import Route, read_drives
 from nvmetune_helper import authority
 from nvmetune_helper.answers import MayRun, RecordedAnswers
 from nvmetune_helper.fabric import Fabric
 from nvmetune_helper.jobs import Jobs
 from nvmetune_helper.journal import Entry
 from nvmetune_helper.lease import Lease
+from nvmetune_helper.leased_blocks import LeasedBlock
 from nvmetune_helper.main_thread import on_main_thread
 from nvmetune_helper.notices import RUN_FOLDER
 from nvmetune_helper.power_hold import PowerProfileHold
@@ -79,16 +80,18 @@ class Helper:
         actions: Collection[Action],
         wwids: Collection[str] = (),
         may_prompt: bool = True,
+        blocks: Sequence[LeasedBlock] = (),
     ) -> None:
         """The prompt names the drives in the helper's own words: a caller's could say anything."""
         drives = read_drives(self.system) if any(wwids) else ()
-        names = [
-            f"{namespace.name} ({printable(drive.model or 'unknown model')})"
-            for drive in drives
-            for namespace in drive.namespaces
-            if namespace.wwid in wwids
-        ]
-        named = ", ".join(dict.fromkeys(names))
+        routes = [Route(d, space) for d in drives for space in d.namespaces if space.wwid in wwids]
+        devices = [_names_of(routes)] if routes else []
+        for block, beneath in blocks:
+            devices.append(
+                f"the {block.kind.words} {printable(block.label)} on {_names_of(beneath)}"
+            )
+            routes += beneath
+        named = authority.Named(drives=_names_of(routes), devices="; ".join(devices))
         authority.require(self._bus, caller.bus_name, actions, named, may_prompt)
 
     def may_run_for(self, caller: Caller) -> MayRun:
@@ -182,6 +185,8 @@ class Helper:
                 raise Refused("The caller has left.")
             for request in terms.drives:
                 lease.claims.take(request)
+            for block in terms.blocks:
+                lease.claims.take_block(block)
         except BaseException:
             self.end_lease(lease)
             raise
@@ -244,3 +249,11 @@ class Helper:
 
         self._giving_way = threading.Thread(target=put_back, daemon=True)
         self._giving_way.start()
+
+
+def _names_of(routes: Sequence[Route]) -> str:
+    names = (
+        f"{namespace.name} ({printable(drive.model or 'unknown model')})"
+        for drive, namespace in routes
+    )
+    return ", ".join(dict.fromkeys(names))

@@ -7,6 +7,7 @@ from nvmetune_core.fio.job import Section, open_files
 from nvmetune_core.fio.load import PlacedStream, check_load
 from nvmetune_core.fio.process import Launch, load_launch
 from nvmetune_core.fio.stream import Stream
+from nvmetune_core.machine.block_identity import size_bytes_of
 from nvmetune_core.spdk.launch import Device, spdk_launch
 from nvmetune_core.subjects import Subject
 from nvmetune_helper import confinement
@@ -34,14 +35,14 @@ def start_load(
         allowed = confinement.for_spdk(system, devices)
     else:
         sections = [
-            _section(claims, stream, [used[subject] for subject in subjects])
+            _section(system, claims, stream, [used[subject] for subject in subjects])
             for stream, subjects in load
         ]
         descriptors = [claim.descriptor for claim in used.values()]
         launch = load_launch(system.fio_program(), sections, descriptors)
         written = {subject for stream, subjects in load if stream.writes for subject in subjects}
         allowed = confinement.for_blocks(
-            {_node(subject, claim): subject in written for subject, claim in used.items()}
+            {f"/dev/{claim.name}": subject in written for subject, claim in used.items()}
         )
     launch = system.confine(launch, allowed)
     with claims.lock:
@@ -71,19 +72,13 @@ def _spdk_devices(
     return [device for device in devices if device]
 
 
-def _section(claims: Claims, stream: Stream, used: Sequence[Claim]) -> Section:
+def _section(system: RootSystem, claims: Claims, stream: Stream, used: Sequence[Claim]) -> Section:
     if any(claim.device for claim in used):
         raise Refused(_WRONG_DRIVER)
     if len(used) > 1 and any(claim.window for claim in used):
-        raise InvalidRequest("A layer is read by itself.")
-    offset, span_bytes = used[0].window or (
-        0,
-        min(claims.route_of(claim).namespace.size_bytes or 0 for claim in used),
-    )
+        raise InvalidRequest("A window of a device is read by itself.")
+    sizes = [size_bytes_of(system, claims.device_of(claim)) for claim in used]
+    offset, span_bytes = used[0].window or (0, min(sizes))
     files = open_files(claim.descriptor for claim in used)
     # Direct I/O passes the cache by, and dropping a disk's cache takes a capability.
     return Section(stream, [*files, f"offset={offset}", "invalidate=0"], span_bytes, len(used))
-
-
-def _node(subject: Subject, claim: Claim) -> str:
-    return f"/dev/{subject.id if claim.window else claim.name}"

@@ -23,6 +23,14 @@ _TOOL_OUTPUT = f"{RUN_FOLDER}/tool-output"
 _TOOL_ERRORS = f"{RUN_FOLDER}/tool-errors"
 #: A boot loader's tool is not among them: half of its work could leave the machine unbootable.
 _SAFE_TO_INTERRUPT = ("swapoff", "fallocate")
+_DEVICES_OF_MODULES = (
+    "/dev/vfio/vfio rw",
+    "char-vfio rw",
+    "char-uio rw",
+    "/dev/nvme-fabrics rw",
+    "block-device-mapper rw",
+    "block-md r",
+)
 _LOOK_FOR_STOP_S = 0.1
 _IOCTL_DISCARD = 0x1277
 _IOCTL_ZERO_OUT = 0x127F
@@ -112,16 +120,12 @@ class RootSystem(System):
             watcher.join()
 
     def load_driver(self, *names: str) -> None:
-        """The sandbox knows a kind of device only if its module was loaded when it was set up."""
         self.run_boot_tool(["modprobe", "--all", *names])
-        allowed = (
-            "/dev/vfio/vfio",
-            "char-vfio",
-            "char-uio",
-            "/dev/nvme-fabrics",
-            "block-device-mapper",
-        )
-        again = (f"DeviceAllow={device} rw" for device in allowed)
+        self._look_up_devices_again()
+
+    def _look_up_devices_again(self) -> None:
+        """The sandbox knows a kind of device only if its module was loaded when it was set up."""
+        again = (f"DeviceAllow={device}" for device in _DEVICES_OF_MODULES)
         self.run(["systemctl", "set-property", "--runtime", HELPER_UNIT, *again])
 
     def is_roots_alone(self, path: str) -> bool:
@@ -136,7 +140,12 @@ class RootSystem(System):
 
     def open_block(self, name: str, folder: str, flags: int = 0) -> int:
         """Read-only unless the flags say more. The node must be the device that sysfs described."""
-        descriptor = os.open(self.path(f"/dev/{name}"), os.O_RDONLY | os.O_NOFOLLOW | flags)
+        node = self.path(f"/dev/{name}")
+        try:
+            descriptor = os.open(node, os.O_RDONLY | os.O_NOFOLLOW | flags)
+        except PermissionError:
+            self._look_up_devices_again()
+            descriptor = os.open(node, os.O_RDONLY | os.O_NOFOLLOW | flags)
         status = os.fstat(descriptor)
         number = f"{os.major(status.st_rdev)}:{os.minor(status.st_rdev)}"
         if not stat.S_ISBLK(status.st_mode) or number != self.read(f"{folder}/dev"):

@@ -42,7 +42,7 @@ NEED_POLKIT = {
     "ReadFacts": ([("drive-logs", ("drive", SPARE))], True),
     "TurnOffSwap": ("/dev/zram0", False),
     "BeginSpdk": (),
-    "AcquireLease": ([(SPARE, "nvme0n1", "read")], ["randread"], ["governor"]),
+    "AcquireLease": ([(SPARE, "nvme0n1", "read")], ["randread"], ["governor"], []),
 }
 
 
@@ -58,7 +58,8 @@ NEED_THE_LEASE = {
     "ConfirmDrive": (SPARE, "SERIAL0"),
     "Discard": (SPARE, 0, 4096),
     "OpenLayers": (SPARE, "nvme0n1", 1 << 20),
-    "SampleBlankShare": (SPARE,),
+    "SampleBlankShare": (("drive", SPARE),),
+    "ChooseWindow": (("drive", SPARE), 1 << 20, 0.05),
     "RebindForPolling": (SPARE, 1),
     "BindForSpdk": ([SPARE], False),
     "PrepareFabric": ("export",),
@@ -188,7 +189,8 @@ def test_the_one_prompt_is_for_overwriting_and_names_the_drive(mock_polkit_bus):
         lease(helper, "rebind-write", tunables=["hugepages", "export"])
 
     prompts = [(action, details) for action, details, prompt in mock_polkit_bus.questions if prompt]
-    assert prompts == [("org.nvmetune.write", {"drive": "nvme0n1 (Made-up SSD 0)"})]
+    named = dict.fromkeys(("drive", "device"), "nvme0n1 (Made-up SSD 0)")
+    assert prompts == [("org.nvmetune.write", named)]
 
 
 def test_a_rule_covers_slighter_actions_but_never_one_that_takes_a_drive(bus):

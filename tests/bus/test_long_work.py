@@ -118,7 +118,9 @@ def test_of_two_leases_that_wait_behind_a_change_only_one_begins(bus, machine):
 
 def test_a_caller_that_left_while_it_waited_gets_no_lease(bus, machine):
     address = DBusAddress(interface.OBJECT_PATH, interface.BUS_NAME, interface.INTERFACE)
-    request = new_method_call(address, "AcquireLease", "a(sss)asas", ([], [], ["governor"]))
+    request = new_method_call(
+        address, "AcquireLease", "a(sss)asasa(ss)", ([], [], ["governor"], [])
+    )
     with bus.client() as helper, bus.client() as onlooker:
         with held_in_a_boot_tool(machine, helper.apply, [POLL_QUEUES]):
             with bus.connect() as leaver:

@@ -3,7 +3,6 @@
 import contextlib
 import logging
 import threading
-import time
 from typing import Any, Protocol
 
 from jeepney import DBusAddress, HeaderFields, MessageType, new_method_call
@@ -67,7 +66,10 @@ class BusChannel:
                 # An idle helper leaves, and the next one can take the call, but not a lease.
                 if error.id != errors.ErrorId.LEAVING or self._destination != interface.BUS_NAME:
                     raise
-                time.sleep(_BETWEEN_TRIES_S)
+                if (stop or threading.Event()).wait(_BETWEEN_TRIES_S):
+                    raise errors.Failed(
+                        "It was stopped, and nothing was changed.", errors.ErrorId.STOPPED
+                    ) from None
         return self.send(method, signature, arguments, stop)
 
     def send(

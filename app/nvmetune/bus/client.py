@@ -15,6 +15,7 @@ from nvmetune_core.fio.program import FioProgram
 from nvmetune_core.keyed import to_variants
 from nvmetune_core.machine.energy import EnergyCounter
 from nvmetune_core.records import (
+    BlockRequest,
     DrivePart,
     DriveRequest,
     JobState,
@@ -144,9 +145,13 @@ class HelperClient:
         return _spdk(self.call("FinishSpdk"))
 
     def acquire_lease(
-        self, drives: Sequence[DriveRequest], workloads: Sequence[str], tunables: Sequence[str] = ()
+        self,
+        drives: Sequence[DriveRequest],
+        workloads: Sequence[str],
+        tunables: Sequence[str] = (),
+        blocks: Sequence[BlockRequest] = (),
     ) -> None:
-        self.call("AcquireLease", list(drives), list(workloads), list(tunables))
+        self.call("AcquireLease", list(drives), list(workloads), list(tunables), list(blocks))
 
     def release_lease(self) -> None:
         self.call("ReleaseLease")
@@ -167,7 +172,13 @@ class HelperClient:
         self.call("ConfirmDrive", wwid, errors.printable(serial, 200))
 
     def blank_share(self, wwid: str) -> float:
-        return float(self.call("SampleBlankShare", wwid)[0])
+        return self.blank_share_of(Subject.drive(wwid))
+
+    def blank_share_of(self, device: Subject) -> float:
+        return float(self.call("SampleBlankShare", device)[0])
+
+    def choose_window(self, device: Subject, window_bytes: int, most_blank_share: float) -> float:
+        return float(self.call("ChooseWindow", device, window_bytes, most_blank_share)[0])
 
     def discard(self, wwid: str, offset: int, length: int) -> None:
         self.call("Discard", wwid, offset, length)

@@ -272,5 +272,6 @@ def _charts_of(schedule: Schedule, progress: Progress) -> list[Chart]:
         MOST_CURVES,
         planned_s=schedule.seconds,
         planned_xs=[job.x for job in schedule.jobs if job.x is not None and not job.axis],
+        layout=context.study.layout,
         in_accesses=context.backend.counts_accesses,
     )

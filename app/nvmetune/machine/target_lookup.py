@@ -1,5 +1,6 @@
 """From the name that a user gives to a Target."""
 
+import contextlib
 import logging
 import os
 import stat
@@ -14,7 +15,15 @@ from nvmetune.machine.target import SPDK_NULL, Target, Unusable, check_readable
 from nvmetune.machine.target_summary import TargetKind
 from nvmetune.units import GIB, join_words
 from nvmetune_core.errors import Refused, cause, printable
-from nvmetune_core.machine.blocks import Mount
+from nvmetune_core.machine.block_identity import (
+    block_bytes_of,
+    block_with,
+    describe,
+    identity_of,
+    routes_under,
+    size_bytes_of,
+)
+from nvmetune_core.machine.blocks import Block, Mount
 from nvmetune_core.machine.drives import SECTOR_BYTES, Route, routes_to
 from nvmetune_core.system import System
 
@@ -26,7 +35,7 @@ _GIVE_A_TARGET = "Give an existing folder, or a drive such as /dev/nvme0n1."
 def find_target(
     system: System, machine: Machine, name: str, size_bytes: int | None, usual_bytes: int = GIB
 ) -> Target:
-    """A target to measure: a folder, or a namespace by its device, its name or its WWID."""
+    """A target to measure: a folder, or a device by any of its paths, its name or its identity."""
     if name == SPDK_NULL:
         return Target(
             path=SPDK_NULL,
@@ -39,6 +48,8 @@ def find_target(
         )
     if os.path.isdir(name):
         return _folder_to_measure(system, machine, os.path.realpath(name), size_bytes, usual_bytes)
+    if block := _block_named(system, machine, name):
+        return _block_to_measure(system, machine, block)
     return _drive_to_measure(machine, _route_here(machine, name))
 
 
@@ -47,6 +58,8 @@ def target_to_check(system: System, machine: Machine, name: str, captured: bool)
     if captured:
         return _captured_target(system, machine, name)
     if not os.path.isdir(name):
+        if block := _block_named(system, machine, name):
+            return _block(system, machine, block)
         return _drive(machine, _routes_like(machine, _route_here(machine, name)))
     folder = os.path.realpath(name)
     mount = machine.blocks.mount_holding(folder)
@@ -70,6 +83,17 @@ def suggest_folder(machine: Machine, placed: PlacedDrive | None) -> str | None:
         if not placed or any(block.name in disks for block in stack):
             return folder
     return None
+
+
+def blocks_to_offer(system: System, machine: Machine, placed: PlacedDrive) -> list[Target]:
+    """The partitions, volumes and arrays on a drive that can be read."""
+    spaces = placed.drive.namespaces
+    above = (block for space in spaces for block in machine.blocks.stack_above(space.name)[1:])
+    found = []
+    for block in dict.fromkeys(above):
+        with contextlib.suppress(Refused):
+            found.append(_block_to_measure(system, machine, block))
+    return found
 
 
 def _likely_folders(machine: Machine, disks: set[str]) -> list[str]:
@@ -109,6 +133,29 @@ def _drive_to_measure(machine: Machine, route: Route) -> Target:
     return _drive(machine, [each for each in routes if obstacles.is_readable(each)])
 
 
+def _block_to_measure(system: System, machine: Machine, block: Block) -> Target:
+    if block.is_disk:
+        raise _not_a_whole_drive(f"/dev/{block.name}")
+    target = _block(system, machine, block)
+    routes = routes_under(machine.blocks, (placed.drive for placed in machine.drives), block)
+    check_readable(routes)
+    if not target.span_bytes or not block_with(system, machine.blocks, target.identity):
+        raise Refused(f"{describe(block)} has no identifier or no size. Measure a folder on it.")
+    return target
+
+
+def _block_named(system: System, machine: Machine, name: str) -> Block | None:
+    """Any block device but an NVMe namespace."""
+    if "\0" in name:
+        return None
+    graph = machine.blocks
+    path = os.path.realpath(name) if system.live and os.path.lexists(name) else name
+    kernel_name = graph.named(path if path.startswith("/") else f"/dev/{path}")
+    if not kernel_name:
+        return block_with(system, graph, name)
+    return None if _route_named(machine, kernel_name) else graph.blocks[kernel_name]
+
+
 def _captured_target(system: System, machine: Machine, name: str) -> Target:
     """A capture holds few folders or none, so only its table of mounts can place a path."""
     path = name
@@ -116,6 +163,8 @@ def _captured_target(system: System, machine: Machine, name: str) -> Target:
         path = system.resolve(name) or os.path.normpath("/" + name.lstrip("/"))
     if route := _route_named(machine, path):
         return _drive(machine, _routes_like(machine, route))
+    if block := _block_named(system, machine, path):
+        return _block(system, machine, block)
     if not path.startswith("/") or "\0" in path:
         raise BadInput(
             f"The captured machine has no drive '{printable(name, 300)}'. Give one of its drives, "
@@ -144,8 +193,8 @@ def _route_here(machine: Machine, name: str) -> Route:
 
 def _not_a_whole_drive(name: str) -> BadInput:
     return BadInput(
-        f"{printable(name, 300)} is not a whole NVMe drive. Give one such as /dev/nvme0n1, or a "
-        "folder."
+        f"{printable(name, 300)} is not a whole NVMe drive, or a partition, volume or array on "
+        "one. Give one such as /dev/nvme0n1, or a folder."
     )
 
 
@@ -203,16 +252,30 @@ def _drive(machine: Machine, routes: list[Route]) -> Target:
     )
 
 
+def _block(system: System, machine: Machine, block: Block) -> Target:
+    stack = tuple(machine.blocks.stack_below(block.name))
+    routes = _routes_into(machine, {each.name for each in stack})
+    return Target(
+        path=f"/dev/{block.name}",
+        span_bytes=size_bytes_of(system, block),
+        block_bytes=block_bytes_of(system, stack),
+        drives=_drives_on(machine, routes),
+        routes=tuple(routes),
+        stack=stack,
+        kind=TargetKind.BLOCK,
+        identity=identity_of(system, machine.blocks, block),
+    )
+
+
 def _folder(system: System, machine: Machine, folder: str, mount: Mount | None) -> Target:
     stack = machine.layers.stack_of(mount) if mount else ()
     file_system = mount.file_system if mount else None
     _log.debug("%r is on %s, over %s", folder, file_system, [block.name for block in stack])
     routes = _routes_into(machine, {block.name for block in stack})
-    sizes = (system.read_int(f"{block.folder}/queue/logical_block_size") or 0 for block in stack)
     return Target(
         path=folder,
         span_bytes=0,
-        block_bytes=max([SECTOR_BYTES, *sizes]),
+        block_bytes=block_bytes_of(system, stack),
         drives=_drives_on(machine, routes),
         routes=tuple(routes),
         stack=stack,

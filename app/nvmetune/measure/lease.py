@@ -13,11 +13,12 @@ from nvmetune.machine.target import Target
 from nvmetune.measure.backend import Needs
 from nvmetune.measure.health import Logs, logs_without_prompt, update_findings, warning_of
 from nvmetune.measure.processes import Stopped
+from nvmetune.measure.streams import MOST_BLANK_SHARE
 from nvmetune.results.model import Counters
 from nvmetune.tuning.consent import confirm_drive, contents_of
 from nvmetune_core.errors import Busy, Error, ErrorId, Refused
 from nvmetune_core.machine.energy import EnergyCounter, read_energy
-from nvmetune_core.records import Access, DriveRequest
+from nvmetune_core.records import Access, BlockRequest, DriveRequest
 from nvmetune_core.tunables.tunable import Change
 
 if TYPE_CHECKING:
@@ -100,17 +101,29 @@ class Lease:
     def note_filled(self, target: Target) -> None:
         self.blank_shares[target.path] = 0
 
+    def keep_to_data(self, device: Target, window_bytes: int) -> bool:
+        """Has loads read only a window that was written. False where none is found."""
+        share = self.helper.choose_window(device.subject, window_bytes, MOST_BLANK_SHARE)
+        if share <= MOST_BLANK_SHARE:
+            self.blank_shares[device.path] = share
+        return share <= MOST_BLANK_SHARE
+
     def energy(self) -> list[EnergyCounter]:
         return self._helper.energy() if self._helper else read_energy(self._context.host.system)
 
     def _acquire_from_helper(self, needs: Needs) -> None:
+        blocks = [target for target in needs.drives if target.is_block]
         readable = self._told_apart(needs.loaded)
+        # A block's lease covers the health of the drives beneath it, and none of their other data.
+        beneath = self._told_apart(blocks)
         tuned = [change.wwid for change in needs.changes if change.wwid]
-        accesses = dict.fromkeys([*tuned, *readable], Access.READ)
+        asked_for = [*tuned, *(wwid for wwid in readable if wwid not in beneath)]
+        accesses = dict.fromkeys(asked_for, Access.READ)
         for target in needs.drives:
-            accesses[target.wwid] = Access.of(
-                writes=target in needs.erased, rebinds=target in needs.rebound
-            )
+            if target.is_drive:
+                accesses[target.wwid] = Access.of(
+                    writes=target in needs.erased, rebinds=target in needs.rebound
+                )
         drives = self._context.machine.drives
         names = {space.wwid: space.name for placed in drives for space in placed.drive.namespaces}
         helper = self._helper = self._session.held.enter_context(self._context.host.helper())
@@ -118,17 +131,18 @@ class Lease:
             [DriveRequest(wwid, names[wwid], access) for wwid, access in accesses.items()],
             sorted({PROBE_WORKLOAD, *needs.workloads}),
             sorted({change.tunable for change in needs.changes}),
+            [BlockRequest(block.wwid, block.name) for block in blocks],
         )
         self._session.held.callback(release, helper)
-        self._leased = set(accesses)
+        self._leased = {*accesses, *beneath}
         self._check_health(needs.loaded, helper.drive_logs(readable) if readable else {})
         fit = [target for target in needs.drives if target not in self.unfit]
         for target in fit:
-            access = accesses[target.wwid]
+            access = accesses.get(target.wwid, Access.READ)
             if access is not Access.READ:
                 contents = contents_of(target, access)
                 confirm_drive(helper, target.wwid, contents, self._session.user.ask_serial)
-        self.blank_shares = {target.path: helper.blank_share(target.wwid) for target in fit}
+        self.blank_shares = {each.path: helper.blank_share_of(each.subject) for each in fit}
 
     def _told_apart(self, targets: Sequence[Target]) -> list[str]:
         """Their WWIDs, but for any that two drives report: the helper refuses such a one."""

@@ -31,6 +31,7 @@ METHODS: dict[str, Callable[..., Any]] = {
     "DescribeDrive": drives.describe_drive,
     "ConfirmDrive": drives.confirm_drive,
     "SampleBlankShare": drives.sample_blank_share,
+    "ChooseWindow": drives.choose_window,
     "Discard": drives.discard,
     "OpenLayers": drives.open_layers,
     "BindForSpdk": drives.bind_for_spdk,

@@ -5,21 +5,21 @@ import os
 from collections.abc import Sequence
 
 from nvmetune_core.errors import InvalidRequest, Refused, cause
+from nvmetune_core.machine.block_identity import size_bytes_of
 from nvmetune_core.machine.cpus import online_cpus
 from nvmetune_core.records import Access, DrivePart, SwapOrder
 from nvmetune_core.subjects import Subject
 from nvmetune_core.tunables.tunable import Change
-from nvmetune_helper.blanks import blank_share
+from nvmetune_helper.blanks import sampling, window_starts
 from nvmetune_helper.claims import Claim
 from nvmetune_helper.helper import Caller, Helper
 from nvmetune_helper.layers import place_window
+from nvmetune_helper.methods.rows import Row
 from nvmetune_helper.rebind import POLL_NOW, PollBinding
 from nvmetune_helper.restoring import Step
 from nvmetune_helper.swapping import step_to_make
 from nvmetune_helper.userspace import SPDK_DRIVER, UserspaceBinding, device_of, driver_for
 
-_SAMPLED_BLOCKS = 128
-_SAMPLED_BLOCKS_OF_A_CANDIDATE = 16
 _MOST_DISCARDED_BYTES = 64 << 30
 
 
@@ -31,9 +31,28 @@ def confirm_drive(helper: Helper, caller: Caller, wwid: str, serial: str) -> Non
     helper.lease_of(caller).claims.confirm(wwid, serial)
 
 
-def sample_blank_share(helper: Helper, caller: Caller, wwid: str) -> float:
-    namespace = helper.lease_of(caller).claims.namespace_of(wwid)
-    return blank_share(helper.system, namespace, 0, namespace.size_bytes or 0, _SAMPLED_BLOCKS)
+def sample_blank_share(helper: Helper, caller: Caller, row: Row) -> float:
+    claims = helper.lease_of(caller).claims
+    device = claims.device_of(claims.get(Subject.parse(*row)))
+    with sampling(helper.system, device) as blanks:
+        return blanks.share(0, size_bytes_of(helper.system, device))
+
+
+def choose_window(
+    helper: Helper, caller: Caller, row: Row, window_bytes: int, most_blank_share: float
+) -> float:
+    claims = helper.lease_of(caller).claims
+    claim = claims.get(Subject.parse(*row))
+    if claim.access is not Access.READ or claim.window:
+        raise Refused(f"A window is chosen once, under a lease that only reads {claim.name}.")
+    device = claims.device_of(claim)
+    starts = window_starts(size_bytes_of(helper.system, device), window_bytes)
+    with sampling(helper.system, device) as blanks:
+        fullest = min(starts, key=lambda start: blanks.glance(start, window_bytes))
+        share = blanks.share(fullest, window_bytes)
+    if share <= most_blank_share:
+        claim.window = fullest, window_bytes
+    return share
 
 
 def discard(helper: Helper, caller: Caller, wwid: str, offset: int, length: int) -> None:
@@ -56,15 +75,17 @@ def open_layers(helper: Helper, caller: Caller, wwid: str, top: str, span_bytes:
     if claim.access is not Access.READ:
         raise Refused(f"Layers are read under a lease that only reads {claim.name}.")
     namespace = claims.route_of(claim).namespace
-    sample = functools.partial(blank_share, helper.system, namespace, length=span_bytes)
-    glance = functools.partial(sample, samples=_SAMPLED_BLOCKS_OF_A_CANDIDATE)
-    layers = place_window(helper.system, namespace, top, span_bytes, glance)
+    with sampling(helper.system, claims.device_of(claim)) as blanks:
+        glance = functools.partial(blanks.glance, length=span_bytes)
+        layers = place_window(helper.system, namespace, top, span_bytes, glance)
+        share = blanks.share(layers[-1].offset, span_bytes)
     for block, offset in layers:
         descriptor = helper.system.open_block(block.name, block.folder)
-        layer = Claim(Access.READ, claim.route, descriptor, window=(offset, span_bytes))
+        layer = Claim(
+            Access.READ, claim.route, descriptor, window=(offset, span_bytes), block=block
+        )
         claims.add(Subject.block(block.name), layer)
-    _, offset_on_the_drive = layers[-1]
-    return sample(offset_on_the_drive, samples=_SAMPLED_BLOCKS)
+    return share
 
 
 def rebind_for_polling(helper: Helper, caller: Caller, wwid: str, queues: int) -> None:

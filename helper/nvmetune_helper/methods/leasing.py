@@ -4,21 +4,29 @@ import contextlib
 from collections.abc import Sequence
 
 from nvmetune_core.errors import InvalidRequest, Refused, printable
-from nvmetune_core.records import Access, DriveRequest
+from nvmetune_core.records import Access, BlockRequest, DriveRequest
 from nvmetune_core.tunables.catalog import TUNABLES
 from nvmetune_helper.helper import Caller, Helper
+from nvmetune_helper.leased_blocks import locate_block
 from nvmetune_helper.methods.rows import Rows, changes_in
 from nvmetune_helper.terms import Terms
 
 
 def acquire_lease(
-    helper: Helper, caller: Caller, drives: Rows, workloads: Sequence[str], tunables: Sequence[str]
+    helper: Helper,
+    caller: Caller,
+    drives: Rows,
+    workloads: Sequence[str],
+    tunables: Sequence[str],
+    blocks: Rows,
 ) -> None:
     requests = [DriveRequest(wwid, name, _access(access)) for wwid, name, access in drives]
-    terms = Terms(requests, workloads, tunables)
+    terms = Terms(requests, workloads, tunables, [BlockRequest._make(row) for row in blocks])
     terms.check()
     helper.refuse_if_leased()
-    helper.authorise(caller, terms.actions, terms.drives_at_stake)
+    found = [locate_block(helper.system, request) for request in terms.blocks]
+    named = [] if terms.takes_a_drive else found  # A prompt to overwrite names only those drives.
+    helper.authorise(caller, terms.actions, terms.drives_at_stake, blocks=named)
     if workloads:
         with contextlib.suppress(Refused):  # A study of a folder needs no fio of root's.
             helper.programs.fio(may_run=lambda: True)  # So that it is on record for anyone.

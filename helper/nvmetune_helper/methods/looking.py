@@ -40,6 +40,8 @@ def read_facts(helper: Helper, caller: Caller, rows: Rows, may_prompt: bool) -> 
     wanted = list(zip(facts, subjects, strict=True))
     lease = helper.lease_if_owner(caller)
     leased = {each for each in subjects if lease and (each == MACHINE or each in lease.claims)}
+    if lease:
+        leased |= lease.claims.beneath
     if actions := {fact.action for fact, subject in wanted if subject not in leased}:
         helper.authorise(caller, actions, [subject.wwid for subject in subjects], may_prompt)
     answers = {}
