@@ -211,6 +211,13 @@ class Tuner:
         if not self.restore_quietly(entries):
             raise Failed("An earlier change could not be lifted. `nvmetune status` says why.")
 
+    def supersede_lifted(self, changes: Sequence[Change], uid: int) -> None:
+        """What a study has kept takes the place of what it lifted from the same setting."""
+        kept = {(change.tunable, change.subject, uid) for change in changes}
+        lifted = self.journal.lifted
+        self.journal.lifted = [c for c in lifted if (c.tunable, c.subject, c.uid) not in kept]
+        self._save_if_possible()
+
     def lifts(self, selection: Selection) -> bool:
         return any(map(selection.covers, self.journal.lifted))
 

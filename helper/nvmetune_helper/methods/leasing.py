@@ -55,6 +55,7 @@ def keep_lease_changes(helper: Helper, caller: Caller, rows: Rows) -> None:
         lease.check_changes(changes, to_keep=True)
         lease.check_restored(tuner.undo_leased(TUNABLES))
         tuner.apply(changes, caller.uid, leased=False)
+        tuner.supersede_lifted(changes, caller.uid)
 
 
 def lift_changes(helper: Helper, caller: Caller, rows: Rows) -> None:
