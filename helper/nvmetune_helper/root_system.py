@@ -39,6 +39,7 @@ _IOCTL_ADMIN_COMMAND = 0xC0484E41
 _ADMIN_COMMAND = struct.Struct("=B3xI16xQ4xII20xI4x")  # struct nvme_admin_cmd, with 0 in the rest
 _GET_LOG_PAGE = 0x02
 _IDENTIFY = 0x06
+_GET_FEATURES = 0x0A
 _HEALTH_LOG = 0x02
 _HEALTH_BYTES = 512
 _IDENTIFY_BYTES = 4096
@@ -170,6 +171,23 @@ class RootSystem(System):
             )
         finally:
             os.close(descriptor)
+
+    def drive_features(self, namespace: Namespace, ids: Sequence[int]) -> list[int | None]:
+        descriptor = self.open_disk(namespace)
+        try:
+            return [_get_feature(descriptor, feature_id) for feature_id in ids]
+        finally:
+            os.close(descriptor)
+
+
+def _get_feature(descriptor: int, feature_id: int) -> int | None:
+    """Of the controller, and so of no namespace. The answer is the command's last word."""
+    command = bytearray(_ADMIN_COMMAND.pack(_GET_FEATURES, 0, 0, 0, feature_id, _TIMEOUT_MS))
+    try:
+        status = fcntl.ioctl(descriptor, _IOCTL_ADMIN_COMMAND, command)
+    except OSError:
+        return None
+    return None if status else int(struct.unpack("=I", command[-4:])[0])
 
 
 def _ask(descriptor: int, opcode: int, namespace_id: int, word_10: int, length: int) -> bytes:

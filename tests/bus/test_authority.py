@@ -42,7 +42,7 @@ NEED_POLKIT = {
     "ReadFacts": ([("drive-logs", ("drive", SPARE))], True),
     "TurnOffSwap": ("/dev/zram0", False),
     "BeginSpdk": (),
-    "AcquireLease": ([(SPARE, "nvme0n1", "read")], ["randread"], ["governor"], []),
+    "AcquireLease": ([(SPARE, "nvme0n1", "read")], ["randread"], ["governor"], [(f"{SYSTEM}-part1", "nvme1n1p1")]),
 }
 
 
