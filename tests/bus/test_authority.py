@@ -42,7 +42,12 @@ NEED_POLKIT = {
     "ReadFacts": ([("drive-logs", ("drive", SPARE))], True),
     "TurnOffSwap": ("/dev/zram0", False),
     "BeginSpdk": (),
-    "AcquireLease": ([(SPARE, "nvme0n1", "read")], ["randread"], ["governor"], [(f"{SYSTEM}-part1", "nvme1n1p1")]),
+    "AcquireLease": (
+        [(SPARE, "nvme0n1", "read")],
+        ["randread"],
+        ["governor"],
+        [(f"{SYSTEM}-part1", "nvme1n1p1")],
+    ),
 }
 
 
