@@ -9,7 +9,8 @@ from nvmetune.gui.settings import Settings
 from nvmetune.host import Host
 from nvmetune.machine.snapshot import Machine, PlacedDrive
 from nvmetune.machine.summary import MachineSummary
-from nvmetune.machine.target_lookup import suggest_folder
+from nvmetune.machine.target import Target
+from nvmetune.machine.target_lookup import blocks_to_offer, suggest_folder
 from nvmetune.tuning.choice import Choice, guided_profile
 from nvmetune.use_case import TITLES, UseCase
 from nvmetune_core.errors import Error
@@ -27,6 +28,8 @@ class Overview:
     card: Card | None
     #: A folder on the chosen drive that the user can write to.
     folder: str | None
+    #: The partitions, volumes and arrays on it that can be read.
+    blocks: list[Target]
     #: The profile, drives and cards that `findings` are about. It holds no ticks.
     checked: Choice
     findings: list[Finding]
@@ -70,6 +73,7 @@ def look(host: Host, settings: Settings, all_drives: bool, facts: RootFacts | No
         drive=drive,
         card=next(iter(checked.cards_of(machine)), None),
         folder=suggest_folder(machine, drive),
+        blocks=blocks_to_offer(host.system, machine, drive) if drive else [],
         checked=checked,
         findings=checked.findings(host, machine, facts),
         placement=profiles.check_placement(host, machine, drive) if drive else [],
