@@ -78,7 +78,9 @@ def _hold_up_s(answers: _Tail, held_up_a_second: float, share: float) -> float:
 
     An answer that takes L holds a request up for over w only if that falls due in its first L - w.
     """
-    allowed_s = share * _requests(answers) / held_up_a_second
+    # The count n for which n + 3 sqrt(n) is that share: by chance, more than the mean fall due.
+    expected = (math.sqrt(share * _requests(answers) + _DEVIATIONS**2 / 4) - _DEVIATIONS / 2) ** 2
+    allowed_s = expected / held_up_a_second
     longer = 0.0
     their_sum_s = 0.0
     for seconds, requests in answers:
