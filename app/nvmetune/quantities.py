@@ -1,7 +1,8 @@
 """A quantity and its unit, as people type them. Nothing here depends on the locale."""
 
+import contextlib
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 
@@ -18,6 +19,9 @@ _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}([.,' _])[0-9]{3}(?:\1[0-9]{3})*")
 #: As in India: 10,00,000.
 _LAKHS = re.compile(r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}")
 _ONE_MARK_BEFORE_THREE_DIGITS = re.compile(r"([1-9][0-9]{0,2})([.,])([0-9]{3})")
+_DASH_OF_A_RANGE = re.compile(r"(?<=\w)(?:-| - | ?\N{EN DASH} ?) ?(?=[0-9])")
+_RANGE = re.compile(r"([^-]*[^-eE])-([^-]+)")
+_ONE_SIZE_WITH_A_COMMA = re.compile(r"[0-9]{1,3}(?:,[0-9]{3})+ ?[a-zA-Z]*|[0-9]+,[0-9] ?[a-zA-Z]+")
 _BITS = re.compile(r"[kKMG](?:b/s|bps|bit/s)")
 _TYPOGRAPHY = str.maketrans(
     {
@@ -180,6 +184,13 @@ LATENCY = Dimension(
     exact_units={"M": 10**6},
     has_fine_fractions=True,
 )
+PAUSE = Dimension(
+    title="a pause",
+    examples="100, 100ms or 2s",
+    unit="ms",
+    units=_named(("us usec", Decimal("0.001")), ("ms msec", 1), ("s sec second seconds", 10**3)),
+    has_fine_fractions=True,
+)
 IOPS = Dimension(
     title="a number of requests a second",
     examples="50000, 50k or 1.4M IOPS",
@@ -242,12 +253,23 @@ def parse_request_rate(text: str) -> int:
     return round(IOPS.read_exactly(text))
 
 
+def parse_pause(text: str) -> int:
+    """In microseconds."""
+    return round(PAUSE.read_exactly(text) * 1000)
+
+
+def show_pause(pause_us: int) -> str:
+    if pause_us >= 10**6:
+        return DURATION.show(pause_us / 10**6)
+    return PAUSE.show(pause_us / 1000)
+
+
 def split_list(text: str) -> list[str]:
     """At commas, semicolons and spaces. A unit stays with its number: `4 KiB, 128 KiB`."""
     items: list[str] = []
-    for part in re.split("[,;]", text):
+    for part in re.split("[,;]", _DASH_OF_A_RANGE.sub("-", text)):
         for place, word in enumerate(part.split()):
-            if place and word.lower() in SIZE.units:
+            if place and word.lower().partition("-")[0] in SIZE.units:
                 items[-1] += f" {word}"
             else:
                 items.append(word)
@@ -264,4 +286,35 @@ def parse_depths(text: str) -> tuple[int, ...]:
             f"'{printable(text)}' is ambiguous: commas and spaces part the depths, and do not mark "
             "thousands. Write them as 1,32,1024."
         )
-    return tuple(map(parse_whole_number, items))
+    return _with_ranges(items, parse_whole_number)
+
+
+def parse_sizes(text: str) -> tuple[int, ...]:
+    """A comma between digits stays with them, as in 2,300 or 1,5M, where it can."""
+    with contextlib.suppress(BadInput):
+        if _ONE_SIZE_WITH_A_COMMA.fullmatch(text.strip()) or not re.search("[,;]", text):
+            return (parse_size(text),)
+    items = split_list(text)
+    if not items:
+        raise BadInput("No size is listed. Write them as 4K,16K or 4K-1M.")
+    return _with_ranges(items, parse_size)
+
+
+def _with_ranges(items: list[str], parse: Callable[[str], int]) -> tuple[int, ...]:
+    """A range doubles from its start, and always has its end: 1-6 is 1, 2, 4 and 6."""
+    numbers = []
+    for item in items:
+        ends = _RANGE.fullmatch(item)
+        if not ends:
+            numbers.append(parse(item))
+            continue
+        number, last = map(parse, ends.groups())
+        if not 0 < number <= last:
+            raise BadInput(
+                f"'{printable(item)}' is not a range: it must start above zero, and go upwards."
+            )
+        while number < last:
+            numbers.append(number)
+            number *= 2
+        numbers.append(last)
+    return tuple(numbers)

@@ -11,10 +11,9 @@ from nvmetune.quantities import split_list
 from nvmetune.results.limits import EXAMPLE
 from nvmetune.studies.study_file import Matrix, listed, load_matrix, matrix_of
 from nvmetune_core.errors import Error
-from nvmetune_core.fio.workloads import WORKLOADS
 
 _LISTS = {
-    "workloads": ("&Workloads", ", ".join(WORKLOADS)),
+    "workloads": ("&Workloads", "randread, read, randwrite, write, randrw90, rw50, flush, append"),
     "block_sizes": ("&Block sizes", "4K, 128K"),
     "depths": ("Queue &depths, over all jobs", "1, 32"),
     "jobs": ("&Jobs", "As many as there are cores for"),

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLabel, QLineEdit, QWidget
 
 from nvmetune.gui import dialogs
@@ -60,6 +61,27 @@ class _List(Field):
         return self.editor.currentData()
 
 
+class _OpenList(Field):
+    """It offers the usual values, and takes any other that is typed."""
+
+    def __init__(self, option: Option[Any], on_change: OnChange) -> None:
+        self.editor = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
+        self.editor.setCompleter(None)  # It would turn the name "write" into "Write and flush".
+        self.editor.addItem(option.usual)
+        for value, title in option.suggestions.items():
+            self.editor.addItem(title, value)
+        self.editor.setMinimumWidth(self.editor.fontMetrics().height() * 6)
+        self.editor.currentTextChanged.connect(on_change)
+        self.widget = captioned(option.caption, self.editor)
+
+    def value(self, option: Option[Any]) -> Any:
+        text = self.editor.currentText().strip()
+        place = self.editor.findText(text, Qt.MatchFlag.MatchFixedString)
+        if place >= 0:
+            return self.editor.itemData(place)
+        return option.read(text, called=option.plain_caption) if text else None
+
+
 class _Text(Field):
     def __init__(self, option: Option[Any], on_change: OnChange) -> None:
         self.editor = QLineEdit(placeholderText=option.usual)
@@ -108,4 +130,6 @@ def field_for(option: Option[Any], on_change: OnChange) -> Field:
         return _Switch(option, on_change)
     if option.choices:
         return _List(option, on_change)
+    if option.suggestions:
+        return _OpenList(option, on_change)
     return _Text(option, on_change)

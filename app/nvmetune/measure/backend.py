@@ -95,6 +95,8 @@ class Measurement:
     preconditioning: str = ""
     #: What only some kinds of run have, by name.
     figures: Mapping[str, float] = field(default_factory=dict)
+    #: As `figures`, but added up over all of a point's runs, also those that are left out.
+    totals: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def is_void(self) -> bool:

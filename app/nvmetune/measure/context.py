@@ -11,11 +11,13 @@ from nvmetune.host import Host
 from nvmetune.machine.snapshot import Machine, PlacedDrive
 from nvmetune.machine.target import Target
 from nvmetune.measure import options
+from nvmetune.measure.beside import Beside, streams_of
 from nvmetune.measure.cores import load_cpus
 from nvmetune.measure.job import Job, Load
 from nvmetune.measure.option import Option
 from nvmetune.measure.request import StudyRequest
 from nvmetune.measure.study import QUICK_WARM_UP_S, Study
+from nvmetune.quantities import show_pause
 from nvmetune.results.keys import Axis, Facet, Key
 from nvmetune.spdk import for_drives
 from nvmetune.units import MIB, format_size
@@ -33,6 +35,18 @@ T = TypeVar("T")
 DEFAULT_ENGINES = ("io_uring", "libaio", "psync")
 _GUIDE_MOST_JOBS = 8
 _USUAL_BLOCK_BYTES = {Order.RANDOM: 4096, Order.SEQUENTIAL: 128 << 10}
+
+
+def usual_block_bytes(workload: str) -> int:
+    kind = WORKLOADS[workload]
+    return kind.block_bytes or _USUAL_BLOCK_BYTES[kind.order]
+
+
+def block_words(block_bytes: int) -> str:
+    """As a label has them: 4K, 1M, or 2,300 B."""
+    if block_bytes % 512:
+        return f"{block_bytes:,} B"
+    return format_size(block_bytes, binary=True).replace(" KiB", "K").replace(" MiB", "M")
 
 
 class Timing(NamedTuple):
@@ -148,7 +162,6 @@ class StudyContext:
     ) -> Stream:
         """What is left out comes from the options, and then from the guide."""
         workload = workload or self[options.WORKLOAD] or "randread"
-        kind = WORKLOADS[workload]
         engine = engine or self.engine_for(workload)
         traits = ENGINES[engine]
         cpus = cpus or load_cpus(self.machine, target)
@@ -161,7 +174,7 @@ class StudyContext:
         stream = Stream(
             workload=workload,
             engine=engine,
-            block_bytes=block_bytes or self[options.BLOCK_SIZE] or _USUAL_BLOCK_BYTES[kind.order],
+            block_bytes=block_bytes or self[options.BLOCK_SIZE] or usual_block_bytes(workload),
             jobs=jobs,
             iodepth=math.ceil(depth / jobs),
             runtime_ms=0,
@@ -173,6 +186,18 @@ class StudyContext:
             if option.shapes and value is not None:
                 stream = option.shapes(stream, value)
         return stream
+
+    def copying(self, target: Target, most_bytes: int = 0) -> Stream:
+        """A large buffered writer, to run `Beside` another stream. No option changes it."""
+        return Stream(
+            workload="copy",
+            engine=WORKLOADS["copy"].only_engines[0],
+            block_bytes=usual_block_bytes("copy"),
+            jobs=1,
+            iodepth=1,
+            runtime_ms=self.timing.runtime_ms,
+            most_bytes=most_bytes,
+        )
 
     def _fio_ticks(self, target: Target) -> bool:
         """Another machine's fio is not known yet. Jobs that start apart there are run again."""
@@ -214,11 +239,15 @@ class StudyContext:
         return wanted or [self.stream(target, 1)]
 
     def key_of(self, load: Load) -> Key:
-        size = format_size(load.block_bytes, binary=True).replace(" KiB", "K").replace(" MiB", "M")
-        return {
-            Facet.LOAD: f"{size} {WORKLOADS[load.workload].title}",
-            Facet.DEPTH: f"QD {load.jobs * load.iodepth}",
-        }
+        words = f"{block_words(load.block_bytes)} {WORKLOADS[load.workload].title}"
+        for stream in streams_of(load)[:1]:
+            if stream.times_waking:
+                words += f" after {show_pause(stream.pause_us)}"
+            if stream.rate_iops and not self[options.RATE]:  # The option holds for every load.
+                words += f" at {stream.rate_iops:,}/s"
+        if isinstance(load, Beside):
+            words += " beside a writer"
+        return {Facet.LOAD: words, Facet.DEPTH: f"QD {load.jobs * load.iodepth}"}
 
     def job(
         self,

@@ -9,10 +9,11 @@ from nvmetune.measure.samples import Sample
 from nvmetune.results import caveats
 from nvmetune.results.caveats import Caveat
 
-#: A load reports five times a second, even while its drive stalls.
+#: A load reports five times a second, unless one of its jobs sleeps or waits for the drive.
 _SHORTEST_PAUSE_S = 1.0
 _TIMES_THE_USUAL_GAP = 5
 _SHARE_OF_THE_RATE = 0.5
+_STALL_SHARE_OF_SILENCE = 0.5
 #: Jobs that are this share of the run apart make its rate that much too high.
 _MOST_SHARE_APART = 0.03
 _BETWEEN_REPORTS_S = 0.2
@@ -24,7 +25,9 @@ class _Report(NamedTuple):
 
 
 class Continuity:
-    def __init__(self, depth: int, planned_s: float) -> None:
+    def __init__(self, depth: int, planned_s: float, may_fall_silent: bool = False) -> None:
+        """`may_fall_silent` is for a load that waits in ways that none of its latencies shows."""
+        self._may_fall_silent = may_fall_silent
         self._depth = depth
         self._planned_s = planned_s
         self._reports: list[_Report] = []
@@ -44,7 +47,7 @@ class Continuity:
 
     def caveats(self) -> list[Caveat]:
         last = self._last
-        if _seconds_asleep() - self._slept_s > _SHORTEST_PAUSE_S or self._fell_silent(last):
+        if _seconds_asleep() - self._slept_s > _SHORTEST_PAUSE_S or self._was_paused(last):
             return [caveats.PAUSED()]
         if self._jobs_began_apart:
             apart_s = self._last_progress_s - self._reports[0].clock_s - last.seconds
@@ -52,21 +55,35 @@ class Continuity:
                 return [caveats.JOBS_APART()]
         return []
 
-    def _fell_silent(self, last: Sample) -> bool:
-        """A slow reader misses reports too, but the load then goes on at its rate."""
+    def _was_paused(self, last: Sample) -> bool:
+        """A stall is the drive's own doing, and belongs in its figures."""
+        silence_s = self._silence_s(last)
+        if not silence_s:
+            return False
+        slowest_s = max((tally.max_ns / 1e9 for tally in last.directions.values()), default=0)
+        is_explained = self._may_fall_silent or slowest_s > _STALL_SHARE_OF_SILENCE * silence_s
+        return last.was_held_up or not is_explained
+
+    def _silence_s(self, last: Sample) -> float:
+        """The longest time with no report and hardly a request; 0 where there was none.
+
+        A slow reader misses reports too, but the load then goes on at its rate.
+        """
         gaps = [
             _Report(later.clock_s - earlier.clock_s, later.requests - earlier.requests)
             for earlier, later in pairwise(self._reports)
         ]
         if len(gaps) < 2:  # The pause may have outlasted the run.
-            return last.seconds > self._planned_s + _SHORTEST_PAUSE_S
+            overrun_s = last.seconds - self._planned_s
+            return overrun_s if overrun_s > _SHORTEST_PAUSE_S else 0
         *others, longest = sorted(gaps)
         usual_s = statistics.median(gap.clock_s for gap in others)
         if longest.clock_s < max(_SHORTEST_PAUSE_S, _TIMES_THE_USUAL_GAP * usual_s):
-            return False
+            return 0
         seconds_elsewhere = max(last.seconds - longest.clock_s, _BETWEEN_REPORTS_S)
         rate_elsewhere = (last.requests - longest.requests) / seconds_elsewhere
-        return longest.requests / longest.clock_s < _SHARE_OF_THE_RATE * rate_elsewhere
+        went_on = longest.requests / longest.clock_s >= _SHARE_OF_THE_RATE * rate_elsewhere
+        return 0 if went_on else longest.clock_s
 
 
 def _seconds_asleep() -> float:

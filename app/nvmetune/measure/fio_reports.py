@@ -66,6 +66,15 @@ def parse_report(text: bytes) -> tuple[Sample | None, str]:
     return added_up(samples, raw)._replace(parts=parts), messages
 
 
+def parse_beside(text: bytes) -> tuple[Sample | None, str]:
+    """For a load whose second stream only gets in the way of its first."""
+    both, messages = parse_report(text)
+    if both is None or len(both.parts) != 2:
+        return None, messages
+    (_, foreground), (_, background) = both.parts
+    return foreground._replace(error=both.error, background=background), messages
+
+
 def _sample(job: _Job, clock_s: float, raw: bytes) -> Sample:
     directions = {"read": job.read, "write": job.write}
     return Sample(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from nvmetune.machine.target import Target
+from nvmetune.measure.beside import streams_of
 from nvmetune.results.keys import Axis, Facet, Key, label_of
 from nvmetune_core.fio.stream import Stream
 from nvmetune_core.tunables.tunable import Change
@@ -62,6 +63,12 @@ class Job:
     expected_s: float | None = None
     #: All that it writes, where it runs for a number of requests and not for a time.
     written_bytes: float | None = None
+    #: Where it reports as several points: one for each of a sample's `parts`, in their order.
+    parts: "tuple[Job, ...]" = ()
+
+    @property
+    def points(self) -> "tuple[Job, ...]":
+        return self.parts or (self,)
 
     @property
     def label(self) -> str:
@@ -78,9 +85,8 @@ class Job:
 
     @property
     def stream(self) -> Stream:
-        """Its load, for the studies and backends whose loads are streams."""
-        assert isinstance(self.load, Stream)
-        return self.load
+        """The measured one, for the studies and backends whose loads are streams."""
+        return streams_of(self.load)[0]
 
     def key_with(self, facet: Facet, words: str) -> Key:
         return {**self.key, facet: words}

@@ -12,8 +12,11 @@ from nvmetune.machine.heat import worst_heat
 from nvmetune.machine.links import describe_rate, raw_mb_s, read_slow_link
 from nvmetune.machine.target import Target
 from nvmetune.machine.target_facts import copy_on_write_file_system
+from nvmetune.measure import streams
 from nvmetune.measure.backend import Measurement
+from nvmetune.measure.beside import streams_of
 from nvmetune.measure.cpu_use import Busy, CpuTimes, busy_percent, read_cpu_times
+from nvmetune.measure.disk_counts import read_disk_counts, read_interrupts
 from nvmetune.measure.heat_watch import HeatWatch
 from nvmetune.measure.job import Job
 from nvmetune.measure.samples import Sample
@@ -21,7 +24,6 @@ from nvmetune.results import caveats
 from nvmetune.results.caveats import Caveat
 from nvmetune_core.fio.engines import Engine
 from nvmetune_core.machine.cpus import CPU_FOLDER
-from nvmetune_core.machine.drives import SECTOR_BYTES
 from nvmetune_core.system import System
 from nvmetune_core.tunables.catalog import TUNABLES
 
@@ -61,7 +63,13 @@ class Monitor:
         self._target = job.target
         self._engine = engine
         self._heat = heat
-        self._is_direct = is_direct
+        self._streams = streams_of(job.load)
+        self._is_direct = is_direct and not any(each.kind.buffered for each in self._streams)
+        self._is_resting = any(each.times_waking for each in self._streams)
+        #: Whether its writes are counted as soon as the page cache has them.
+        self._fills_the_cache = any(
+            each.kind.buffered and not each.kind.flushes for each in self._streams[:1]
+        )
         self._link_caveats: list[Caveat] | None = None
         #: At the first report under load, and at the last two. The last comes after its end.
         self._first_cpu_times: dict[int, CpuTimes] = {}
@@ -71,6 +79,8 @@ class Monitor:
 
     def during(self, sample: Sample) -> Sample:
         """The sample, with the drives' temperature."""
+        if self._is_resting:  # To ask a drive for its temperature or its link is to wake it.
+            return sample
         if sample.tallies and self._link_caveats is None:
             self._link_caveats = list(self._slow_links())  # At rest, a link may save power.
         if sample.ios:
@@ -100,7 +110,7 @@ class Monitor:
         if not self._engine.touches_drive:
             return measurement
         ios = sum(tally.ios for tally in last.tallies.values())
-        per_io = self._interrupts_per_io(after, last)
+        per_io = None if last.background else self._interrupts_per_io(after, last)
         found += self._about_polling(per_io, ios)
         if not self._engine.spdk:  # The kernel counts none of its requests.
             found += self._about_disk_counters(after, last)
@@ -113,11 +123,22 @@ class Monitor:
         return replace(
             measurement,
             caveats=found,
+            figures={**measurement.figures, **self._background_figures(after, last)},
             interrupts_per_io=per_io,
             celsius=heat.celsius if heat else None,
             limit_mb_s=self._target.limit_mb_s,
             own_links_mb_s=self._target.own_links_mb_s,
         )
+
+    def _background_figures(self, after: _Counters, last: Sample) -> dict[str, float]:
+        if not last.background:
+            return {}
+        tallies = last.background.tallies.values()
+        figures = {"background_mb_s": sum(t.moved_bytes / t.seconds for t in tallies) / 1e6}
+        if self._before.disk_bytes and after.disk_bytes and tallies:
+            written_bytes = after.disk_bytes["write"] - self._before.disk_bytes["write"]
+            figures["drive_write_mb_s"] = written_bytes / last.background.seconds / 1e6
+        return figures
 
     def _busy(self, last: Sample) -> Busy:
         load = self._job.load
@@ -141,11 +162,18 @@ class Monitor:
         if self._engine.has_kernel_thread:
             yield caveats.KERNEL_THREAD()
         is_always_busy = self._engine.spins or not self._engine.touches_drive
-        if core_percent > _CPU_BOUND_PERCENT and not is_always_busy:
+        # fio spins through the end of each wait, which limits nothing while it keeps its pace.
+        keeps_its_pace = any(
+            each.pause_us or (each.rate_iops and streams.met_its_rate(each, last))
+            for each in self._streams[:1]
+        )
+        if core_percent > _CPU_BOUND_PERCENT and not is_always_busy and not keeps_its_pace:
             yield caveats.CPU_BOUND()
         seconds = after.clock_s - before.clock_s
         if before.user_s is not None and after.user_s is not None and seconds > 1:
             own_cores = last.user_percent / 100 * load.jobs
+            if last.background:
+                own_cores += last.background.user_percent / 100 * self._streams[1].jobs
             if (after.user_s - before.user_s) / seconds - own_cores > _OTHER_LOAD_CORES:
                 yield caveats.OTHER_LOAD()
 
@@ -169,9 +197,12 @@ class Monitor:
             return
         counted = {way: after.disk_bytes[way] - self._before.disk_bytes[way] for way in _WAYS}
         moved_bytes = sum(tally.moved_bytes for tally in last.tallies.values())
-        if sum(counted.values()) < moved_bytes / 2:
+        # A writer in the background would make up for reads that never came.
+        ways = last.tallies if last.background else _WAYS
+        is_alone = self._is_direct and not last.background and not self._is_resting
+        if sum(counted[way] for way in ways) < moved_bytes / 2 and not self._fills_the_cache:
             yield caveats.CACHE_ANSWERED()
-        elif self._is_direct and self._was_shared(counted, last, after.clock_s):
+        elif is_alone and self._was_shared(counted, last, after.clock_s):
             yield caveats.DRIVE_SHARED()
 
     def _about_silent_drive(self, per_io: float | None, ios: float) -> Iterator[Caveat]:
@@ -180,7 +211,7 @@ class Monitor:
         if not any(self._system.read(f"{folder}/queue/iostats") == "0" for folder in folders):
             return
         can_tell = per_io is not None and ios >= POLLING_FEWEST_IOS and not self._engine.polled
-        if can_tell and (per_io or 0) < _FEWEST_INTERRUPTS_PER_IO:
+        if can_tell and not self._fills_the_cache and (per_io or 0) < _FEWEST_INTERRUPTS_PER_IO:
             yield caveats.CACHE_ANSWERED()
 
     def _was_shared(self, counted: Mapping[str, int], last: Sample, ended_s: float) -> bool:
@@ -219,9 +250,10 @@ class Monitor:
         system = self._system
         throttle = "thermal_throttle/package_throttle_count"
         cpus = self._job.load.cpus
+        interrupts = read_interrupts(system, self._target)
         return _Counters(
             clock_s=time.monotonic(),
-            interrupts=_interrupts(system, self._target),
+            interrupts=interrupts.of_requests if interrupts else None,
             user_s=_others_user_seconds(system),
             disk_bytes=_disk_bytes(system, self._target),
             throttlings=sum(system.read_int(f"{CPU_FOLDER}/cpu{n}/{throttle}") or 0 for n in cpus),
@@ -246,18 +278,6 @@ def in_words(settings: Mapping[str, list[str | None]]) -> dict[str, str]:
     return words
 
 
-def _interrupts(system: System, target: Target) -> int | None:
-    names = [placed.drive.name for placed in target.drives if placed.drive.pci]
-    if not names or len(names) < len(target.drives):
-        return None
-    # Queue 0 is the admin queue, which our own reading of the temperature uses.
-    io_queue = re.compile(rf"\b({'|'.join(names)})q[1-9]")
-    lines = system.lines("/proc/interrupts")
-    columns = len(lines[0].split()) if lines else 0
-    rows = [line.split()[1 : columns + 1] for line in lines[1:] if io_queue.search(line)]
-    return sum(int(cell) for row in rows for cell in row if cell.isdecimal()) if rows else None
-
-
 def _others_user_seconds(system: System) -> float | None:
     ticks = re.match(r"cpu +([0-9]+) ([0-9]+)", system.read("/proc/stat") or "")
     if not ticks:
@@ -266,14 +286,5 @@ def _others_user_seconds(system: System) -> float | None:
 
 
 def _disk_bytes(system: System, target: Target) -> dict[str, int] | None:
-    nvme = {route.namespace.name for route in target.routes}
-    folders = [route.namespace.path_folder for route in target.routes]
-    folders += [disk.folder for disk in target.disks if disk.name not in nvme]
-    counted = dict.fromkeys(_WAYS, 0)
-    for folder in folders:
-        fields = (system.read(f"{folder}/stat") or "").split()
-        if len(fields) < 7 or system.read(f"{folder}/queue/iostats") != "1":
-            return None
-        counted["read"] += int(fields[2]) * SECTOR_BYTES
-        counted["write"] += int(fields[6]) * SECTOR_BYTES
-    return counted if folders else None
+    counts = read_disk_counts(system, target)
+    return {"read": counts.read_bytes, "write": counts.written_bytes} if counts else None

@@ -31,6 +31,8 @@ class Option(Generic[T]):
     usual: str = "Default"
     #: The only values that it takes, each with its title. The form offers those with one.
     choices: Mapping[str, str] = field(default_factory=dict)
+    #: Values that the form offers, each with its title, where others may be typed too.
+    suggestions: Mapping[str, str] = field(default_factory=dict)
     #: The least and the most of its number, or of each of its numbers.
     bounds: tuple[float, float] | None = None
     #: Refuses what bounds and choices cannot tell.
@@ -41,6 +43,8 @@ class Option(Generic[T]):
     names_file: bool = False
     #: How it changes each stream of a study that takes it.
     shapes: Callable[[Stream, T], Stream] | None = None
+    #: Of a list: the key under which a stored request may hold one value in its place.
+    key_of_one: str = ""
 
     @property
     def name(self) -> str:
@@ -49,6 +53,12 @@ class Option(Generic[T]):
     @property
     def plain_caption(self) -> str:
         return self.caption.replace("&", "")
+
+    def stored_in(self, request: Mapping[str, Any]) -> Any:
+        """Its value in a result's `request`, not yet checked; or None."""
+        if self.key not in request and request.get(self.key_of_one) is not None:
+            return [request[self.key_of_one]]
+        return request.get(self.key)
 
     def read(self, *texts: str, called: str = "") -> T:
         """A refusal names the option by its flag, unless the user sees it `called` otherwise."""

@@ -10,24 +10,34 @@ from nvmetune.quantities import (
     DURATION,
     IOPS,
     parse_depths,
+    parse_pause,
     parse_request_rate,
     parse_size,
+    parse_sizes,
     parse_whole_number,
+    show_pause,
     show_size,
 )
 from nvmetune.results.ratings import RATED_EXAMPLE, parse_rated, show_rated
 from nvmetune.tuning.choice import Tick
 from nvmetune.units import MIB
+from nvmetune_core.errors import printable
+from nvmetune_core.fio.arrivals import Arrivals
 from nvmetune_core.fio.engines import ENGINES
 from nvmetune_core.fio.stream import (
     DEEPEST_QUEUE,
     HIGHEST_RATE_IOPS,
     LARGEST_BLOCK_BYTES,
+    LONGEST_PAUSE_US,
     LONGEST_RUN_MS,
+    Stream,
 )
-from nvmetune_core.fio.workloads import WORKLOADS
+from nvmetune_core.fio.workloads import USUAL_WORKLOADS, WORKLOADS, WORKLOADS_IN_WORDS
 
 SECONDS_BOUNDS = (0.01, LONGEST_RUN_MS // 1000)
+_PURE_MIXES = {"randrw100": "randread", "randrw0": "randwrite", "rw100": "read", "rw0": "write"}
+_SHORTEST_PAUSE_US = 100
+_FEWEST_PAUSES = 3
 
 
 def _check_size(size_bytes: int) -> None:
@@ -38,6 +48,43 @@ def _check_size(size_bytes: int) -> None:
 def _check_depths(depths: tuple[int, ...]) -> None:
     if len(set(depths)) < len(depths):
         raise BadInput("A depth is listed twice. List it once, and raise the repeats.")
+
+
+def _check_block_sizes(sizes: tuple[int, ...]) -> None:
+    if len(set(sizes)) < len(sizes):
+        raise BadInput("A size is listed twice. List it once, and raise the repeats.")
+
+
+def parse_workload(text: str) -> str:
+    name = text.strip().lower()
+    return _PURE_MIXES.get(name, name)
+
+
+def check_workload(name: str) -> None:
+    if name not in WORKLOADS:
+        raise BadInput(
+            f"There is no workload '{printable(name)}'. Choose from {WORKLOADS_IN_WORDS}, where "
+            "the number is the percentage of reads."
+        )
+
+
+def _check_pause(pause_us: int) -> None:
+    if not _SHORTEST_PAUSE_US <= pause_us <= LONGEST_PAUSE_US:
+        raise BadInput(
+            f"A pause must be from {show_pause(_SHORTEST_PAUSE_US)} to "
+            f"{show_pause(LONGEST_PAUSE_US)}, not {show_pause(pause_us)}."
+        )
+
+
+def _spaced(stream: Stream, arrivals: str) -> Stream:
+    if not stream.rate_iops:
+        raise BadInput("Arrivals are those of an offered rate. Give a rate too.")
+    return stream.offering(stream.rate_iops, Arrivals(arrivals))
+
+
+def _paused(stream: Stream, pause_us: int) -> Stream:
+    reads = max(_FEWEST_PAUSES, stream.runtime_ms * 1000 // pause_us)
+    return stream.pausing(pause_us, reads)
 
 
 SECONDS = Option(
@@ -100,7 +147,7 @@ REPEATS = Option(
 DEPTHS = Option(
     "depths",
     "--depths",
-    "total queue depths, one point each",
+    "total queue depths, one point each; 1-32 is 1,2,4,8,16,32",
     tuple[int, ...],
     parse=parse_depths,
     show=lambda depths: ", ".join(map(str, depths)),
@@ -112,11 +159,13 @@ DEPTHS = Option(
 WORKLOAD = Option(
     "workload",
     "--workload",
-    "the kind of request; default: randread, or the study's own",
+    f"the kind of request: {WORKLOADS_IN_WORDS}; default: randread, or the study's own",
     str,
-    parse=str,
+    parse=parse_workload,
     caption="&Workload",
-    choices={name: workload.title.capitalize() for name, workload in WORKLOADS.items()},
+    metavar="NAME",
+    suggestions={name: WORKLOADS[name].title.capitalize() for name in USUAL_WORKLOADS},
+    verify=check_workload,
 )
 BLOCK_SIZE = Option(
     "block_bytes",
@@ -128,6 +177,19 @@ BLOCK_SIZE = Option(
     caption="Block size",
     metavar="SIZE",
     bounds=(512, LARGEST_BLOCK_BYTES),
+)
+BLOCK_SIZES = Option(
+    "block_sizes",
+    "--block-size",
+    "of each request, or a list such as 4K,16K or 4K-1M; default: 4K, or 128K when sequential",
+    tuple[int, ...],
+    parse=parse_sizes,
+    show=lambda sizes: ", ".join(map(show_size, sizes)),
+    caption="Block size",
+    metavar="SIZE",
+    bounds=BLOCK_SIZE.bounds,
+    verify=_check_block_sizes,
+    key_of_one=BLOCK_SIZE.key,
 )
 ENGINE = Option(
     "engine",
@@ -148,7 +210,32 @@ RATE = Option(
     caption="Rate",
     usual="Full",
     bounds=(1, HIGHEST_RATE_IOPS),
-    shapes=lambda stream, rate_iops: stream._replace(rate_iops=rate_iops),
+    shapes=lambda stream, rate_iops: stream.offering(rate_iops),
+)
+#: A study lists it after RATE, whose rate it needs.
+ARRIVALS = Option(
+    "arrivals",
+    "--arrivals",
+    "how the requests of --rate are spaced; default: even",
+    str,
+    parse=str,
+    caption="Arrivals",
+    usual="Even",
+    choices={Arrivals.EVEN.value: "", Arrivals.RANDOM.value: "Random"},
+    shapes=_spaced,
+)
+PAUSE = Option(
+    "pause_us",
+    "--pause",
+    "leave the drive alone for this long before each read, such as 100ms or 2s",
+    int,
+    parse=parse_pause,
+    show=show_pause,
+    caption="Pause",
+    metavar="TIME",
+    usual="None",
+    verify=_check_pause,
+    shapes=_paused,
 )
 WITH_SPDK = switch("with_spdk", "--with-spdk", "measure SPDK too", caption="With SPDK")
 MAY_ERASE = switch(
@@ -184,4 +271,4 @@ COMMON: tuple[Option[Any], ...] = (SECONDS, SIZE, RATED, FULL, PROFILE)
 #: Those of a study that tries the checklist's settings.
 WHICH_FINDINGS: tuple[Option[Any], ...] = (ONLY, NAMED, TICKS)
 #: Those of a study that leaves the load to the user.
-ANY_LOAD: tuple[Option[Any], ...] = (WORKLOAD, BLOCK_SIZE, DEPTHS, RATE, ENGINE, REPEATS)
+ANY_LOAD: tuple[Option[Any], ...] = (WORKLOAD, BLOCK_SIZE, DEPTHS, RATE, ARRIVALS, ENGINE, REPEATS)

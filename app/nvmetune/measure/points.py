@@ -8,6 +8,7 @@ from statistics import fmean
 from nvmetune.machine.target import Target, shown_path
 from nvmetune.machine.target_summary import TargetSummary
 from nvmetune.measure.backend import Measurement
+from nvmetune.measure.beside import Beside, streams_of
 from nvmetune.measure.job import Job
 from nvmetune.measure.samples import Sample
 from nvmetune.results import caveats
@@ -36,6 +37,8 @@ class PointLog:
         self._raw = list(earlier.raw) if earlier else []
         self._timeline = Timeline()
         self._left_out: list[Caveat] = []
+        self._earlier_figures = earlier.figures if earlier else {}
+        self._totals: dict[str, float] = {}
         if earlier:
             self._extend_timeline(earlier.timeline)
 
@@ -47,6 +50,8 @@ class PointLog:
         leaves_out_void: bool,
     ) -> RunFigures:
         """With `leaves_out_void`, sound and void runs are never averaged: the sound ones count."""
+        for name, amount in measurement.totals.items():
+            self._totals[name] = self._totals.get(name, self._earlier_figures.get(name, 0)) + amount
         sample = measurement.sample
         tallies = sample.directions.items()
         run = {name: stats_of([each], with_histogram=False) for name, each in tallies}
@@ -129,6 +134,7 @@ class PointLog:
         point.add_caveats(*self._caveats, *self._left_out)
         if self._measurements:
             self._add_observations(point)
+        point.figures |= self._totals
         return point
 
     def _add_directions(self, point: Point, samples: Sequence[Sample]) -> None:
@@ -169,6 +175,8 @@ def conditions_of(
     load = job.load
     wwids = [route.namespace.wwid for route in job.target.routes if route.namespace.wwid]
     paths = [shown_path(member.path) for member in job.target.members]
+    mount = job.target.mount if job.target.is_folder and not job.target.layer else None
+    stream = next(iter(streams_of(load)), None)
     return Conditions(
         devices=list(dict.fromkeys(wwids or paths)),
         workload=load.workload,
@@ -181,6 +189,11 @@ def conditions_of(
         kernel=kernel,
         program=program,
         settings=None if settings is None else dict(settings),
+        file_system=mount.file_system if mount else None,
+        mount_point=shown_path(mount.folder) if mount else None,
+        arrivals=stream.arrivals if stream and stream.rate_iops else None,
+        pause_us=stream.pause_us if stream else None,
+        background=load.background.workload if isinstance(load, Beside) else "",
     )
 
 

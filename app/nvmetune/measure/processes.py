@@ -23,6 +23,8 @@ _MOST_PRINTED = 4096
 _LOOK_FOR_STOP_S = 0.05
 #: Longer than the kernel's own 30-second timeout and controller reset.
 STALL_S = 90.0
+#: Far longer than one look for reports takes.
+_HELD_UP_S = 1.0
 
 
 Parser = Callable[[bytes], tuple[Sample | None, str]]
@@ -50,15 +52,38 @@ class Process(Protocol):
 
 
 class OwnProcess:
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: Launch, held: contextlib.ExitStack | None = None) -> None:
+        """What is `held` for it is released once it has ended, or could not start."""
         _log.debug("Running %s\n%s", shlex.join(launch.command), launch.text)
-        self._child = ChildProcess(launch)
+        with held or contextlib.ExitStack() as stack:
+            self._child = ChildProcess(launch)
+            self._held = stack.pop_all()
+
+    @property
+    def is_stopped(self) -> bool:
+        return self._child.is_stopped
 
     def read_reports(self) -> list[bytes] | None:
         return self._child.read_reports(_LOOK_FOR_STOP_S)
 
     def finish(self, kill: bool) -> ProcessExit:
-        return self._child.finish(kill)
+        with self._held:
+            return self._child.finish(kill)
+
+
+class _HoldUps:
+    """fio is as silent while it waits for the drive as while it is stopped. This tells which."""
+
+    def __init__(self, process: Process) -> None:
+        self._process = process
+        self._looked_s = time.clock_gettime(time.CLOCK_BOOTTIME)
+        self.were_seen = False
+
+    def look(self) -> None:
+        now_s = time.clock_gettime(time.CLOCK_BOOTTIME)
+        is_stopped = isinstance(self._process, OwnProcess) and self._process.is_stopped
+        self.were_seen |= is_stopped or now_s - self._looked_s > _HELD_UP_S
+        self._looked_s = now_s
 
 
 class HelperProcess:
@@ -85,10 +110,14 @@ def follow(
     stop: threading.Event,
     on_sample: Callable[[Sample], None],
     parse: Parser = parse_report,
+    patience: float = 1,
 ) -> Sample:
-    """Returns the last sample of a run that went well. In every case the process is ended."""
+    """Returns the last sample of a run that went well. In every case the process is ended.
+
+    A run is given up once no request has finished for `patience` times the usual while.
+    """
     try:
-        last, printed = _read_samples(process, stop, on_sample, parse)
+        last, printed = _read_samples(process, stop, on_sample, parse, patience * STALL_S)
     except BaseException as error:
         with contextlib.suppress(Error):
             complaint = _complaint(_finish(process, kill=True).messages)
@@ -120,14 +149,20 @@ def _finish(process: Process, kill: bool) -> ProcessExit:
 
 
 def _read_samples(
-    process: Process, stop: threading.Event, on_sample: Callable[[Sample], None], parse: Parser
+    process: Process,
+    stop: threading.Event,
+    on_sample: Callable[[Sample], None],
+    parse: Parser,
+    stall_s: float,
 ) -> tuple[Sample | None, str]:
     """The last one, and the text that was printed between the reports."""
     last: Sample | None = None
     printed = ""
     progressed = time.monotonic()
+    hold_ups = _HoldUps(process)
     while not stop.is_set():
         reports = process.read_reports()
+        hold_ups.look()
         if reports is None:
             return last, printed
         for report in reports:
@@ -142,10 +177,10 @@ def _read_samples(
             if not last or sample.progress != last.progress:
                 progressed = time.monotonic()
             last = sample
-            on_sample(sample)
-        if time.monotonic() - progressed > STALL_S:
+            on_sample(sample._replace(was_held_up=hold_ups.were_seen))
+        if time.monotonic() - progressed > stall_s:
             raise Failed(
-                f"No request has finished for {STALL_S:.0f} seconds, so the run was given up. The "
+                f"No request has finished for {stall_s:.0f} seconds, so the run was given up. The "
                 "drive may have stalled; the kernel's log (`journalctl -k`) says more."
             )
     raise Stopped

@@ -32,6 +32,10 @@ class Sample(NamedTuple):
     hot: bool = False
     #: Of a load with several streams: each one's own sample, with its name in the job file.
     parts: "Sequence[tuple[str, Sample]]" = ()
+    #: Of the stream that runs beside the measured one. It counts in none of the fields above.
+    background: "Sample | None" = None
+    #: Whether the load's process, or our own, has been kept from running at some time so far.
+    was_held_up: bool = False
 
     @property
     def progress(self) -> tuple[int, float | None]:

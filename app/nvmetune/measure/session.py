@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from nvmetune.bus.desktop import keeping_awake
-from nvmetune.measure import briefing, cores, options
+from nvmetune.measure import briefing, cores, options, streams
 from nvmetune.measure.backend import Measurement, OnSample
 from nvmetune.measure.conditioning import Conditioning
 from nvmetune.measure.context import StudyContext
@@ -189,7 +189,8 @@ class Session:
             self._planned_as[each.job.label] = job.label
             self.result.points = self._in_order(log.point())
         self.clock.count_run(job.seconds)
-        self._save()
+        if self.context.study.saves_each_run:
+            self._save()
         return runs[0]
 
     def rate_of(self, job: Job) -> float:
@@ -268,7 +269,9 @@ class Session:
         self._backends[job.backend].set_up(job)
         slices = Timeline()
         meter = PowerMeter(self.lease.energy)
-        continuity = Continuity(job.load.jobs * job.load.iodepth, job.longest_s)
+        continuity = Continuity(
+            job.load.jobs * job.load.iodepth, job.longest_s, streams.may_fall_silent(job.load)
+        )
         measurements = []
         for each in self._run(job, self._follower(job, slices, until, continuity)):
             found = [*each.caveats, *continuity.caveats()]

@@ -65,6 +65,8 @@ class Study:
     writes_at_length: bool = False
     #: Whether it is pointless unless its requests go through the kernel to a real drive.
     kernel_only: bool = False
+    #: A short study of a drive that may crawl saves only at its end: each saving is a flush.
+    saves_each_run: bool = True
 
     def backend_for(self, workload: str | None) -> "type[Backend]":
         asked_for = (each for each in self.backends if workload and each.workload == workload)

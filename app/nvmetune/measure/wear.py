@@ -40,12 +40,16 @@ def link_bytes(target: Target, stream: Stream) -> float:
     bytes_s = link_bytes_s(target)
     if stream.rate_iops:
         bytes_s = min(bytes_s, stream.rate_iops * stream.block_bytes)
+    if stream.pause_us:
+        bytes_s = min(bytes_s, stream.jobs * stream.block_bytes * 1e6 / stream.pause_us)
     by_time = (stream.runtime_ms + stream.ramp_ms) / 1000 * bytes_s
+    if stream.kind.appends:
+        by_time = min(by_time, stream.own_file_bytes(target.span_bytes))
     return min(by_time, stream.most_bytes or by_time)
 
 
 def usual_bytes(target: Target, stream: Stream) -> float:
-    if stream.most_bytes or stream.rate_iops:
+    if stream.most_bytes or stream.rate_iops or stream.kind.buffered:
         return link_bytes(target, stream)
     seconds = (stream.runtime_ms + stream.ramp_ms) / 1000
     by_rate = seconds * _USUAL_WRITE_IOPS * len(target.members) * stream.block_bytes

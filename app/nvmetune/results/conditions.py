@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from nvmetune.quantities import show_pause
 from nvmetune.tuning.plan import title_of
 from nvmetune.units import format_size
+from nvmetune_core.fio.arrivals import Arrivals
 from nvmetune_core.ids import Id
 
 
@@ -29,6 +31,14 @@ class Conditions(Struct):
     program: str | None = None
     #: By tunable: the values that its controls read as the run began.
     settings: dict[str, str] | None = None
+    #: Of a folder. Two file systems can lie on one drive, or on disks that have no WWID.
+    file_system: str | None = None
+    mount_point: str | None = None
+    arrivals: Arrivals | None = None
+    #: 0 with no pause between requests.
+    pause_us: int | None = None
+    #: The workload of the stream that ran beside it, and empty where none did.
+    background: str | None = None
 
 
 class Aspect(Id):
@@ -45,6 +55,11 @@ class Aspect(Id):
     KERNEL = "kernel"
     PROGRAM = "program"
     SETTINGS = "settings"
+    FILE_SYSTEM = "file_system"
+    MOUNT_POINT = "mount_point"
+    ARRIVALS = "arrivals"
+    PAUSE_US = "pause_us"
+    BACKGROUND = "background"
 
 
 Value = str | int | list[str]
@@ -100,6 +115,10 @@ def _rate_text(rate_iops: int) -> str:
     return f"{rate_iops:,} a second" if rate_iops else "full tilt"
 
 
+def _pause_text(pause_us: int) -> str:
+    return show_pause(pause_us) if pause_us else ""
+
+
 _WORDINGS = {
     Aspect.DEVICES: _Wording("Device", ", ".join),
     Aspect.WORKLOAD: _Wording("Workload"),
@@ -112,4 +131,9 @@ _WORDINGS = {
     Aspect.KERNEL: _Wording("Kernel"),
     Aspect.PROGRAM: _Wording("Load made by"),
     Aspect.SETTINGS: _Wording("Settings"),
+    Aspect.FILE_SYSTEM: _Wording("File system"),
+    Aspect.MOUNT_POINT: _Wording("Mounted at"),
+    Aspect.ARRIVALS: _Wording("Arrivals"),
+    Aspect.PAUSE_US: _Wording("Pause", _pause_text),
+    Aspect.BACKGROUND: _Wording("Load beside it"),
 }

@@ -9,6 +9,7 @@ import msgspec
 
 from nvmetune.errors import BadInput
 from nvmetune.files import StoredFile, read_user_text
+from nvmetune.measure.options import check_workload
 from nvmetune.quantities import (
     DURATION,
     parse_depths,
@@ -22,7 +23,6 @@ from nvmetune.units import some_of
 from nvmetune_core.errors import printable
 from nvmetune_core.fio.engines import ENGINES
 from nvmetune_core.fio.stream import DEEPEST_QUEUE, MOST_JOBS
-from nvmetune_core.fio.workloads import WORKLOADS
 
 FORMAT = 1
 MOST_POINTS = 1000
@@ -72,15 +72,13 @@ class Matrix(msgspec.Struct, forbid_unknown_fields=True):
         return "; ".join(filter(None, [sizes, show_limits(listed(self.limits))]))
 
     def check(self) -> None:
-        for kind, names, known in (
-            ("workload", self.workloads, WORKLOADS),
-            ("engine", self.engines, ENGINES),
-        ):
-            for name in listed(names):
-                if name not in known:
-                    raise BadInput(
-                        f"There is no {kind} '{printable(name)}'. Choose from {', '.join(known)}."
-                    )
+        for name in listed(self.workloads):
+            check_workload(name)
+        for name in listed(self.engines):
+            if name not in ENGINES:
+                raise BadInput(
+                    f"There is no engine '{printable(name)}'. Choose from {', '.join(ENGINES)}."
+                )
         if 0 in self.block_bytes:
             raise BadInput("A block size must be 512 or more.")
         for limit in listed(self.limits):

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from nvmetune_core.fio.arrivals import Arrivals, to_ask_at_random
 from nvmetune_core.fio.stream import RAMP_TICK_MS, Stream
-from nvmetune_core.fio.workloads import WORKLOADS, Order
+from nvmetune_core.fio.workloads import Order
 from nvmetune_core.machine.cpus import format_cpu_list
 
 _ALWAYS = (
     "thread=1",  # Forked workers would outlive a killed fio.
-    "direct=1",
     "group_reporting=1",
     "lat_percentiles=1",  # Total latency: libaio's completion latency leaves out submission.
     "clat_percentiles=0",
@@ -44,7 +44,10 @@ def load_text(sections: Sequence[Section], pins_workers: bool = True) -> str:
         (only,) = sections
         common = [*only.stream.traits.fio_options, *_ALWAYS, *_access(only)]
         return _block("global", common) + "\n" + _block(_name(only), _shape(only, pins_workers))
-    blocks = [_block("global", _ALWAYS)]
+    common = list(_ALWAYS)
+    if any(section.stream.in_background for section in sections):
+        common += ["exitall=1", "exit_what=all"]
+    blocks = [_block("global", common)]
     for number, section in enumerate(sections, 1):
         options = ["new_group=1", *section.stream.traits.fio_options, *_access(section)]
         blocks.append(_block(f"{number}-{_name(section)}", options + _shape(section, pins_workers)))
@@ -54,7 +57,7 @@ def load_text(sections: Sequence[Section], pins_workers: bool = True) -> str:
 def fill_text(descriptor: int, span_bytes: int) -> str:
     """Writes every block once: blocks that were never written read falsely fast."""
     options = ["rw=write", "bs=1048576", f"size={span_bytes}", "refill_buffers=1", "end_fsync=1"]
-    common = ["ioengine=psync", *_ALWAYS, *open_files([descriptor])]
+    common = ["ioengine=psync", *_ALWAYS, "direct=1", *open_files([descriptor])]
     return _block("global", common) + "\n" + _block("fill", options)
 
 
@@ -69,16 +72,20 @@ def _name(section: Section) -> str:
 
 
 def _access(section: Section) -> list[str]:
-    options = list(section.target)
-    if not section.stream.most_bytes:
+    stream = section.stream
+    options = ["direct=0" if stream.kind.buffered else "direct=1", *section.target]
+    if not stream.most_bytes and not stream.kind.appends:
         options.append("time_based=1")
+    if stream.kind.buffered and not stream.kind.flushes:
+        # With much memory, none of its pages would otherwise reach the drive for half a minute.
+        options.append("end_fsync=1")
     return [*options, "randrepeat=0", "norandommap=1", "random_generator=tausworthe64"]
 
 
 def _shape(section: Section, pins_workers: bool) -> list[str]:
     stream = section.stream
     options = [
-        *WORKLOADS[stream.workload].fio_options,
+        *stream.kind.fio_options,
         f"bs={stream.block_bytes}",
         f"numjobs={stream.jobs}",
         f"iodepth={stream.iodepth}",
@@ -95,7 +102,10 @@ def _shape(section: Section, pins_workers: bool) -> list[str]:
         options.append(f"sqthread_poll_cpu={spare_cpus[0]}")
     if stream.rate_iops:
         options += _rate(stream)
-    if stream.most_bytes:
+    if stream.pause_us:
+        options.append(f"thinktime={stream.pause_us}us")
+    ends_with_its_file = stream.kind.appends and stream.most_bytes >= section.span_bytes
+    if stream.most_bytes and not ends_with_its_file:
         options.append(f"io_size={stream.most_bytes // stream.jobs}")
     return options
 
@@ -118,9 +128,10 @@ def _extent(stream: Stream, span_bytes: int, files: int) -> list[str]:
 
 def _rate(stream: Stream) -> list[str]:
     """fio limits each job and each direction by itself, and only to whole numbers of bytes."""
-    read_share = WORKLOADS[stream.workload].read_percent / 100
-    bytes_s = stream.rate_iops * stream.block_bytes / stream.jobs
-    reads, writes = (max(1, round(bytes_s * share)) for share in (read_share, 1 - read_share))
+    if stream.arrivals is Arrivals.RANDOM:
+        reads, writes = (to_ask_at_random(rate) if rate else 1 for rate in stream.rates_of_a_job)
+        return [f"rate_iops={reads},{writes}", "rate_process=poisson"]
+    reads, writes = (max(1, round(rate * stream.block_bytes)) for rate in stream.rates_of_a_job)
     return [f"rate={reads},{writes}"]
 
 

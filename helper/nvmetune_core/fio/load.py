@@ -17,13 +17,22 @@ class PlacedStream(NamedTuple):
 
 
 def check_load(load: Sequence[PlacedStream]) -> None:
+    """For a load on drives."""
     if not 1 <= len(load) <= MOST_STREAMS:
         raise InvalidRequest(f"A load has from 1 to {MOST_STREAMS} streams.")
     for stream, subjects in load:
         stream.check()
         if not subjects or len(set(subjects)) < len(subjects):
             raise InvalidRequest("A stream needs one or more subjects, each listed once.")
+        if stream.kind.buffered:
+            raise InvalidRequest(
+                f"The workload {stream.workload} writes a file, so it runs only on a folder."
+            )
+        if stream.times_waking and len(load) > 1:
+            raise InvalidRequest("A stream that lets the drive rest runs by itself.")
         if stream.uses_spdk and len(load) > 1:
             raise InvalidRequest(f"{stream.engine} runs one stream at a time.")
+    if all(stream.in_background for stream, _ in load):
+        raise InvalidRequest("A stream in the background needs another in the foreground.")
     if sum(stream.jobs for stream, _ in load) > MOST_JOBS:
         raise InvalidRequest(f"A load's streams may have {MOST_JOBS} jobs between them.")

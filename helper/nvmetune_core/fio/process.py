@@ -124,6 +124,14 @@ class ChildProcess:
     def pid(self) -> int:
         return self._process.pid
 
+    @property
+    def is_stopped(self) -> bool:
+        """As by SIGSTOP."""
+        try:
+            return os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT) is not None
+        except ChildProcessError:
+            return False
+
     def read_reports(self, patience_s: float) -> list[bytes] | None:
         """Those that have become whole. None once the program has closed its output."""
         if not self._poller.poll(patience_s * 1000):

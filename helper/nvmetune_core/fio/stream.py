@@ -4,8 +4,15 @@ import math
 from typing import NamedTuple
 
 from nvmetune_core.errors import InvalidRequest, printable
+from nvmetune_core.fio.arrivals import Arrivals, offered_at_random, to_ask_at_random
 from nvmetune_core.fio.engines import ENGINES, Engine, Program
-from nvmetune_core.fio.workloads import WORKLOADS, Order
+from nvmetune_core.fio.workloads import (
+    APPEND_FILE_BYTES,
+    WORKLOADS,
+    WORKLOADS_IN_WORDS,
+    Order,
+    Workload,
+)
 from nvmetune_core.machine.cpus import MOST_CPUS
 
 MOST_JOBS = 512
@@ -14,7 +21,12 @@ LONGEST_RUN_MS = 7 * 24 * 3600 * 1000
 LARGEST_BLOCK_BYTES = 16 << 20
 RAMP_TICK_MS = 1000
 HIGHEST_RATE_IOPS = 1_000_000_000
+LONGEST_PAUSE_US = 60_000_000
 _MOST_BUFFER_BYTES = 2 << 30
+#: No pause comes before the first read, and fio's first report may hold the second too.
+_UNTIMED_READS = 2
+#: Well past that first report.
+_SHORTEST_PAUSING_MS = 600
 
 
 class Stream(NamedTuple):
@@ -32,6 +44,19 @@ class Stream(NamedTuple):
     rate_iops: int = 0
     #: From 3.42 on, fio ends a warm-up only on a tick. `ramp_ms` is the time that it then takes.
     ramp_ends_on_tick: bool = False
+    arrivals: Arrivals = Arrivals.EVEN
+    #: How long each job waits after each read or write.
+    pause_us: int = 0
+    #: Whether it times how the drive wakes, so that a read counts only after a quiet pause.
+    times_waking: bool = False
+    #: Of a buffered workload's own file. With 0, see `own_file_bytes`.
+    file_bytes: int = 0
+    #: Whether it only runs beside another stream. The first of them to end ends the rest.
+    in_background: bool = False
+
+    @property
+    def kind(self) -> Workload:
+        return WORKLOADS[self.workload]
 
     @property
     def depth(self) -> int:
@@ -39,11 +64,11 @@ class Stream(NamedTuple):
 
     @property
     def writes(self) -> bool:
-        return WORKLOADS[self.workload].writes
+        return self.kind.writes
 
     @property
     def order(self) -> Order:
-        return WORKLOADS[self.workload].order
+        return self.kind.order
 
     @property
     def traits(self) -> Engine:
@@ -53,39 +78,83 @@ class Stream(NamedTuple):
     def uses_spdk(self) -> bool:
         return self.traits.spdk
 
+    @property
+    def warms_up(self) -> bool:
+        """A warm-up would use up a new file, leave dirty pages behind, or waste a pause."""
+        return not (self.kind.buffered or self.times_waking)
+
+    @property
+    def rates_of_a_job(self) -> tuple[float, float]:
+        """Its share of the offered reads, and of the offered writes."""
+        read_percent = self.kind.read_percent
+        each = self.rate_iops / self.jobs / 100
+        return each * read_percent, each * (100 - read_percent)
+
+    def own_file_bytes(self, span_bytes: int) -> int:
+        """Of the file that a buffered workload writes, beside a scratch file of this size."""
+        if self.kind.appends:
+            return self.file_bytes or min(span_bytes, APPEND_FILE_BYTES * self.jobs)
+        return self.file_bytes or span_bytes
+
+    def offering(self, rate_iops: int, arrivals: Arrivals = Arrivals.EVEN) -> "Stream":
+        """The same at this rate, or at the nearest that fio can offer at random."""
+        stream = self._replace(rate_iops=rate_iops, arrivals=arrivals)
+        if arrivals is Arrivals.RANDOM:
+            for _ in range(3):  # In a mix, a step in one direction moves the other's share.
+                asked = [to_ask_at_random(rate) for rate in stream.rates_of_a_job if rate]
+                offered = self.jobs * sum(map(offered_at_random, asked))
+                stream = stream._replace(rate_iops=round(offered))
+        return stream
+
+    def pausing(self, pause_us: int, reads: int) -> "Stream":
+        """The same with a pause after each read, for long enough to time this many of them."""
+        runtime_ms = math.ceil((reads + _UNTIMED_READS - 0.5) * pause_us / 1000)
+        paused = self._replace(pause_us=pause_us, times_waking=True)
+        return paused.lasting(max(runtime_ms, _SHORTEST_PAUSING_MS), 0)
+
     def lasting(self, runtime_ms: int, ramp_ms: int) -> "Stream":
         """The same for another time, rounded up to what its engine can count."""
         step_ms = self.traits.time_step_ms
         ramp_step_ms = RAMP_TICK_MS if self.ramp_ends_on_tick else step_ms
         return self._replace(
             runtime_ms=math.ceil(runtime_ms / step_ms) * step_ms,
-            ramp_ms=math.ceil(ramp_ms / ramp_step_ms) * ramp_step_ms,
+            ramp_ms=math.ceil(ramp_ms / ramp_step_ms) * ramp_step_ms if self.warms_up else 0,
         )
 
     def check(self) -> None:
-        for kind, name, known in (
-            ("workload", self.workload, WORKLOADS),
-            ("engine", self.engine, ENGINES),
-        ):
-            if name not in known:
-                raise InvalidRequest(
-                    f"There is no {kind} '{printable(name)}'. Choose from {', '.join(known)}."
-                )
-        suitable = WORKLOADS[self.workload].only_engines
+        if self.workload not in WORKLOADS:
+            raise InvalidRequest(
+                f"There is no workload '{printable(self.workload)}'. Choose from "
+                f"{WORKLOADS_IN_WORDS}."
+            )
+        if self.engine not in ENGINES:
+            raise InvalidRequest(
+                f"There is no engine '{printable(self.engine)}'. Choose from {', '.join(ENGINES)}."
+            )
+        self._check_engine()
+        self._check_bounds()
+        self._check_pace()
+
+    def _check_engine(self) -> None:
+        suitable = self.kind.only_engines
         if suitable and self.engine not in suitable:
             raise InvalidRequest(
                 f"The workload {self.workload} takes the engine {' or '.join(suitable)}, not "
                 f"{self.engine}."
             )
+
+    def _check_bounds(self) -> None:
         for what, value, least, most in (
             ("block size in bytes", self.block_bytes, 512, LARGEST_BLOCK_BYTES),
             ("number of jobs", self.jobs, 1, MOST_JOBS),
             ("depth of one job", self.iodepth, 1, DEEPEST_QUEUE if self.traits.queued else 1),
             ("memory for buffers in bytes", self.depth * self.block_bytes, 1, _MOST_BUFFER_BYTES),
             ("run time in milliseconds", self.runtime_ms, 10, LONGEST_RUN_MS),
-            ("warm-up in milliseconds", self.ramp_ms, 0, LONGEST_RUN_MS),
+            ("warm-up in milliseconds", self.ramp_ms, 0, LONGEST_RUN_MS if self.warms_up else 0),
             ("limit in bytes", self.most_bytes, 0, 1 << 60),
             ("rate in requests a second", self.rate_iops, 0, HIGHEST_RATE_IOPS),
+            ("pause in microseconds", self.pause_us, 0, LONGEST_PAUSE_US),
+            ("size of its own file", self.file_bytes, 0, 1 << 60 if self.kind.buffered else 0),
             ("number of CPUs", len(self.cpus), 0, MOST_JOBS),
             ("CPU number", max(self.cpus, default=0), 0, MOST_CPUS - 1),
         ):
@@ -93,11 +162,19 @@ class Stream(NamedTuple):
                 raise InvalidRequest(
                     f"The {what} must be from {least:,} to {most:,}, not {value:,}."
                 )
-        if self.block_bytes % 512:
+        if self.block_bytes % 512 and not self.kind.buffered:
             raise InvalidRequest(
                 f"The block size must be a multiple of 512, not {self.block_bytes}."
             )
-        if self.rate_iops and self.traits.program is not Program.FIO:
+
+    def _check_pace(self) -> None:
+        if (self.rate_iops or self.pause_us) and self.traits.program is not Program.FIO:
             raise InvalidRequest(
-                f"{self.engine} cannot offer a set rate. Use one of fio's engines."
+                f"{self.engine} can only go at full tilt. Use one of fio's engines."
             )
+        if self.arrivals is Arrivals.RANDOM and not self.rate_iops:
+            raise InvalidRequest("Random arrivals need an offered rate.")
+        if self.pause_us and (self.iodepth > 1 or self.rate_iops):
+            raise InvalidRequest("A pause goes only with a depth of 1, and with no offered rate.")
+        if self.times_waking and (self.writes or self.jobs > 1 or not self.pause_us):
+            raise InvalidRequest("Only one read at a time can be timed after a pause.")

@@ -4,6 +4,11 @@ from typing import NamedTuple
 
 from nvmetune_core.ids import Id
 
+#: The mean size of a write to etcd's log, and the amount that its check of a disk writes.
+APPEND_BYTES = 2300
+APPEND_FILE_BYTES = 22 << 20
+_ONE_AT_A_TIME = ("psync", "pvsync2")
+
 
 class Order(Id):
     RANDOM = "random"
@@ -18,6 +23,15 @@ class Workload(NamedTuple):
     only_engines: tuple[str, ...] = ()
     #: Whether each write is followed by a flush, and waits for it.
     flushes: bool = False
+    #: Whether it writes as ordinary programs do: through the page cache, to a new file of its own.
+    buffered: bool = False
+    #: Its block size, where that is not the one that is usual for its order.
+    block_bytes: int = 0
+
+    @property
+    def appends(self) -> bool:
+        """Whether it ends with its file. Writing a block again would make its flush cheaper."""
+        return self.buffered and self.flushes
 
     @property
     def reads(self) -> bool:
@@ -45,18 +59,43 @@ class Workload(NamedTuple):
         return options
 
 
+def _mixes() -> dict[str, Workload]:
+    """`randrw90` and `rw90` read 90%, and write the rest."""
+    return {
+        f"{name}{percent}": Workload(f"{order} {percent}/{100 - percent}", order, percent)
+        for name, order in (("randrw", Order.RANDOM), ("rw", Order.SEQUENTIAL))
+        for percent in range(1, 100)
+    }
+
+
 WORKLOADS = {
     "randread": Workload("random read", Order.RANDOM, read_percent=100),
     "read": Workload("sequential read", Order.SEQUENTIAL, read_percent=100),
     "randwrite": Workload("random write", Order.RANDOM, read_percent=0),
     "write": Workload("sequential write", Order.SEQUENTIAL, read_percent=0),
-    "randrw70": Workload("random 70/30", Order.RANDOM, read_percent=70),
+    **_mixes(),
     # With a queue, a flush would not wait for the write before it.
     "flush": Workload(
-        "write and flush",
-        Order.RANDOM,
+        "write and flush", Order.RANDOM, read_percent=0, only_engines=_ONE_AT_A_TIME, flushes=True
+    ),
+    "append": Workload(
+        "append and flush",
+        Order.SEQUENTIAL,
         read_percent=0,
-        only_engines=("psync", "pvsync2"),
+        only_engines=_ONE_AT_A_TIME,
         flushes=True,
+        buffered=True,
+        block_bytes=APPEND_BYTES,
+    ),
+    "copy": Workload(
+        "buffered write",
+        Order.SEQUENTIAL,
+        read_percent=0,
+        only_engines=_ONE_AT_A_TIME,
+        buffered=True,
+        block_bytes=1 << 20,
     ),
 }
+#: For menus and messages. One mix stands for all of them.
+USUAL_WORKLOADS = ("randread", "read", "randwrite", "write", "randrw70", "flush", "append", "copy")
+WORKLOADS_IN_WORDS = f"{', '.join(USUAL_WORKLOADS)}, or any mix such as randrw90 or rw50"

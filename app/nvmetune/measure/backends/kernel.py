@@ -1,5 +1,6 @@
 """Streams through this kernel: our own fio on a scratch file, or the helper's on a whole drive."""
 
+import contextlib
 import errno
 import functools
 import os
@@ -11,8 +12,11 @@ from nvmetune.machine import scratch
 from nvmetune.machine.target import Target
 from nvmetune.measure import options
 from nvmetune.measure.backend import Backend, Needs, OnSample
+from nvmetune.measure.backends import load_files
 from nvmetune.measure.backends.local import LocalBackend, loads_a_drive
 from nvmetune.measure.backends.spdk import SpdkBackend
+from nvmetune.measure.backends.stored_job import stored_job
+from nvmetune.measure.beside import StreamLoad, streams_of
 from nvmetune.measure.context import DEFAULT_ENGINES, StudyContext
 from nvmetune.measure.job import Job, Load
 from nvmetune.measure.lease import PROBE_WORKLOAD
@@ -24,7 +28,7 @@ from nvmetune.measure.streams import MOST_BLANK_SHARE
 from nvmetune.units import GIB, MIB, format_size
 from nvmetune_core.errors import Failed, cause
 from nvmetune_core.fio.engines import ENGINES
-from nvmetune_core.fio.job import Section, fill_text, job_text, open_files
+from nvmetune_core.fio.job import Section, fill_text, open_files
 from nvmetune_core.fio.load import PlacedStream
 from nvmetune_core.fio.process import fio_launch, load_launch
 from nvmetune_core.fio.stream import Stream
@@ -35,6 +39,8 @@ from nvmetune_core.subjects import Subject
 _LONGEST_PROBE_MS = 30_000
 #: Before this release of Linux, io_uring's rings count as locked memory too.
 _RINGS_ARE_NOT_LOCKED = (5, 12)
+#: What a writer in the background may take beyond its time. By then nothing is measured.
+_LAST_FLUSH_S = 2
 _GONE_STATES = ("deleting", "deleting (no IO)", "dead")
 
 
@@ -66,6 +72,8 @@ class KernelBackend(LocalBackend):
             return f"{distortion}. Use libaio, a power of two, or fio 3.39."
         if traits.polled and (reason := context.why_no_polling(job.target, stream.engine)):
             return reason
+        if reason := self._why_no_room(job):
+            return reason
         return self._why_it_fails(job) if self._is_open else None
 
     def needs(self, schedule: Schedule, jobs: Sequence[Job]) -> Needs:
@@ -85,6 +93,9 @@ class KernelBackend(LocalBackend):
         for folder in self._folders(jobs):
             if folder not in session.lease.unfit:
                 self._make_scratch_file(folder)
+                if any(_flushes_scratch_file(job, folder) for job in jobs):
+                    named = load_files.truly_flushed(folder, self._files[folder.path])
+                    session.held.enter_context(named)
         if context[options.SIZE] and context.study.fills:
             drives = session.schedule.needs.drives
             for drive in [target for target in context.targets if target in drives]:
@@ -100,24 +111,30 @@ class KernelBackend(LocalBackend):
         self._is_open = True
         return self.context
 
-    def start(self, target: Target, stream: Stream) -> Process:
-        if target.is_drive and stream.traits.touches_drive:
+    def start(self, target: Target, load: StreamLoad) -> Process:
+        streams = streams_of(load)
+        if target.is_drive and streams[0].traits.touches_drive:
             subjects = [self._subject_of(member) for member in target.members]
-            return HelperProcess(self.session.lease.helper, [PlacedStream(stream, subjects)])
-        section = Section(stream, (), target.span_bytes, 1)
-        descriptors = []
-        if stream.traits.touches_drive:
-            descriptors = [self._files[member.path] for member in target.members]
-            section = Section(stream, open_files(descriptors), target.span_bytes, len(descriptors))
-        return OwnProcess(load_launch(self.context.host.fio().program, [section], descriptors))
+            placed = [PlacedStream(stream, subjects) for stream in streams]
+            return HelperProcess(self.session.lease.helper, placed)
+        with contextlib.ExitStack() as held:
+            sections = []
+            descriptors = []
+            for stream in streams:
+                files, span_bytes = self._files_for(target, stream, held)
+                names = open_files(files) if files else ()
+                sections.append(Section(stream, names, span_bytes, len(files) or 1))
+                descriptors += files
+            launch = load_launch(self.context.host.fio().program, sections, descriptors)
+            return OwnProcess(launch, held.pop_all())
 
-    def run_stream(self, target: Target, stream: Stream, on_sample: OnSample) -> Sample:
+    def run_stream(self, target: Target, load: StreamLoad, on_sample: OnSample) -> Sample:
         def checked(sample: Sample) -> None:
             self._check_presence(target)
             on_sample(sample)
 
         try:
-            last = super().run_stream(target, stream, checked)
+            last = super().run_stream(target, load, checked)
         except LoadFailed:
             self._check_presence(target)
             raise
@@ -130,31 +147,34 @@ class KernelBackend(LocalBackend):
         return f"fio {fio.version}"
 
     def reproduce(self, job: Job) -> str:
-        target = job.target
-        stream = job.stream
+        return stored_job(job.target, streams_of(job.load), job.target in self._windowed)
+
+    def _files_for(
+        self, target: Target, stream: Stream, held: contextlib.ExitStack
+    ) -> tuple[list[int], int]:
+        """Their descriptors, and how much of each the stream uses."""
         if not stream.traits.touches_drive:
-            return job_text(stream, [], target.span_bytes)
-        count = len(target.members)
-        remarks = []
-        if target.is_drive and stream.writes:
-            # Device names move between boots, so a job that destroys data never carries one.
-            names = ["${DEVICE}"]
-            remarks.append("This DESTROYS the data on the drive that the variable DEVICE names.")
-            if count > 1:
-                remarks.append(f"Give it {count} drives, with colons between.")
-        elif target.is_drive:
-            names = [member.path for member in target.members]
-        elif count > 1:
-            names = [f"nvmetune-scratch-{number}.tmp" for number in range(count)]
-            remarks.append("Put a folder on each drive in front of each file's name.")
-        else:
-            names = ["nvmetune-scratch.tmp"]
-        if target in self._windowed:
-            remarks.append("Set offset and size to a part of the drive that holds data.")
-        files = [f"filename={':'.join(names)}"]
-        files += ["allow_file_create=0"] if target.is_drive else ["overwrite=1", "unlink=1"]
-        comments = "".join(f"; {remark}\n" for remark in remarks)
-        return job_text(stream, files, target.span_bytes, count) + comments
+            return [], target.span_bytes
+        if stream.kind.buffered:
+            size_bytes = stream.own_file_bytes(target.span_bytes)
+            own = held.enter_context(load_files.new_file(target, size_bytes, stream.kind.flushes))
+            if stream.in_background:
+                seconds = stream.runtime_ms / 1000 + _LAST_FLUSH_S
+                held.enter_context(load_files.emptied_after(own, seconds))
+            return [own], size_bytes
+        return [self._files[member.path] for member in target.members], target.span_bytes
+
+    def _why_no_room(self, job: Job) -> str | None:
+        folder = job.target
+        own = [each for each in streams_of(job.load) if each.kind.buffered]
+        own_bytes = sum(stream.own_file_bytes(folder.span_bytes) for stream in own)
+        scratch_bytes = 0 if folder.path in self._files else folder.span_bytes
+        if not own or own_bytes + scratch_bytes <= scratch.room_in(folder.path):
+            return None
+        return (
+            f"{folder.name} has no room for {format_size(own_bytes, binary=True)} beside the "
+            "scratch file, since a tenth of its file system stays free. Choose a smaller size."
+        )
 
     def _folders(self, jobs: Sequence[Job]) -> list[Target]:
         """Each gets a scratch file, even if its own jobs are left out until an engine is chosen."""
@@ -314,6 +334,11 @@ def _probe(target: Target, engine: str, like: Stream | None = None) -> Stream:
         runtime_ms=_LONGEST_PROBE_MS,
         most_bytes=jobs * block_bytes,
     )
+
+
+def _flushes_scratch_file(job: Job, folder: Target) -> bool:
+    kinds = [stream.kind for stream in streams_of(job.load)]
+    return folder in job.target.members and any(k.flushes and not k.buffered for k in kinds)
 
 
 def _layers(jobs: Sequence[Job]) -> list[Target]:

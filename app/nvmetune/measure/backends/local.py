@@ -14,17 +14,19 @@ from nvmetune.machine.target import SPDK_NULL, Target, Unusable
 from nvmetune.machine.target_lookup import find_target
 from nvmetune.measure import options, streams, wear
 from nvmetune.measure.backend import Backend, Measurement, Needs, OnSample
+from nvmetune.measure.beside import Beside, StreamLoad, streams_of
 from nvmetune.measure.context import DEFAULT_ENGINES, StudyContext
 from nvmetune.measure.foreseen import foreseen_caveats
 from nvmetune.measure.job import Job
 from nvmetune.measure.monitor import Monitor, in_words, read_settings
+from nvmetune.measure.pauses import PauseSieve
 from nvmetune.measure.points import conditions_of
 from nvmetune.measure.processes import Enough, Process, check_whole, follow
 from nvmetune.measure.request import StudyRequest
 from nvmetune.measure.samples import Sample
 from nvmetune.measure.schedule import Schedule
 from nvmetune.measure.study import Study
-from nvmetune.results import caveats
+from nvmetune.results import caveats, load_caveats
 from nvmetune.results.caveats import Caveat
 from nvmetune.results.conditions import Conditions
 from nvmetune.spdk import own_bdevperf
@@ -34,6 +36,8 @@ from nvmetune_core.fio.stream import Stream
 
 NULL_DEVICE_ENGINE = "spdk-bdevperf"
 _SHORTEST_WARM_UP_MS = 50
+#: No request finishes while a slow disk takes gigabytes of dirty pages.
+_PATIENCE_WITH_THE_CACHE = 10
 
 
 class LocalBackend(Backend):
@@ -67,12 +71,16 @@ class LocalBackend(Backend):
         )
 
     def why_not(self, job: Job) -> str | None:
-        stream = job.stream
-        target = job.target
+        reasons = (self._why_not_stream(job.target, each) for each in streams_of(job.load))
+        return next(filter(None, reasons), None)
+
+    def _why_not_stream(self, target: Target, stream: Stream) -> str | None:
+        if stream.kind.buffered and (target.layer or target.joined or not target.is_folder):
+            return f"The workload {stream.workload} writes a file, so it needs one folder."
         if stream.traits.touches_drive:
             if stream.writes:
                 target.check_writable()
-            if stream.block_bytes % target.block_bytes:
+            if stream.block_bytes % target.block_bytes and not stream.kind.buffered:
                 return f"{target.name} takes only multiples of {target.block_bytes}-byte blocks."
         if stream.jobs * stream.block_bytes > target.span_bytes:
             return "The target is too small for these jobs and blocks. Choose a larger size."
@@ -82,13 +90,15 @@ class LocalBackend(Backend):
 
     def needs(self, schedule: Schedule, jobs: Sequence[Job]) -> Needs:
         loading = [job for job in jobs if loads_a_drive(job)]
-        writing = [job for job in loading if job.stream.writes]
+        writing = [job for job in loading if _writers(job)]
         return Needs(
             loaded=self._own_among(loading),
             drives=[target for target in self._own_among(loading) if target.is_drive],
             erased=[target for target in self._own_among(writing) if target.is_drive],
-            workloads=[job.stream.workload for job in jobs],
-            writings=[_writing_of(job, schedule) for job in writing],
+            workloads=[stream.workload for job in jobs for stream in streams_of(job.load)],
+            writings=[
+                _writing_of(job, each, schedule) for job in writing for each in _writers(job)
+            ],
         )
 
     def conditions_now(self, job: Job) -> Conditions | None:
@@ -100,11 +110,11 @@ class LocalBackend(Backend):
         session = self.session
         stream = job.stream
         foreseen = list(self._foresee(job))
-        if stream.writes and loads_a_drive(job):
-            session.conditioning.note_write(job.target, stream.order)
-        monitor = Monitor(self.context.host.system, job, stream.traits, session.heat)
-        last = self._run_within_budget(job, lambda sample: on_sample(monitor.during(sample)))
-        seen = monitor.finish(last)
+        if loads_a_drive(job):
+            for writer in _writers(job):
+                session.conditioning.note_write(job.target, writer.order)
+        seen = self._watch(job, on_sample)
+        last = seen.sample
         measurement = replace(
             seen,
             job_text=self.reproduce(job),
@@ -117,7 +127,7 @@ class LocalBackend(Backend):
         return [measurement]
 
     @abstractmethod
-    def start(self, target: Target, stream: Stream) -> Process: ...
+    def start(self, target: Target, load: StreamLoad) -> Process: ...
 
     @abstractmethod
     def reproduce(self, job: Job) -> str:
@@ -126,30 +136,57 @@ class LocalBackend(Backend):
     @abstractmethod
     def program_for(self, job: Job) -> str: ...
 
-    def run_stream(self, target: Target, stream: Stream, on_sample: OnSample) -> Sample:
+    def run_stream(self, target: Target, load: StreamLoad, on_sample: OnSample) -> Sample:
         """One process, from its start to its end. What it writes counts against the budget."""
         budget = self.session.write_budget
+        is_buffered = any(stream.kind.buffered for stream in streams_of(load))
         last: Sample | None = None
 
         def checked(sample: Sample) -> None:
             nonlocal last
-            budget.check(target, _bytes_written(sample, stream))
+            budget.check(target, _bytes_written(sample, load))
             last = sample
             on_sample(sample)
 
         with contextlib.suppress(Enough):
-            process = self.start(target, stream)
-            last = follow(process, self.session.stop, checked, streams.parser_for(stream))
+            last = follow(
+                self.start(target, load),
+                self.session.stop,
+                checked,
+                streams.parser_for(load),
+                patience=_PATIENCE_WITH_THE_CACHE if is_buffered else 1,
+            )
         assert last
-        check_whole(last, stream)
-        budget.count(target, _bytes_written(last, stream))
+        check_whole(last, streams_of(load)[0])
+        budget.count(target, _bytes_written(last, load))
         return last
 
+    def _watch(self, job: Job, on_sample: OnSample) -> Measurement:
+        system = self.context.host.system
+        stream = job.stream
+        monitor = Monitor(system, job, stream.traits, self.session.heat)
+        sieve = PauseSieve(system, job.target, stream) if stream.times_waking else None
+
+        def watched(sample: Sample) -> None:
+            if sieve:
+                sieve.see(sample)
+            on_sample(monitor.during(sample))
+
+        seen = monitor.finish(self._run_within_budget(job, watched))
+        return sieve.sift(seen) if sieve else seen
+
     def _run_within_budget(self, job: Job, on_sample: OnSample) -> Sample:
+        load = job.load
+        assert isinstance(load, StreamLoad)
         stream = job.stream
         cap_bytes = self.session.write_budget.cap_bytes(job.target, stream)
         if not cap_bytes or not loads_a_drive(job):
-            return self.run_stream(job.target, stream, on_sample)
+            return self.run_stream(job.target, load, on_sample)
+        if isinstance(load, Beside):
+            # Half is for its warm-up, which cannot be a run of its own without a second writer.
+            most_bytes = max(int(cap_bytes / 2), stream.depth * stream.block_bytes)
+            capped = Beside(stream._replace(most_bytes=most_bytes), load.background)
+            return self.run_stream(job.target, capped, on_sample)
 
         def part(runtime_ms: int) -> Stream:
             share = runtime_ms / (stream.runtime_ms + stream.ramp_ms)
@@ -175,6 +212,8 @@ class LocalBackend(Backend):
         is_preconditioned = session.conditioning.holds(job.target, stream.order)
         is_short = not (self.context.study.writes_at_length or is_preconditioned)
         findings = session.result.findings
+        if stream.kind.buffered and not stream.kind.flushes:
+            yield load_caveats.BUFFERED_WRITES()
         for member in job.target.members:
             yield from foreseen_caveats(self.context.machine, member, findings, stream.writes)
             has_no_cache = any(is_optane(placed.drive) for placed in member.drives)
@@ -240,20 +279,27 @@ def _for_the_null_device(request: StudyRequest) -> StudyRequest:
     return request.with_default(options.ENGINE, NULL_DEVICE_ENGINE)
 
 
-def _writing_of(job: Job, schedule: Schedule) -> wear.Writing:
+def _writers(job: Job) -> list[Stream]:
+    return [stream for stream in streams_of(job.load) if stream.writes]
+
+
+def _writing_of(job: Job, stream: Stream, schedule: Schedule) -> wear.Writing:
     if job.written_bytes is not None:
         return wear.Writing(job.target, job.written_bytes, job.written_bytes)
     runs = schedule.most_runs_of(job)
-    most_bytes = wear.link_bytes(job.target, job.stream) * runs
+    most_bytes = wear.link_bytes(job.target, stream) * runs
     if schedule.longest_s:  # Its jobs do not tell how often they will run.
         most_bytes *= max(1, schedule.longest_s / sum(each.seconds for each in schedule.jobs))
         return wear.Writing(job.target, most_bytes, most_bytes)
-    return wear.Writing(job.target, most_bytes, wear.usual_bytes(job.target, job.stream) * runs)
+    return wear.Writing(job.target, most_bytes, wear.usual_bytes(job.target, stream) * runs)
 
 
-def _bytes_written(sample: Sample, stream: Stream) -> float:
+def _bytes_written(sample: Sample, load: StreamLoad) -> float:
     """With the warm-up's, which fio does not count."""
+    if isinstance(load, Beside):
+        behind = _bytes_written(sample.background, load.background) if sample.background else 0
+        return _bytes_written(sample, load.foreground) + behind
     tally = sample.tallies.get("write")
-    if not tally or stream.traits.reach is not Reach.KERNEL:
+    if not tally or load.traits.reach is not Reach.KERNEL:
         return 0
-    return tally.moved_bytes * (1 + stream.ramp_ms / 1e3 / tally.seconds)
+    return tally.moved_bytes * (1 + load.ramp_ms / 1e3 / tally.seconds)

@@ -8,6 +8,7 @@ from nvmetune import spdk
 from nvmetune.machine.target import SPDK_NULL, Target
 from nvmetune.measure.backend import Needs
 from nvmetune.measure.backends.local import LocalBackend
+from nvmetune.measure.beside import StreamLoad, streams_of
 from nvmetune.measure.context import StudyContext
 from nvmetune.measure.job import Job
 from nvmetune.measure.processes import HelperProcess, OwnProcess, Process
@@ -15,7 +16,6 @@ from nvmetune.measure.schedule import Schedule
 from nvmetune.measure.session import Session
 from nvmetune_core.fio.engines import Program
 from nvmetune_core.fio.load import PlacedStream
-from nvmetune_core.fio.stream import Stream
 from nvmetune_core.machine import huge_pages
 from nvmetune_core.spdk import launch
 from nvmetune_core.subjects import Subject
@@ -69,7 +69,8 @@ class SpdkBackend(LocalBackend):
                 helper.bind_for_spdk(wwids, allow_uio=self._lacks_iommu(self._unbound))
             self._unbound = []
 
-    def start(self, target: Target, stream: Stream) -> Process:
+    def start(self, target: Target, load: StreamLoad) -> Process:
+        (stream,) = streams_of(load)
         if not target.is_drive:
             fio = self.context.host.fio().program
             return OwnProcess(launch.spdk_launch(spdk.own_bdevperf(), fio, stream, []))

@@ -50,12 +50,22 @@ _FREEZES = (
     "killed for lack of memory. Save your work first."
 )
 _ASKED_FOR = replace(
-    options.WORKLOAD, help="page in place of using fio", caption="", choices={PAGING: "Paging"}
+    options.WORKLOAD,
+    help="page in place of using fio",
+    caption="",
+    parse=str,
+    choices={PAGING: "Paging"},
+    verify=None,
+    metavar=PAGING,
 )
 _ADAPTED: dict[Option[Any], Option[Any] | None] = {
     options.WORKLOAD: None,
     options.ENGINE: None,
     options.BLOCK_SIZE: None,
+    options.BLOCK_SIZES: None,
+    options.RATE: None,
+    options.ARRIVALS: None,
+    options.PAUSE: None,
     options.WITH_REBOOT: None,
     options.RATED: replace(options.RATED, caption=""),
     options.DEPTHS: replace(options.DEPTHS, caption="Workers", help="numbers of workers"),
