@@ -17,6 +17,7 @@ from nvmetune.measure.study import Study
 from nvmetune.measure.wear import Writing
 from nvmetune.results.caveats import Caveat
 from nvmetune.results.conditions import Conditions
+from nvmetune.results.model import Slice
 from nvmetune.use_case import UseCase
 from nvmetune_core.tunables.tunable import Change
 
@@ -95,6 +96,8 @@ class Measurement:
     preconditioning: str = ""
     #: What only some kinds of run have, by name.
     figures: Mapping[str, float] = field(default_factory=dict)
+    #: Of a part of a job: its own measured time, where the session sees only that of the whole.
+    slices: Sequence[Slice] = ()
     #: As `figures`, but added up over all of a point's runs, also those that are left out.
     totals: Mapping[str, float] = field(default_factory=dict)
 

@@ -57,7 +57,8 @@ def _length(schedule: Schedule) -> str:
     if schedule.longest_s:
         return f"At most {longest}."
     if not schedule.contrasts:
-        return f"{count(len(schedule.jobs), 'point')} in about {longest}."
+        points = sum(len(job.points) for job in schedule.jobs)
+        return f"{count(points, 'point')} in about {longest}."
     fewest_runs, most_runs = schedule.runs
     span = longest
     if fewest_runs < most_runs:

@@ -10,7 +10,7 @@ from nvmetune.measure.option import Option
 from nvmetune.measure.study import Study
 from nvmetune.results.model import Result
 
-_NAMED_BY_PATH = (TargetKind.FOLDER, TargetKind.DRIVE)
+_NAMED_BY_PATH = (TargetKind.FOLDER, TargetKind.DRIVE, TargetKind.BLOCK)
 _SIZE_UNITS = {"G": 1 << 30, "M": 1 << 20, "K": 1 << 10}
 
 
@@ -27,7 +27,7 @@ def command_with_more_runs(study: Study, result: Result, repeats: int) -> str | 
         words += ["--target", target.path]
     values = result.request | {options.REPEATS.key: repeats}
     for option in taken:
-        value = values.get(option.key)
+        value = option.stored_in(values)
         if not value or not option.flag:  # One without a flag follows from the others.
             continue
         if option.names_file or option.separator not in (None, ","):
@@ -42,8 +42,10 @@ def _as_typed(option: Option[Any], value: object) -> str:
     if isinstance(value, Mapping):
         return ",".join(f"{name}={_as_typed(option, figure)}" for name, figure in value.items())
     if isinstance(value, list | tuple):
-        return ",".join(map(str, value))
-    if isinstance(value, int) and option in (options.SIZE, options.BLOCK_SIZE):
+        return ",".join(_as_typed(option, each) for each in value)
+    if option is options.PAUSE:
+        return f"{value}us"
+    if isinstance(value, int) and option in (options.SIZE, options.BLOCK_SIZE, options.BLOCK_SIZES):
         for unit, size in _SIZE_UNITS.items():
             if value % size == 0:
                 return f"{value // size}{unit}"

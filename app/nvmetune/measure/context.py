@@ -120,7 +120,7 @@ class StudyContext:
     def name_of(self, target: Target) -> str:
         """Its name when the study began: drives can swap names before a resume."""
         earlier = self.request.resumes
-        if not earlier or not target.is_drive:
+        if not earlier or not target.is_device:
             return target.name
         return earlier.targets[self.place_of(target)].path.removeprefix("/dev/")
 

@@ -29,7 +29,7 @@ def foreseen_caveats(
         found.append(caveats.VIRTUAL_MACHINE())
     if not target.drives:
         found.append(caveats.NOT_NVME())
-    if target.is_drive and machine.uses_of(target.name):
+    if target.is_device and machine.uses_of(target.name):
         found.append(caveats.DRIVE_IN_USE())
     if _is_warming_up(target, findings):
         found.append(caveats.OPTANE_JUST_ON())

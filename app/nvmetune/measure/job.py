@@ -63,6 +63,8 @@ class Job:
     expected_s: float | None = None
     #: All that it writes, where it runs for a number of requests and not for a time.
     written_bytes: float | None = None
+    #: Whether it waits in ways that no latency shows, for a load that is no stream.
+    may_fall_silent: bool = False
     #: Where it reports as several points: one for each of a sample's `parts`, in their order.
     parts: "tuple[Job, ...]" = ()
 

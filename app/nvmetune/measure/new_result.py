@@ -8,6 +8,7 @@ import msgspec
 
 from nvmetune.checklist import profiles
 from nvmetune.measure import options
+from nvmetune.measure.result_options import NAME, NOTE
 from nvmetune.measure.schedule import Schedule
 from nvmetune.results.model import FORMAT, Result
 from nvmetune.tuning.changes import change_lines
@@ -42,6 +43,8 @@ def new_result(schedule: Schedule) -> Result:
         points=[],
         title=schedule.title or context.study.title,
         started=datetime.now().astimezone().isoformat(timespec="seconds"),
+        name=context[NAME] or "",
+        note=context[NOTE] or "",
         nvmetune_version=__version__,
         host_name=socket.gethostname(),
         targets=[target.summary() for target in context.targets],

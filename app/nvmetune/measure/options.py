@@ -79,6 +79,11 @@ def _check_pause(pause_us: int) -> None:
 def _spaced(stream: Stream, arrivals: str) -> Stream:
     if not stream.rate_iops:
         raise BadInput("Arrivals are those of an offered rate. Give a rate too.")
+    if arrivals == Arrivals.RANDOM and stream.rate_iops < stream.least_random_iops:
+        raise BadInput(
+            f"At a depth of {stream.depth}, this workload needs a rate of "
+            f"{stream.least_random_iops:,} or more to arrive at random."
+        )
     return stream.offering(stream.rate_iops, Arrivals(arrivals))
 
 

@@ -174,6 +174,7 @@ def conditions_of(
 ) -> Conditions:
     load = job.load
     wwids = [route.namespace.wwid for route in job.target.routes if route.namespace.wwid]
+    wwids += [member.wwid for member in job.target.members if member.is_block]
     paths = [shown_path(member.path) for member in job.target.members]
     mount = job.target.mount if job.target.is_folder and not job.target.layer else None
     stream = next(iter(streams_of(load)), None)
@@ -204,8 +205,8 @@ def _place_of(target: Target, targets: Sequence[TargetSummary]) -> int | None:
     if target.layer:  # It lies under the study's one folder.
         return 0
     for place, summary in enumerate(targets):
-        if target.is_drive and summary.wwid == target.wwid:
+        if target.is_device and summary.wwid == target.wwid:
             return place
-        if not target.is_drive and summary.path == shown_path(target.path):
+        if not target.is_device and summary.path == shown_path(target.path):
             return place
     return None

@@ -45,6 +45,10 @@ class LoadFailed(Failed):
 
 
 class Process(Protocol):
+    @property
+    def is_stopped(self) -> bool:
+        """As by SIGSTOP, as far as we can see."""
+
     def read_reports(self) -> list[bytes] | None:
         """Waits a moment for new ones. None once there will be no more."""
 
@@ -81,12 +85,13 @@ class _HoldUps:
 
     def look(self) -> None:
         now_s = time.clock_gettime(time.CLOCK_BOOTTIME)
-        is_stopped = isinstance(self._process, OwnProcess) and self._process.is_stopped
-        self.were_seen |= is_stopped or now_s - self._looked_s > _HELD_UP_S
+        self.were_seen |= self._process.is_stopped or now_s - self._looked_s > _HELD_UP_S
         self._looked_s = now_s
 
 
 class HelperProcess:
+    is_stopped = False
+
     def __init__(self, helper: HelperClient, load: Sequence[PlacedStream]) -> None:
         started = helper.start_load(load)
         _log.debug("The helper runs %s\n%s", shlex.join(started.command), started.text)

@@ -44,6 +44,8 @@ class Schedule:
     longest_s: float | None = None
     #: The percentile that it runs for, in place of a time.
     until_percentile: str | None = None
+    #: To pass, beside those of `--limit`.
+    limits: Sequence[str] = ()
     #: In place of the study's.
     title: str = ""
     #: Whether having nothing to do is an outcome, not an error.

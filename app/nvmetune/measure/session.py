@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from nvmetune.bus.desktop import keeping_awake
-from nvmetune.measure import briefing, cores, options, streams
+from nvmetune.measure import briefing, cores, limiting, options, streams
 from nvmetune.measure.backend import Measurement, OnSample
 from nvmetune.measure.conditioning import Conditioning
 from nvmetune.measure.context import StudyContext
@@ -99,7 +99,9 @@ class Session:
         #: What is registered here is released when the study ends, however it ends.
         self.held = contextlib.ExitStack()
         self._may_write_much = may_write_much
-        self._keeper = ResultKeeper(schedule.context.study.name, output, force_output)
+        self._keeper = ResultKeeper(
+            self.context.study.name, output, force_output, resumes=self.context.request.resumes
+        )
         self.result_path = self._keeper.planned_path
         self._backends = schedule.new_backends()
         self._first_settings = FirstSettings()
@@ -183,7 +185,7 @@ class Session:
         measurements, slices, watts = self._undisturbed_run(job, until)
         runs = []
         for each in measurements:
-            own_slices = slices if each.job.key == job.key else ()
+            own_slices = slices if each.job.key == job.key else each.slices
             log = self._logs[each.job.label] = self._log_of(each.job)
             runs.append(log.add(each, own_slices, watts, leaves_out_void))
             self._planned_as[each.job.label] = job.label
@@ -270,7 +272,9 @@ class Session:
         slices = Timeline()
         meter = PowerMeter(self.lease.energy)
         continuity = Continuity(
-            job.load.jobs * job.load.iodepth, job.longest_s, streams.may_fall_silent(job.load)
+            job.load.jobs * job.load.iodepth,
+            job.longest_s,
+            job.may_fall_silent or streams.may_fall_silent(job.load),
         )
         measurements = []
         for each in self._run(job, self._follower(job, slices, until, continuity)):
@@ -301,7 +305,7 @@ class Session:
         self, job: Job, slices: Timeline, until: Until | None, continuity: Continuity
     ) -> OnSample:
         """Shows a run as it goes, and collects its measured time in `slices`."""
-        log = self._log_of(job)
+        logs = [self._log_of(part) for part in job.points]
         slicer = Slicer(job.load.jobs * job.load.iodepth)
         subject = job.label
         if job.load.engine != job.load.workload:
@@ -325,7 +329,10 @@ class Session:
             progress = self._progress(activity, *estimate)._replace(is_warm_up=is_warm_up)
             if sample.tallies and not is_warm_up:
                 points = {point.label: point for point in self.result.points}
-                points[job.label] = log.running_point(sample)
+                parts = [own for _, own in sample.parts] if job.parts else [sample]
+                for part, log, own in zip(job.points, logs, parts, strict=True):
+                    if own.tallies:
+                        points[part.label] = log.running_point(own)
                 progress = progress._replace(points=list(points.values()))
             self.user.on_progress(progress)
             if until and sample.tallies and until(slices.slices):
@@ -364,6 +371,7 @@ class Session:
         context = self.context
         if context.study.summarise:
             context.study.summarise(self.result, self.schedule)
+        limiting.judge(self.result, self.schedule)
         is_explained = context.backend.explains_ceilings and not self.result.verdicts
         self.result.explanation = explain(self.result) if is_explained else None
         self._keeper.save(self.result)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from nvmetune.measure import options
 from nvmetune.measure.option import Option
 from nvmetune.measure.request import StudyRequest
+from nvmetune.measure.result_options import RESULT_OPTIONS
 from nvmetune.results.keys import Axis, Layout
 from nvmetune.results.model import Result
 from nvmetune.units import GIB
@@ -75,4 +76,4 @@ class Study:
     def options_on(self, backend: "type[Backend]") -> list[Option[Any]]:
         """All that it takes there."""
         adapted = (backend.adapt(option) for option in (*self.options, *options.COMMON))
-        return [*backend.options, *filter(None, adapted)]
+        return [*backend.options, *filter(None, adapted), *RESULT_OPTIONS]

@@ -16,18 +16,9 @@ from nvmetune.measure.request import StudyRequest
 from nvmetune.measure.schedule import Schedule
 from nvmetune.measure.study import SEVERAL, Length, Study
 from nvmetune.results.keys import Axis, Facet, Layout, label_of, without
-from nvmetune.results.limits import EXAMPLE, Limit, check_limits, parse_limit, show_limits
-from nvmetune.results.model import LimitCheck, Result
 from nvmetune.studies.study_file import MOST_POINTS, Item, Matrix, listed, load_matrix
 from nvmetune.units import count
 from nvmetune_core.fio.stream import Stream
-from nvmetune_core.fio.workloads import WORKLOADS
-
-
-def _check_limits_parse(texts: tuple[str, ...]) -> None:
-    for text in texts:
-        parse_limit(text)
-
 
 MATRIX = Option(
     "matrix",
@@ -41,17 +32,6 @@ MATRIX = Option(
     verify=Matrix.check,
     names_file=True,
 )
-LIMITS = Option(
-    "limits",
-    "--limit",
-    f"a limit to pass, such as '{EXAMPLE}'; may repeat",
-    tuple[str, ...],
-    parse=lambda text: tuple(text.split("\0")),
-    show=show_limits,
-    metavar="LIMIT",
-    verify=_check_limits_parse,
-    separator="\0",
-)
 
 
 def _without_its_field_if_listed(option: Option[Any]) -> Option[Any]:
@@ -64,15 +44,6 @@ def _with_the_files_lengths(request: StudyRequest) -> StudyRequest:
     matrix = request[MATRIX] or Matrix()
     request = request.with_default(options.SECONDS, matrix.seconds)
     return request.with_default(options.REPEATS, matrix.repeats)
-
-
-def _limits(context: StudyContext) -> list[Limit]:
-    texts = [*listed((context[MATRIX] or Matrix()).limits), *(context[LIMITS] or ())]
-    return [parse_limit(text) for text in dict.fromkeys(texts)]
-
-
-def _covers(limit: Limit, job: Job) -> bool:
-    return limit.covers(job.key, WORKLOADS[job.load.workload].directions)
 
 
 def _or_the_usual(values: list[Item] | Item) -> list[Item | None]:
@@ -91,18 +62,12 @@ def _schedule(context: StudyContext) -> Schedule:
     lists = context.targets, workloads, block_sizes, engines, job_counts, depths
     if (points := math.prod(map(len, lists))) > MOST_POINTS:
         raise BadInput(f"That makes {points:,} points, and the most is {MOST_POINTS:,}. Split it.")
-    schedule = Schedule(context, title=matrix.title)
+    schedule = Schedule(context, title=matrix.title, limits=listed(matrix.limits))
     for target, workload, block_bytes, engine, jobs, depth in itertools.product(*lists):
         stream = context.stream(
             target, depth, workload, engine=engine, block_bytes=block_bytes, jobs=jobs
         )
         schedule.jobs.append(_job(context, target, stream, depth, jobs, len(engines) > 1))
-    for limit in _limits(context):
-        if not any(_covers(limit, job) for job in schedule.jobs):
-            raise BadInput(
-                f"The limit '{limit.text}' applies to no point. After `at`, give parts of a label "
-                f"such as: {schedule.jobs[0].label}."
-            )
     return schedule
 
 
@@ -129,26 +94,6 @@ def _job(
     return context.job(key, target, stream, series=label_of(without(key, Facet.DEPTH)), x=depth)
 
 
-def _judge(result: Result, schedule: Schedule) -> None:
-    limits = _limits(schedule.context)
-    result.limits = list(check_limits(limits, result.points))
-    result.limits += [
-        LimitCheck(job.label, limit.text, value=None, passed=False)
-        for limit in limits
-        for job in schedule.left_out
-        if _covers(limit, job)
-    ]
-    if not result.limits or not result.complete:
-        return
-    checks = count(len(result.limits), "check")
-    if missed := [each for each in result.limits if not each.passed]:
-        result.conclusion = f"Failed: {len(missed)} of {checks} missed the limit."
-    else:
-        result.conclusion = f"Passed: {len(result.limits)} of {checks} met the limit."
-    if void := next((each for each in result.limits if each.void), None):
-        result.conclusion += f" The figures of {void.label} do not count. {void.void}"
-
-
 CUSTOM = Study(
     name="custom",
     title="Your own study",
@@ -156,10 +101,9 @@ CUSTOM = Study(
     "with limits to pass.",
     length=Length(2, 60, quick_repeats=SEVERAL),
     backends=(KernelBackend,),
-    options=(MATRIX, LIMITS, *map(_without_its_field_if_listed, options.ANY_LOAD)),
+    options=(MATRIX, *map(_without_its_field_if_listed, options.ANY_LOAD)),
     complete_request=_with_the_files_lengths,
     schedule=_schedule,
-    summarise=_judge,
     axis=Axis.DEPTH,
     layout=Layout.USERS_OWN,
     several_targets=True,

@@ -2,7 +2,7 @@
 
 from nvmetune.errors import BadInput
 from nvmetune.host import Host
-from nvmetune.measure import options
+from nvmetune.measure import limiting, options
 from nvmetune.measure.likeness import check_resumable
 from nvmetune.measure.request import StudyRequest
 from nvmetune.measure.schedule import Schedule, make_schedule
@@ -33,6 +33,7 @@ def plan_study(host: Host, request: StudyRequest) -> Schedule:
     if not request.targets:
         raise BadInput("Choose a folder or a drive to measure.")
     schedule = make_schedule(backend.make_context(host, machine, study, request))
+    limiting.refuse_idle_limits(schedule)
     if request.resumes:
         check_resumable(schedule, request.resumes)
     return schedule

@@ -51,7 +51,7 @@ def _schedule(context: StudyContext) -> Schedule:
     schedule = Schedule(context)
     for target in context.targets:
         directions = ["read", "write"]
-        if target.is_drive and not context[options.MAY_ERASE]:
+        if target.is_device and not context[options.MAY_ERASE]:
             directions = ["read"]
             schedule.notes.append(_why_only_read(target))
         schedule.jobs += [_cell(context, target, row, way) for way in directions for row in _GRID]
@@ -88,7 +88,7 @@ def _cell(context: StudyContext, target: Target, row: _Row, direction: str) -> J
 
 
 def _bytes_for_a_write_run(context: StudyContext) -> int:
-    fill_bytes = sum(target.span_bytes for target in context.targets if not target.is_drive)
+    fill_bytes = sum(target.span_bytes for target in context.targets if not target.is_device)
     left_bytes = max(SHARED_OUT_BYTES - fill_bytes, _FEWEST_WRITES_BYTES)
     runs = (len(_GRID) + 1) * len(context.targets) * context.repeats
     return max(min(_MOST_WRITES_BYTES, left_bytes) // runs // MIB, 1) * MIB

@@ -25,6 +25,7 @@ LONGEST_PAUSE_US = 60_000_000
 _MOST_BUFFER_BYTES = 2 << 30
 #: No pause comes before the first read, and fio's first report may hold the second too.
 _UNTIMED_READS = 2
+_ROUNDS_TO_SETTLE = 8
 #: Well past that first report.
 _SHORTEST_PAUSING_MS = 600
 
@@ -90,6 +91,12 @@ class Stream(NamedTuple):
         each = self.rate_iops / self.jobs / 100
         return each * read_percent, each * (100 - read_percent)
 
+    @property
+    def least_random_iops(self) -> int:
+        """Each job offers at least one request a second in each of its directions."""
+        percents = (self.kind.read_percent, 100 - self.kind.read_percent)
+        return math.ceil(self.jobs * 100 / min(filter(None, percents)))
+
     def own_file_bytes(self, span_bytes: int) -> int:
         """Of the file that a buffered workload writes, beside a scratch file of this size."""
         if self.kind.appends:
@@ -99,11 +106,12 @@ class Stream(NamedTuple):
     def offering(self, rate_iops: int, arrivals: Arrivals = Arrivals.EVEN) -> "Stream":
         """The same at this rate, or at the nearest that fio can offer at random."""
         stream = self._replace(rate_iops=rate_iops, arrivals=arrivals)
-        if arrivals is Arrivals.RANDOM:
-            for _ in range(3):  # In a mix, a step in one direction moves the other's share.
-                asked = [to_ask_at_random(rate) for rate in stream.rates_of_a_job if rate]
-                offered = self.jobs * sum(map(offered_at_random, asked))
-                stream = stream._replace(rate_iops=round(offered))
+        if arrivals is Arrivals.EVEN:
+            return stream
+        stream = stream._replace(rate_iops=max(rate_iops, self.least_random_iops))
+        for _ in range(_ROUNDS_TO_SETTLE):  # In a mix, a step in one direction moves the other.
+            asked = [to_ask_at_random(rate) for rate in stream.rates_of_a_job if rate]
+            stream = stream._replace(rate_iops=round(self.jobs * sum(map(offered_at_random, asked))))
         return stream
 
     def pausing(self, pause_us: int, reads: int) -> "Stream":

@@ -33,7 +33,6 @@ from nvmetune_core.fio.load import PlacedStream
 from nvmetune_core.fio.process import fio_launch, load_launch
 from nvmetune_core.fio.stream import Stream
 from nvmetune_core.fio.workloads import Order
-from nvmetune_core.subjects import Subject
 
 #: A probe ends after one request. On a busy machine that can take a while.
 _LONGEST_PROBE_MS = 30_000
@@ -113,8 +112,8 @@ class KernelBackend(LocalBackend):
 
     def start(self, target: Target, load: StreamLoad) -> Process:
         streams = streams_of(load)
-        if target.is_drive and streams[0].traits.touches_drive:
-            subjects = [self._subject_of(member) for member in target.members]
+        if target.is_device and streams[0].traits.touches_drive:
+            subjects = [member.subject for member in target.members]
             placed = [PlacedStream(stream, subjects) for stream in streams]
             return HelperProcess(self.session.lease.helper, placed)
         with contextlib.ExitStack() as held:
@@ -191,35 +190,29 @@ class KernelBackend(LocalBackend):
         buffer_bytes = max((job.stream.jobs * job.stream.block_bytes for job in jobs), default=0)
         for drive in only_read:
             share = session.lease.blank_shares.get(drive.path, 0)
-            if not drive.is_drive or share <= MOST_BLANK_SHARE:
+            if not drive.is_device or share <= MOST_BLANK_SHARE:
                 continue
             window_bytes = min(GIB, drive.span_bytes // 8 // MIB * MIB)
             is_alone = not any(job.target.joined for job in jobs)
             if is_alone and window_bytes >= max(MIB, buffer_bytes):
                 self._read_a_window(drive, window_bytes, share)
             if drive not in self._windowed:
+                advice = "measure a folder on it"
+                if drive.is_drive:
+                    advice += ", or fill it first with the precondition study, which erases it"
                 session.user.tell(
                     f"About {share:.0%} of {drive.name} was never written, so its reads will not "
-                    "count. For true figures, measure a folder on it, or fill it first with the "
-                    "precondition study, which erases it."
+                    f"count. For true figures, {advice}."
                 )
 
     def _read_a_window(self, drive: Target, window_bytes: int, blank_share: float) -> None:
-        lease = self.session.lease
-        share_inside = lease.helper.open_layers(drive.wwid, drive.name, window_bytes)
-        if share_inside <= MOST_BLANK_SHARE:
+        if self.session.lease.keep_to_data(drive, window_bytes):
             self._windowed.add(drive)
-            lease.blank_shares[drive.path] = share_inside
             self.session.note(
                 f"About {blank_share:.0%} of {drive.name} was never written, and would read "
                 f"falsely fast. Only {format_size(window_bytes, binary=True)} that holds data "
                 "was read."
             )
-
-    def _subject_of(self, target: Target) -> Subject:
-        if target in self._windowed:
-            return Subject.block(target.name)
-        return Subject.block(target.layer) if target.layer else Subject.drive(target.wwid)
 
     def _make_scratch_file(self, folder: Target) -> None:
         session = self.session
@@ -288,7 +281,7 @@ class KernelBackend(LocalBackend):
         version = self.context.machine.kernel.version
         locks_rings = version is not None and version < _RINGS_ARE_NOT_LOCKED
         locks_memory = stream.traits.locks_buffers or (locks_rings and stream.traits.uses_io_uring)
-        if locks_memory and not job.target.is_drive:  # The helper's fio has no such limit.
+        if locks_memory and not job.target.is_device:  # The helper's fio has no such limit.
             return self._refusal(job.target, _probe(job.target, stream.engine, like=stream))
         if stream.engine != self.context.engine:
             return self._refusal(job.target, _probe(job.target, stream.engine))
@@ -300,7 +293,7 @@ class KernelBackend(LocalBackend):
             LocalBackend.run_stream(self, target, probe, lambda _: None)
         except LoadFailed as error:
             limit_bytes, _ = resource.getrlimit(resource.RLIMIT_MEMLOCK)
-            is_limited = limit_bytes != resource.RLIM_INFINITY and not target.is_drive
+            is_limited = limit_bytes != resource.RLIM_INFINITY and not target.is_device
             lacks_memory = os.strerror(errno.ENOMEM) in error.reason
             if is_limited and probe.traits.uses_io_uring and lacks_memory:
                 return (

@@ -93,7 +93,7 @@ class LocalBackend(Backend):
         writing = [job for job in loading if _writers(job)]
         return Needs(
             loaded=self._own_among(loading),
-            drives=[target for target in self._own_among(loading) if target.is_drive],
+            drives=[target for target in self._own_among(loading) if target.is_device],
             erased=[target for target in self._own_among(writing) if target.is_drive],
             workloads=[stream.workload for job in jobs for stream in streams_of(job.load)],
             writings=[

@@ -33,10 +33,10 @@ class SpdkBackend(LocalBackend):
         if reason := super().why_not(job):
             return reason
         stream = job.stream
-        if job.target.is_folder:
+        if job.target.is_folder or job.target.is_block:
             return (
                 f"SPDK takes a whole spare drive, such as /dev/nvme1n1, or {SPDK_NULL}; not a "
-                "folder."
+                "folder, a partition or a volume."
             )
         if job.target.is_drive:
             if not self.context.spdk.version:

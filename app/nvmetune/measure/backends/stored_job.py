@@ -14,7 +14,7 @@ def stored_job(target: Target, streams: Sequence[Stream], is_windowed: bool) -> 
     sections = [_section(target, stream, writes) for stream in streams]
     remarks = _remarks(target, streams, writes)
     if is_windowed:
-        remarks.append("Set offset and size to a part of the drive that holds data.")
+        remarks.append("Set offset and size to a part of the device that holds data.")
     return load_text(sections) + "".join(f"; {remark}\n" for remark in remarks)
 
 
@@ -24,28 +24,28 @@ def _section(target: Target, stream: Stream, load_writes: bool) -> Section:
         own = [f"filename=nvmetune-{role}.tmp", "unlink=1"]
         return Section(stream, own, stream.own_file_bytes(target.span_bytes))
     count = len(target.members)
-    if target.is_drive and load_writes:
+    if target.is_device and load_writes:
         # Device names move between boots, so a job that destroys data never carries one.
         names = ["${DEVICE}"]
-    elif target.is_drive:
+    elif target.is_device:
         names = [member.path for member in target.members]
     elif count > 1:
         names = [f"nvmetune-scratch-{number}.tmp" for number in range(count)]
     else:
         names = ["nvmetune-scratch.tmp"]
     files = [f"filename={':'.join(names)}"]
-    files += ["allow_file_create=0"] if target.is_drive else ["overwrite=1", "unlink=1"]
+    files += ["allow_file_create=0"] if target.is_device else ["overwrite=1", "unlink=1"]
     return Section(stream, files, target.span_bytes, count)
 
 
 def _remarks(target: Target, streams: Sequence[Stream], writes: bool) -> list[str]:
     count = len(target.members)
     remarks = []
-    if target.is_drive and writes:
+    if target.is_device and writes:
         remarks.append("This DESTROYS the data on the drive that the variable DEVICE names.")
         if count > 1:
             remarks.append(f"Give it {count} drives, with colons between.")
-    elif count > 1 and not target.is_drive:
+    elif count > 1 and not target.is_device:
         remarks.append("Put a folder on each drive in front of each file's name.")
     if streams[0].times_waking:
         remarks.append("fio counts the first read too, and those after a pause that was disturbed.")
