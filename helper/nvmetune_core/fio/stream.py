@@ -111,7 +111,9 @@ class Stream(NamedTuple):
         stream = stream._replace(rate_iops=max(rate_iops, self.least_random_iops))
         for _ in range(_ROUNDS_TO_SETTLE):  # In a mix, a step in one direction moves the other.
             asked = [to_ask_at_random(rate) for rate in stream.rates_of_a_job if rate]
-            stream = stream._replace(rate_iops=round(self.jobs * sum(map(offered_at_random, asked))))
+            stream = stream._replace(
+                rate_iops=round(self.jobs * sum(map(offered_at_random, asked)))
+            )
         return stream
 
     def pausing(self, pause_us: int, reads: int) -> "Stream":
