@@ -1,5 +1,7 @@
 """Runs that were disturbed are made again, and runs that are not alike are never joined."""
 
+from pathlib import Path
+
 import pytest
 
 from nvmetune.results import store
@@ -110,7 +112,7 @@ def test_a_study_resumes_under_the_same_conditions(nvmetune, half_done, tmp_path
     assert [point["runs"] for point in resumed.json["points"]] == [3, 3]
 
 
-@pytest.mark.parametrize("what", ["governor", "CPUs", "disk", "kernel"])
+@pytest.mark.parametrize("what", ["governor", "CPUs", "disk", "file system", "kernel"])
 def test_it_does_not_under_others(nvmetune, half_done, tmp_path, monkeypatch, what):
     machine = half_done
     if what == "governor":
@@ -119,6 +121,10 @@ def test_it_does_not_under_others(nvmetune, half_done, tmp_path, monkeypatch, wh
         monkeypatch.setattr("os.sched_getaffinity", lambda _: {12, 13})
     elif what == "kernel":
         machine.write("proc/sys/kernel/osrelease", "6.99.0")
+    elif what == "file system":  # The folder's is gone, and the one beneath is on the same drive.
+        mounts = machine.read("proc/self/mountinfo")
+        beneath = mounts.replace(f" {machine.folder} ", f" {Path(machine.folder).parent} ")
+        machine.write("proc/self/mountinfo", beneath)
     else:
         mounts = machine.read("proc/self/mountinfo").splitlines()
         machine.write("proc/self/mountinfo", "\n".join(mounts[:-1]))

@@ -153,6 +153,8 @@ class _Hider:
             return self._stand_ins.of_path(value)
         if isinstance(owner, Conditions) and name == "devices" and value:
             return list(map(self._device, value))
+        if isinstance(owner, Conditions) and name == "mount_point" and value:
+            return self._stand_ins.of_path(value)
         if isinstance(owner, Caveat) and name == "arguments":  # Code asks for them by name.
             return {self._stand_ins.in_code(key): hide(words) for key, words in value.items()}
         if isinstance(owner, Point) and name == "raw":
@@ -195,6 +197,9 @@ def _paths(result: Result) -> Iterator[str]:
     for target in result.targets:
         if target.kind is TargetKind.FOLDER:
             yield target.path
+    for point in result.points:
+        if point.conditions and point.conditions.mount_point:
+            yield point.conditions.mount_point
     yield from (finding.target for finding in result.findings if finding.target)
     for drive in result.all_drives():
         for namespace in drive.namespaces:
