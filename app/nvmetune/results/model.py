@@ -28,6 +28,7 @@ TRANSFERS = ("read", "write", "trim", "mixed")
 #: Flushes. They have figures of their own, and count in no total.
 SYNC = "sync"
 DIRECTIONS = (*TRANSFERS, SYNC)
+_NOT_AT_FULL_TILT = (Layout.WATCH, Layout.INTERFERENCE, Layout.IDLE)
 Amount = Annotated[float, Meta(ge=0, le=1e18)]
 Percent = Annotated[float, Meta(ge=-100, le=1e18)]
 Count = Annotated[int, Meta(ge=0, le=2**62)]
@@ -199,6 +200,11 @@ class Point(Struct):
     @property
     def mean_us(self) -> float:
         return sum((stats.mean_us or 0) * stats.iops for stats in self.parts) / (self.iops or 1)
+
+
+def _is_held_back(point: Point) -> bool:
+    """By pauses, or by a writer beside it."""
+    return bool(point.conditions and (point.conditions.pause_us or point.conditions.background))
 
 
 def parts_of(run: RunFigures) -> list[Stats]:
@@ -383,13 +389,16 @@ class Result(Struct):
 
     @property
     def least_format(self) -> int:
-        """Readers of format 1 miss flushes and volumes, and take an offered rate for the best."""
+        """Readers of format 1 know no volume as a target, and only direct loads at full tilt."""
         if any(target.kind is TargetKind.BLOCK for target in self.targets):
             return NEWEST_RESULT_FORMAT
+        if self.layout in _NOT_AT_FULL_TILT or any(map(_is_held_back, self.points)):
+            return NEWEST_RESULT_FORMAT
         has_flushes = any(point.sync for point in self.points)
+        is_buffered = any(point.workload == "copy" for point in self.points)
         has_rate = any(point.offered_iops for point in self.points)
         # They explain no import, and make the same points of its files by themselves.
-        if has_flushes or (has_rate and self.layout is not Layout.IMPORTED):
+        if has_flushes or is_buffered or (has_rate and self.layout is not Layout.IMPORTED):
             return NEWEST_RESULT_FORMAT
         return FORMAT
 

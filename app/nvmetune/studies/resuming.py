@@ -31,7 +31,7 @@ def request_to_resume(result: Result) -> StudyRequest:
     study = STUDIES[result.study]
     values = {}
     for option in study.options_on(study.backend_for(result.request.get(options.WORKLOAD.key))):
-        stored = result.request.get(option.key)
+        stored = option.stored_in(result.request)
         if stored is None:
             continue
         try:
