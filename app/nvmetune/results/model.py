@@ -19,6 +19,7 @@ from nvmetune.results.keys import Axis, Facet, Layout
 from nvmetune.results.offer import Offer
 from nvmetune.tuning.changes import ChangeLine
 from nvmetune_core.fio.engines import ENGINES, Engine
+from nvmetune_core.fio.workloads import WORKLOADS
 from nvmetune_core.ids import Id
 
 #: A result has the lowest format whose readers would not misread it: see `Result.least_format`.
@@ -28,7 +29,6 @@ TRANSFERS = ("read", "write", "trim", "mixed")
 #: Flushes. They have figures of their own, and count in no total.
 SYNC = "sync"
 DIRECTIONS = (*TRANSFERS, SYNC)
-_NOT_AT_FULL_TILT = (Layout.WATCH, Layout.INTERFERENCE, Layout.IDLE)
 Amount = Annotated[float, Meta(ge=0, le=1e18)]
 Percent = Annotated[float, Meta(ge=-100, le=1e18)]
 Count = Annotated[int, Meta(ge=0, le=2**62)]
@@ -202,9 +202,11 @@ class Point(Struct):
         return sum((stats.mean_us or 0) * stats.iops for stats in self.parts) / (self.iops or 1)
 
 
-def _is_held_back(point: Point) -> bool:
-    """By pauses, or by a writer beside it."""
-    return bool(point.conditions and (point.conditions.pause_us or point.conditions.background))
+def _is_plain(point: Point) -> bool:
+    """Whether its load was direct, alone and at full tilt."""
+    under = point.conditions or Conditions()
+    is_buffered = point.workload in WORKLOADS and WORKLOADS[point.workload].buffered
+    return not (under.rate_iops or under.pause_us or under.background or is_buffered)
 
 
 def parts_of(run: RunFigures) -> list[Stats]:
@@ -390,15 +392,11 @@ class Result(Struct):
     @property
     def least_format(self) -> int:
         """Readers of format 1 know no volume as a target, and only direct loads at full tilt."""
-        if any(target.kind is TargetKind.BLOCK for target in self.targets):
-            return NEWEST_RESULT_FORMAT
-        if self.layout in _NOT_AT_FULL_TILT or any(map(_is_held_back, self.points)):
-            return NEWEST_RESULT_FORMAT
+        has_volume = any(target.kind is TargetKind.BLOCK for target in self.targets)
         has_flushes = any(point.sync for point in self.points)
-        is_buffered = any(point.workload == "copy" for point in self.points)
-        has_rate = any(point.offered_iops for point in self.points)
         # They explain no import, and make the same points of its files by themselves.
-        if has_flushes or is_buffered or (has_rate and self.layout is not Layout.IMPORTED):
+        is_held_back = self.layout is not Layout.IMPORTED and not all(map(_is_plain, self.points))
+        if has_volume or has_flushes or is_held_back or self.layout is Layout.WATCH:
             return NEWEST_RESULT_FORMAT
         return FORMAT
 
