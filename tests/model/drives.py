@@ -1,10 +1,12 @@
 """Made-up drives. Every figure is invented, to resemble a class of drive and no product."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 GB, TB = 10**9, 10**12
 #: What packet headers leave of a link, for the best of drives.
 _PAYLOAD_SHARE = 0.94
+_BEHIND_WRITER_US = {"none": 4000, "mq-deadline": 1500, "kyber": 400, "bfq": 300}
 
 
 class Link(NamedTuple):
@@ -68,6 +70,10 @@ class Drive(NamedTuple):
     heat: Heat = Heat()
     #: Its slot's link, where that is not the same as its own.
     slot: Link | None = None
+    #: By I/O scheduler: the microseconds that a request waits behind a flat-out buffered writer.
+    behind_writer: Mapping[str, float] = _BEHIND_WRITER_US
+    #: By I/O scheduler: the share of its highest rate of requests that is lost.
+    scheduler_costs: Mapping[str, float] = {}
 
     @property
     def link_in_slot(self):

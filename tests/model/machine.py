@@ -15,6 +15,7 @@ from tests.support.machines import CPU, MadeUpMachine
 from tests.support.private_bus import CHECKOUT
 
 _SYSTEM_DRIVE = 1
+_SCHEDULERS = ("none", "mq-deadline", "kyber")
 #: The shell answers the two questions, which spares a start of Python for each.
 _PROGRAM = """#!/bin/sh
 case $1 in
@@ -105,6 +106,13 @@ class ModelMachine(MadeUpMachine):
         with self.changing() as world:
             world.most_reports = most_reports
 
+    def set_scheduler(self, name, drive=None):
+        menu = " ".join(f"[{each}]" if each == name else each for each in _SCHEDULERS)
+        self.write(f"{(drive or self.drive).queue}/scheduler", menu)
+
+    def turn_apst_off(self, drive=None):
+        self.write(f"{(drive or self.drive).controller}/power/pm_qos_latency_tolerance_us", 0)
+
     def give_poll_queues(self):
         self.write("sys/module/nvme/parameters/poll_queues", 4)
         for name in self.now.drives:
@@ -126,7 +134,8 @@ class ModelMachine(MadeUpMachine):
         limit = round(drive.heat.limit_celsius) * 1000 - 150
         self.put(f"{installed.controller}/hwmon{number}", temp1_max=limit, temp1_alarm=0)
         self.put(self.disk(number), size=drive.capacity_bytes // 512)
-        self.put(installed.queue, scheduler="[none] mq-deadline", nr_requests=1023)
+        self.put(installed.queue, nr_requests=1023, write_cache="write back")
+        self.set_scheduler("none", installed)
         os.truncate(self.root / "dev" / installed.namespace, drive.capacity_bytes)
         function = (self.root / installed.pci).resolve()
         self._set_link(function, drive.link, drive.link_in_slot)

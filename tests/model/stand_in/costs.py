@@ -11,6 +11,8 @@ _FIO_US = 0.38
 _SCRAMBLING_US_PER_MIB, _REFILLING_US_PER_MIB = 8.1, 253.5
 #: An assumption. Most of the kernel's time there went to the virtual disk, which real drives spare.
 NATIVE_KERNEL_SHARE = 0.25
+#: Made up: what each I/O scheduler adds to a request.
+SCHEDULER_US = {"none": 0, "kyber": 0.3, "mq-deadline": 1, "bfq": 4}
 
 
 class KernelCost(NamedTuple):
@@ -43,10 +45,10 @@ class Cost(NamedTuple):
         return max(self.user_s, self.kernel_s) if self.has_kernel_thread else self.total_s
 
 
-def cost_of(section, kernel_share):
+def cost_of(section, kernel_share, scheduler="none"):
     mib = section.block_bytes / _MIB
     data_us = _REFILLING_US_PER_MIB if section.has("refill_buffers") else _SCRAMBLING_US_PER_MIB
     user_us = _FIO_US + data_us * mib * section.shares.get("write", 0)
     kernel = _FIXED_BUFFERS if section.has("fixedbufs") else KERNEL_COSTS[section.engine]
-    kernel_us = (kernel.request_us + kernel.mib_us * mib) * kernel_share
+    kernel_us = (kernel.request_us + kernel.mib_us * mib) * kernel_share + SCHEDULER_US[scheduler]
     return Cost(user_us / 1e6, kernel_us / 1e6, section.has("sqthread_poll"))

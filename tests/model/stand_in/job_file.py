@@ -1,14 +1,15 @@
 """Reads a job file as fio does. An option that is not modelled is an error, never ignored."""
 
+import math
 import re
 
 from nvmetune_core.machine.cpus import parse_cpu_list
 from tests.model.stand_in.costs import KERNEL_COSTS
 
-_MODELLED = """bs clat_percentiles cpus_allowed direct end_fsync fdatasync filename fixedbufs fsync
-    group_reporting hipri io_size iodepth ioengine lat_percentiles new_group numjobs ramp_time rate
-    rate_iops refill_buffers runtime rw rwmixread size sqthread_poll stonewall thinktime
-    time_based"""
+_MODELLED = """bs clat_percentiles cpus_allowed direct end_fsync exit_what exitall fdatasync
+    filename fixedbufs fsync group_reporting hipri io_size iodepth ioengine lat_percentiles
+    new_group numjobs ramp_time rate rate_iops rate_process refill_buffers runtime rw rwmixread
+    size sqthread_poll stonewall thinktime time_based"""
 _WITHOUT_EFFECT = """allow_file_create cpus_allowed_policy disk_util invalidate iodepth_batch
     iodepth_batch_complete_max norandommap offset offset_increment overwrite random_generator
     randrepeat registerfiles sqthread_poll_cpu thread unlink"""
@@ -57,8 +58,14 @@ class Section:
         self.flush_share = (1 - self.read_share) / writes_per_flush if writes_per_flush else 0
         if self.engine not in KERNEL_COSTS:
             raise NotModelled(f"the engine {self.engine}")
-        if not (self.has("direct") or self.flush_share or self.engine == "null"):
+        self.arrives_at_random = options.get("rate_process") == "poisson"
+        self.is_buffered = not self.has("direct") and self.engine != "null"
+        #: The kernel writes its pages out behind it, with many in flight.
+        self.is_copy = self.is_buffered and not self.flush_share
+        if self.is_copy and (self.read_share or not self.has("end_fsync")):
             raise NotModelled("I/O that stays in the page cache")
+        if self.has("exitall") and options.get("exit_what") != "all":
+            raise NotModelled("exitall within a group")
 
     def has(self, switch):
         return self._options.get(switch, "0") != "0"
@@ -81,6 +88,9 @@ class Section:
     @property
     def offered_iops_per_job(self):
         """fio limits each direction by itself. The stricter limit holds for the mix."""
+        if self.arrives_at_random:
+            asked = dict(zip(("read", "write"), self._options["rate_iops"].split(","), strict=True))
+            return sum(_offered_at_random(int(asked[direction])) for direction in self.shares)
         limits = [float("inf")]
         for option, per_request in (("rate", self.block_bytes), ("rate_iops", 1)):
             values = self._options.get(option, "").split(",")
@@ -89,6 +99,13 @@ class Section:
                 if given[direction] and parse_bytes(given[direction]):
                     limits.append(parse_bytes(given[direction]) / per_request / share)
         return min(limits)
+
+
+def _offered_at_random(asked_iops):
+    """fio cuts the mean gap to whole microseconds, and then each gap that it draws."""
+    mean_us = 1_000_000 // asked_iops
+    stays = math.exp(-1 / mean_us)
+    return 1e6 * (1 - stays) / stays
 
 
 def parse_job(text):

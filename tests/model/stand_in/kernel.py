@@ -1,6 +1,7 @@
 """The made-up machine's files: the settings that a run obeys, and the counters that it moves."""
 
 import os
+import re
 
 from tests.model.drives import Link
 from tests.model.stand_in.world import Fault, overwrite
@@ -25,8 +26,11 @@ class Settings:
         controller = f"{root}/sys/class/nvme/{name}"
         speed = _read(f"{controller}/device/current_link_speed").split()[0]
         self.link = Link(float(speed), int(_read(f"{controller}/device/current_link_width")))
-        self.has_poll_queues = _read(f"{controller}/{name}n1/queue/io_poll") == "1"
-        self.keeps_counts = _read(f"{controller}/{name}n1/queue/iostats") == "1"
+        queue = f"{controller}/{name}n1/queue"
+        self.has_poll_queues = _read(f"{queue}/io_poll") == "1"
+        self.keeps_counts = _read(f"{queue}/iostats") == "1"
+        self.scheduler = re.search(r"\[(.+)\]|^\S+$", _read(f"{queue}/scheduler"))[0].strip("[]")
+        self.sends_flushes = _read(f"{queue}/write_cache") == "write back"
         self.wake_tolerance_us = int(_read(f"{controller}/power/pm_qos_latency_tolerance_us"))
 
 
@@ -73,6 +77,8 @@ def _interrupts(world):
     for state in world.drives.values():
         if Fault.INTERRUPTS_NOT_LISTED in state.faults:
             continue
+        commands = f"{state.admin_commands}{' 0' * (cpus - 1)}"
+        lines.append(f"{100 + len(lines)}: {commands} PCI-MSIX 0-edge {state.name}q0")
         for cpu in range(cpus):
             counts = f"{'0 ' * cpu}{state.interrupts.get(cpu, 0):.0f}{' 0' * (cpus - cpu - 1)}"
             lines.append(

@@ -55,10 +55,10 @@ class Latencies:
         for multiple, below in shape(tail):
             here = int(count * below + offset) - placed
             if here:
-                self._add_alike(here, round(mean_s * multiple * 1e9))
+                self.add_alike(here, round(mean_s * multiple * 1e9))
                 placed += here
 
-    def _add_alike(self, count, latency_ns):
+    def add_alike(self, count, latency_ns):
         bucket = bucket_of(latency_ns)
         self.bins[bucket] = self.bins.get(bucket, 0) + count
         self.count += count

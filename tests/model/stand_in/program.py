@@ -19,6 +19,9 @@ JOBS_FILE = "model/jobs"
 _LONGEST_INTERVAL_S = 60
 #: Shorter than the silence that nvmetune takes for a pause.
 _INTERVAL_IN_STALL_S = 0.9
+_MOST_REPORTED_PAUSES = 40
+#: nvmetune times no read of a pausing run's first report, so that one comes as soon as fio's does.
+_FIRST_INTERVAL_S = 0.2
 
 
 def main():
@@ -43,6 +46,8 @@ def _interval_s(arguments, run, world):
     if "--status-interval" not in options:
         return math.inf
     asked_s = parse_seconds(options["--status-interval"])
+    if run.think_s >= asked_s and run.expected_s / run.think_s < _MOST_REPORTED_PAUSES:
+        return run.think_s  # fio reports only when its jobs are awake.
     stretch = math.ceil(run.expected_s / asked_s / world.most_reports)
     return min(asked_s * stretch, _LONGEST_INTERVAL_S)
 
@@ -52,8 +57,12 @@ def _report_until_over(root, world, run, interval_s):
 
     A reader that has taken the first byte of a report has finished with the one before.
     """
+    next_s = interval_s
+    if run.think_s and interval_s < math.inf:
+        next_s = max(run.think_s, _FIRST_INTERVAL_S)
     while not run.is_over:
-        run.advance(max(interval_s, min(run.stall_left_s, _INTERVAL_IN_STALL_S)))
+        run.advance(max(next_s, min(run.stall_left_s, _INTERVAL_IN_STALL_S)))
+        next_s = interval_s
         report = report_text(world, run.entries).encode()
         _send(report[:1])
         publish(root, world, run.drive_names)

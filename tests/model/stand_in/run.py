@@ -11,7 +11,7 @@ from tests.model.stand_in.kernel import Settings
 from tests.model.stand_in.queueing import Demand, paces_of
 from tests.model.stand_in.reports import Entry
 from tests.model.stand_in.worker import Worker
-from tests.model.stand_in.world import Fault
+from tests.model.stand_in.world import PAGE_BYTES, Fault
 
 #: What starting fio takes. The drives are idle meanwhile.
 _START_S = 0.15
@@ -51,10 +51,15 @@ class Run:
     @property
     def expected_s(self):
         """Of its first phase, if nothing slows down."""
-        return max(
+        first_or_last = min if self._workers[0].section.has("exitall") else max
+        return first_or_last(
             worker.section.ramp_s + min(worker.section.runtime_s, worker.requests_left / pace.iops)
             for worker, pace in self._paces().items()
         )
+
+    @property
+    def think_s(self):
+        return max(worker.section.think_s for worker in self._workers)
 
     def advance(self, seconds):
         until_s = self._world.clock_s + seconds
@@ -120,6 +125,15 @@ class Run:
             state.stalled_until_s = self._world.clock_s + event.stall_s
         if event.pause_s:
             self._pass_time(event.pause_s, self._active(), {}, ())
+        if event.stuck_s:
+            self._pass_time(event.stuck_s, self._active(), {}, ())
+            for worker in self._active():
+                worker.get_stuck(event.stuck_s)
+        if event.foreign_bytes or event.foreign_requests or event.admin_commands:
+            state.count_foreign("read", event.foreign_bytes)
+            state.count_foreign("write", event.foreign_requests * PAGE_BYTES)
+            state.admin_commands += event.admin_commands
+            state.was_woken = True
         if event.glitch_s:
             state.glitch_until_s = self._world.clock_s + event.glitch_s
         if event.fault:
@@ -149,7 +163,9 @@ class Run:
             self._pass_time(min(most_s, self.stall_left_s), active, {}, ())
             return
         paces = {
-            worker: pace.scaled(self._luck * self._dice.gauss(1, _STEP_NOISE))
+            worker: pace.scaled(
+                self._luck * self._dice.gauss(1, _STEP_NOISE), bool(worker.section.think_s)
+            )
             for worker, pace in self._paces().items()
         }
         seconds = max(0, min(most_s, _until_something_changes(paces)))
@@ -165,6 +181,9 @@ class Run:
         for worker in active:
             if worker.seconds_left <= _INSTANT_S or worker.requests_left <= _NO_REQUEST:
                 worker.end_stage()
+        if any(worker.is_done and worker.section.has("exitall") for worker in active):
+            for worker in self._workers:
+                worker.is_done = True
 
     def _pass_time(self, seconds, active, busy_shares, written):
         self._world.pass_time(seconds, busy_shares, written)

@@ -1,8 +1,15 @@
 """The jobs of one section, and all that their requests are booked to: fio, drives and CPUs."""
 
-from tests.model.stand_in.world import Fault
+import math
+
+from tests.model.stand_in.queueing import reaches_drive_as_flush
+from tests.model.stand_in.world import PAGE_BYTES, Fault
 
 _NULL_ENGINE_TAIL = 0.2
+
+
+def _begun(requests):
+    return math.ceil(requests - 1e-6)
 
 
 class Worker:
@@ -37,14 +44,21 @@ class Worker:
         section = self.section
         before = self._requests
         self._requests += pace.iops * seconds
+        # A job that thinks makes its request first, and then waits.
+        whole = _begun if section.think_s else round
         for direction, latency_s in pace.latencies_s.items():
             share = section.flush_share if direction == "sync" else section.shares[direction]
-            count = round(self._requests * share) - round(before * share)
+            count = whole(self._requests * share) - whole(before * share)
             self._count_in_report(direction, count, latency_s, dice)
             for state in self.states:
                 each = count / len(self.states)
                 self._count_on_drive(state, settings[state.name], direction, each, latency_s)
         self._charge_cpus(pace.cost, pace.iops * seconds, seconds)
+
+    def get_stuck(self, seconds):
+        direction = "sync" if self.section.flush_share else next(iter(self.section.shares))
+        if not self._is_warming_up:
+            self.entry.counts[direction].latencies.add_alike(1, round(seconds * 1e9))
 
     def pass_time(self, seconds):
         self._elapsed_s += seconds
@@ -73,16 +87,23 @@ class Worker:
     def _count_on_drive(self, state, settings, direction, count, latency_s):
         if Fault.PAGE_CACHE_ANSWERS in state.faults:
             return
+        if direction == "sync" and not reaches_drive_as_flush(state, settings):
+            return
         section = self.section
+        block_bytes = section.block_bytes
+        if section.is_buffered:
+            block_bytes = math.ceil(block_bytes / PAGE_BYTES) * PAGE_BYTES
+        if count:
+            state.was_woken = False
         if direction == "write":
-            state.absorb(count * section.block_bytes, section.is_random)
+            state.absorb(count * block_bytes, section.is_random)
         if direction != "sync":
-            state.moved_bytes[direction] += count * section.block_bytes
+            state.moved_bytes[direction] += count * block_bytes
         if settings.keeps_counts:
             state.requests[direction] += count
             state.waited_s[direction] += count * latency_s
             if direction != "sync":
-                state.counted_bytes[direction] += count * section.block_bytes
+                state.counted_bytes[direction] += count * block_bytes
         is_polled = section.has("hipri") and settings.has_poll_queues
         if not is_polled or Fault.INTERRUPTS_DESPITE_POLLING in state.faults:
             for cpu in self._cpus:

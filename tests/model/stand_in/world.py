@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tests.model.stand_in.costs import NATIVE_KERNEL_SHARE
 
 STATE_FILE = "model/state"
+PAGE_BYTES = 4096
 #: Random writes near their steady rate by a factor of e with each such share of the capacity.
 _SETTLING_SHARE = 0.1
 _COOLS_BY_CELSIUS = 5
@@ -25,6 +26,8 @@ class Fault(enum.Enum):
     #: Requests succeed with no data, as on a drive that is gone.
     SHORT_DATA = enum.auto()
     IO_ERROR = enum.auto()
+    #: A flush returns at once and never reaches the drive, as with barriers off.
+    FLUSHES_DROPPED = enum.auto()
 
 
 class Event(NamedTuple):
@@ -43,6 +46,13 @@ class Event(NamedTuple):
     pause_s: float = 0
     #: The sensor reads far too high for this long.
     glitch_s: float = 0
+    #: One request of each job takes this long. fio prints nothing while it waits.
+    stuck_s: float = 0
+    #: Another program reads so much, or makes so many small writes, at once. That wakes the drive.
+    foreign_bytes: int = 0
+    foreign_requests: int = 0
+    #: Another program asks the drive about itself, which wakes it too.
+    admin_commands: int = 0
 
 
 class DriveState:
@@ -54,8 +64,11 @@ class DriveState:
         self.faults = set()
         self.stalled_until_s = 0.0
         self.glitch_until_s = 0.0
-        #: What another program reads meanwhile. It slows nothing.
+        #: What another program reads meanwhile. It slows nothing, and keeps the drive awake.
         self.foreign_mb_s = 0.0
+        self.admin_commands = 0
+        #: Whether another program has used it since the load's last request.
+        self.was_woken = False
         self.celsius = drive.heat.idle_celsius
         self.is_throttled = False
         self.throttlings = 0
@@ -121,9 +134,14 @@ class DriveState:
                 self.spare_bytes + rest * share, self.drive.capacity_bytes * share
             )
 
+    def count_foreign(self, direction, moved_bytes):
+        self.counted_bytes[direction] += moved_bytes
+        self.requests[direction] += moved_bytes / PAGE_BYTES
+        self.interrupts[0] = self.interrupts.get(0, 0) + moved_bytes / PAGE_BYTES
+
     def pass_time(self, seconds, busy_share, is_written):
         self.busy_s += seconds * busy_share
-        self.counted_bytes["read"] += self.foreign_mb_s * 1e6 * seconds
+        self.count_foreign("read", self.foreign_mb_s * 1e6 * seconds)
         if self.drive.cache and not is_written:
             emptied_bytes = self.drive.cache.sustained_mb_s * 1e6 * seconds
             self.cached_bytes = max(0, self.cached_bytes - emptied_bytes)
