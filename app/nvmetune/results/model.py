@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from nvmetune.checklist.finding import Finding
 from nvmetune.machine.counters import COUNTERS
+from nvmetune.machine.io_sources import Source
 from nvmetune.machine.look.model import Look
 from nvmetune.machine.summary import DriveSummary, MachineSummary
 from nvmetune.machine.target_summary import TargetKind, TargetSummary
@@ -17,6 +18,7 @@ from nvmetune.results.caveats import RATE_NOT_MET, Caveat, CaveatKind
 from nvmetune.results.conditions import Conditions
 from nvmetune.results.keys import Axis, Facet, Layout
 from nvmetune.results.offer import Offer
+from nvmetune.results.watched import Watched
 from nvmetune.tuning.changes import ChangeLine
 from nvmetune_core.fio.engines import ENGINES, Engine
 from nvmetune_core.fio.workloads import WORKLOADS
@@ -386,6 +388,9 @@ class Result(Struct):
     answer: Answer | None = None
     #: What was looked up about its target, from which the causes judge.
     look: Look | None = None
+    #: Of a watch: what each device did, and who caused that, the busiest first.
+    watched: Watched | None = None
+    sources: list[Source] = []
     #: What earlier results measured of the same drive. None where the library was not asked.
     baselines: list[Baseline] | None = None
 
@@ -396,7 +401,7 @@ class Result(Struct):
         has_flushes = any(point.sync for point in self.points)
         # They explain no import, and make the same points of its files by themselves.
         is_held_back = self.layout is not Layout.IMPORTED and not all(map(_is_plain, self.points))
-        if has_volume or has_flushes or is_held_back or self.layout is Layout.WATCH:
+        if has_volume or has_flushes or is_held_back or self.watched:
             return NEWEST_RESULT_FORMAT
         return FORMAT
 

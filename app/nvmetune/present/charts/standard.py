@@ -67,6 +67,8 @@ def live_charts(
 
 def result_charts(result: Result, most_curves: int) -> list[Chart]:
     """The one that says most comes first. Void points are in none of them."""
+    if only_charts := presentation_of(result.layout).only_charts:
+        return only_charts(result)
     points = sound(standing_points(result))
     if not points:
         return []

@@ -28,3 +28,7 @@ class Presentation:
     tables: Callable[[Result], list[Table]] | None = None
     #: In place of the charts along the study's axis. The first is drawn during the run too.
     charts: Callable[[Sequence[Point]], list[Chart]] | None = None
+    #: In place of every other chart, for a result that is no benchmark.
+    only_charts: Callable[[Result], list[Chart]] | None = None
+    #: Whether the tables of a benchmark's figures are left out.
+    has_only_own_tables: bool = False

@@ -13,12 +13,12 @@ from msgspec.structs import replace
 
 from nvmetune.checklist.finding import Finding
 from nvmetune.importing import wording
+from nvmetune.machine.io_sources import Source
 from nvmetune.machine.summary import DriveSummary, MachineSummary, NamespaceSummary
 from nvmetune.machine.target_summary import TargetKind, TargetSummary
 from nvmetune.present.report import vendor
 from nvmetune.present.report.measured_drives import without_other_drives
 from nvmetune.present.report.stand_ins import StandIns
-from nvmetune.results.answer import Answer
 from nvmetune.results.caveats import Caveat
 from nvmetune.results.conditions import Conditions
 from nvmetune.results.keys import Facet, Layout, label_of
@@ -61,7 +61,7 @@ _OWN_FIELDS = {
     "limits",
     "offer",
 }
-_OWN_PARTS = (Point, Verdict, Finding, ChangeLine, MachineSummary, TargetSummary, Answer)
+_OWN_PARTS = (Point, Verdict, Finding, ChangeLine, MachineSummary, TargetSummary)
 
 _HOME = re.compile(r"(?:/var|/usr)?/home/([^/]+)|(?:/run)?/media/([^/]+)/")
 
@@ -155,6 +155,8 @@ class _Hider:
             return list(map(self._device, value))
         if isinstance(owner, Conditions) and name == "mount_point" and value:
             return self._stand_ins.of_path(value)
+        if isinstance(owner, Source) and name in ("name", "unit") and value:
+            return self._stand_ins.of("unit" if value == owner.unit else "program", value)
         if isinstance(owner, Caveat) and name == "arguments":  # Code asks for them by name.
             return {self._stand_ins.in_code(key): hide(words) for key, words in value.items()}
         if isinstance(owner, Point) and name == "raw":

@@ -11,7 +11,9 @@ _REST_OF_PATH = rf"{_IN_PATH}*(?:(?!\.){_IN_PATH})"
 #: Neither the slash of `MB/s`, nor that of `</b>`.
 _BEFORE_PATH = r"(?<![\w/.)\]}*%])(?!(?<=<)/\w+>)"
 #: These are the same on everybody's machine.
-_SYSTEM_PATH = re.compile(r"/(?:sys|proc|etc|boot)/.*|/dev/(?:nvme\w+|zram\d+|null)")
+_SYSTEM_PATH = re.compile(
+    r"/(?:sys|proc|etc|boot)/.*|/dev/(?:nvme\w+|dm-\d+|md\d+(?:p\d+)?|zram\d+|null)"
+)
 
 _IDENTIFIERS = {
     "name": r"\bnqn\.\d{4}-\d\d\.[\w.:-]*\w|(?<![\w.-])[A-Za-z_][\w.-]*@[\w.-]*\w",
