@@ -103,7 +103,7 @@ class MeasureForm(QWidget):
     def _shown_options(self) -> list[Option[Any]]:
         shown = [option for option in self._study.options_on(self._backend) if option.caption]
         if self._use_case is UseCase.DRIVE:
-            # A folder goes by its path, and a drive by its WWID.
+            # A folder goes by its path, and a device by its lasting identity.
             are_folders = [name.startswith("/") for name in self.target.chosen]
             if are_folders and not any(are_folders) and self._study.fills:
                 shown.remove(options.SIZE)

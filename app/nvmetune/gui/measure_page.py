@@ -134,7 +134,7 @@ class MeasurePage(QWidget):
         if schedule.needs_helper and self._state.helper_missing:
             self._schedule = None
             self.outline_notice.say(
-                "Whole drives, and changing settings, take the root helper. Install it in step 2.",
+                "Drives, volumes and changing settings take the root helper. Install it in step 2.",
                 "warning",
             )
         else:

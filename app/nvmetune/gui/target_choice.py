@@ -1,4 +1,4 @@
-"""The list of what can be measured: folders, whole drives, and several of them together."""
+"""The list of what can be measured: folders, drives, what lies on them, and several together."""
 
 from PySide6.QtWidgets import QComboBox
 
@@ -6,7 +6,8 @@ from nvmetune.gui import dialogs
 from nvmetune.gui.overview import Overview, identity_of
 from nvmetune.machine import obstacles
 from nvmetune.machine.snapshot import PlacedDrive
-from nvmetune.machine.target import SPDK_NULL, shown_path
+from nvmetune.machine.target import SPDK_NULL, Target, shown_path
+from nvmetune_core.machine.block_identity import describe
 
 Choices = dict[tuple[str, ...], str]
 
@@ -61,9 +62,9 @@ class TargetChoice(QComboBox):
         overview = self._overview
         suggested = _folder(overview.folder) if overview and overview.folder else {}
         whole = _whole(overview.drive) if overview and overview.drive else {}
-        self._choices = (
-            suggested | self._own | whole | {(SPDK_NULL,): "SPDK's null device, with no drive"}
-        )
+        blocks = _blocks(overview.blocks) if overview else {}
+        null: Choices = {(SPDK_NULL,): "SPDK's null device, with no drive"}
+        self._choices = suggested | self._own | whole | blocks | null
         self.blockSignals(True)
         self.clear()
         self.addItems(list(self._choices.values()))
@@ -82,3 +83,7 @@ def _folder(folder: str) -> Choices:
 def _whole(placed: PlacedDrive) -> Choices:
     spaces = (route.namespace for route in placed.routes if obstacles.is_readable(route))
     return {(n.wwid or n.name,): f"The whole drive {n.name}" for n in spaces}
+
+
+def _blocks(targets: list[Target]) -> Choices:
+    return {(each.wwid,): f"{describe(each.stack[0])}, for reading" for each in targets}
