@@ -94,15 +94,21 @@ class HelperClient:
     def read_facts(
         self, fact: Fact[T], subjects: Iterable[Subject], may_prompt: bool = True
     ) -> dict[Subject, T]:
-        subjects = list(subjects)
-        (answers,) = self.call(
-            "ReadFacts", [(fact.id, subject) for subject in subjects], may_prompt
-        )
+        answers = self.read_several_facts([(fact, each) for each in subjects], may_prompt)
+        return {subject: value for (_, subject), value in answers.items()}
+
+    def read_several_facts(
+        self, questions: Sequence[tuple[Fact[Any], Subject]], may_prompt: bool = True
+    ) -> dict[tuple[Fact[Any], Subject], Any]:
+        """In one call, and so for one password."""
+        rows = [(fact.id, subject) for fact, subject in questions]
+        (answers,) = self.call("ReadFacts", rows, may_prompt)
         try:
-            values = [fact.decode(json.loads(answer)) for answer in answers]
-            return dict(zip(subjects, values, strict=True))
+            pairs = zip(questions, answers, strict=True)
+            return {asked: asked[0].decode(json.loads(answer)) for asked, answer in pairs}
         except (ValueError, TypeError, LookupError):  # Another machine's helper can say anything.
-            raise errors.Failed(f"The helper gave {fact.id} in an unknown form.") from None
+            names = ", ".join(dict.fromkeys(fact.id for fact, _ in questions))
+            raise errors.Failed(f"The helper gave {names} in an unknown form.") from None
 
     def drive_logs(
         self, wwids: Sequence[str], may_prompt: bool = True
