@@ -15,14 +15,18 @@ from nvmetune.gui.widgets import Banner, Part, label
 from nvmetune.host import Host
 from nvmetune.machine.target import SPDK_NULL
 from nvmetune.machine.target_lookup import target_to_check
-from nvmetune.tuning.choice import Choice
+from nvmetune.tuning.choice import EVERYDAY_PROFILE, Choice
 from nvmetune.tuning.plan import Plan, is_drastic
 from nvmetune.units import join_words
 from nvmetune.use_case import UseCase
 
 _HOW = (
-    "nvmetune switches between the original settings and the tuned ones for a minute or two, "
+    "nvmetune switches between the original settings and the tuned ones for a few minutes, "
     "while it measures. The tuning stays only if it proves better."
+)
+_EVERYDAY = (
+    "For everyday use it also times reads after a pause and beside a copy, and chooses the I/O "
+    "scheduler by them. On a folder the copies write up to 40 GB."
 )
 _DRASTIC = "Settings that slow or heat the whole machine are measured, but never stay."
 _LIFTED = (
@@ -48,6 +52,8 @@ def offer_proof(
 
     def ask(trying: _Trying) -> None:
         body: list[Part] = [label(_HOW)]
+        if choice.profile == EVERYDAY_PROFILE:
+            body.append(label(_EVERYDAY))
         if trying.target_names:
             body.append(label(f"It measures {join_words(trying.target_names)}."))
         if rows := [(each.label, each.reading, each.cost) for each, _, _ in trying.plan.items]:

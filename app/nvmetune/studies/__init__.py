@@ -3,6 +3,8 @@
 from nvmetune.studies import (
     comparisons,
     custom,
+    idle,
+    interference,
     job,
     layers,
     modes,
@@ -21,6 +23,8 @@ _ALL = (
     quick.QUICK,
     paging.PAGING,
     prove.PROVE,
+    interference.INTERFERENCE,
+    idle.IDLE,
     layers.LAYERS,
     sustained.SUSTAINED,
     scaling.SWEEP,
