@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import msgspec
-from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 
 from nvmetune.gui import dialogs
 from nvmetune.gui.widgets import STRETCH, Banner, button, captioned, label, row
@@ -11,14 +11,18 @@ from nvmetune.quantities import split_list
 from nvmetune.results.limits import EXAMPLE
 from nvmetune.studies.study_file import Matrix, listed, load_matrix, matrix_of
 from nvmetune_core.errors import Error
+from nvmetune_core.fio.arrivals import Arrivals
 
 _LISTS = {
     "workloads": ("&Workloads", "randread, read, randwrite, write, randrw90, rw50, flush, append"),
-    "block_sizes": ("&Block sizes", "4K, 128K"),
-    "depths": ("Queue &depths, over all jobs", "1, 32"),
+    "block_sizes": ("&Block sizes", "4K, 128K, or 4K-1M"),
+    "depths": ("Queue &depths, over all jobs", "1, 32, or 1-32"),
     "jobs": ("&Jobs", "As many as there are cores for"),
     "engines": ("&Engines", "io_uring, libaio"),
+    "rates": ("Offered &rates, in requests a second", "Full tilt, or 10k, 50k"),
 }
+#: A comma in one of these may mark thousands, which their own readers know.
+_READ_WHOLE = ("block_sizes", "rates")
 
 
 class MatrixDialog(dialogs.Dialog):
@@ -27,6 +31,7 @@ class MatrixDialog(dialogs.Dialog):
     ) -> None:
         title = QLineEdit()
         limits = QPlainTextEdit(placeholderText=EXAMPLE)
+        at_random = QCheckBox("Requests arrive at ra&ndom, as from many users")
         problem = Banner()
         entries = {name: QLineEdit(placeholderText=hint) for name, (_, hint) in _LISTS.items()}
         limits.setTabChangesFocus(True)
@@ -35,12 +40,14 @@ class MatrixDialog(dialogs.Dialog):
             label("Each combination is one point. Separate the values with commas.", "muted"),
             captioned("&Title", title),
             *(captioned(_LISTS[name][0], entry) for name, entry in entries.items()),
+            at_random,
             captioned("&Limits to pass, one on each line", limits),
         ]
         below = problem, row(button("&Open a TOML file…", self._ask_for_file), STRETCH)
         super().__init__(parent, "Your own study", body, "Use it", below)
         self.title = title
         self.entries = entries
+        self.at_random = at_random
         self.limits = limits
         self.problem = problem
         self._on_done = on_done
@@ -49,6 +56,8 @@ class MatrixDialog(dialogs.Dialog):
     def accept(self) -> None:
         fields = msgspec.to_builtins(self._matrix) | {"title": self.title.text().strip()}
         fields |= {name: split_list(e.text()) for name, e in self.entries.items()}
+        fields |= {name: self.entries[name].text() for name in _READ_WHOLE}
+        fields["arrivals"] = Arrivals.RANDOM if self.at_random.isChecked() else Arrivals.EVEN
         fields["limits"] = [line for line in self.limits.toPlainText().splitlines() if line.strip()]
         try:
             matrix = matrix_of(fields, "The form")
@@ -63,6 +72,7 @@ class MatrixDialog(dialogs.Dialog):
         self.title.setText(matrix.title)
         for name, entry in self.entries.items():
             entry.setText(", ".join(map(str, listed(getattr(matrix, name)))))
+        self.at_random.setChecked(matrix.arrivals is Arrivals.RANDOM)
         self.limits.setPlainText("\n".join(listed(matrix.limits)))
 
     def _ask_for_file(self) -> None:

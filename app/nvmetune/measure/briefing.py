@@ -4,6 +4,8 @@ import time
 from collections import defaultdict
 
 from nvmetune.measure import wear
+from nvmetune.measure.beside import streams_of
+from nvmetune.measure.job import Job
 from nvmetune.measure.option import as_read
 from nvmetune.measure.schedule import Schedule
 from nvmetune.results.histogram import deepest_percentile
@@ -19,12 +21,14 @@ def describe(schedule: Schedule, may_write_much: bool = False) -> str:
     """How long it takes, what it writes, and how far into the tail it sees."""
     if not schedule.jobs:
         return "There is nothing to do."
+    if schedule.description:
+        return schedule.description
     sentences = [_length(schedule)]
     if schedule.seconds >= _LONG_S:
         end = time.localtime(time.time() + min(schedule.seconds, 1e9))
         sentences.append(f"It should end by {time.strftime('%Y-%m-%d %H:%M', end)}.")
     sentences += [_writing(schedule, may_write_much), _reach(schedule)]
-    return " ".join(sentences)
+    return " ".join(filter(None, sentences))
 
 
 def terms(schedule: Schedule, may_write_much: bool) -> list[str]:
@@ -52,6 +56,8 @@ def hazards(schedule: Schedule) -> str:
 
 def _length(schedule: Schedule) -> str:
     longest = format_duration(schedule.seconds)
+    if schedule.until_percentile and 0 < schedule.jobs[0].load.rate_iops <= _FLASH_IOPS:
+        return f"About {longest}."
     if schedule.until_percentile:
         return f"About {longest} at {_FLASH_IOPS:,} IOPS; less on a faster drive."
     if schedule.longest_s:
@@ -71,6 +77,9 @@ def _writing(schedule: Schedule, may_write_much: bool) -> str:
         return " ".join(schedule.needs.writing_notes)
     most_bytes = schedule.most_written_bytes(may_write_much)
     if most_bytes > schedule.fill_bytes:
+        streams = [stream for job in schedule.jobs for stream in streams_of(job.load)]
+        if any(stream.in_background and stream.most_bytes for stream in streams):
+            return f"It writes at most {format_size(most_bytes)}."
         return f"It writes at most {format_size(most_bytes)}, probably far less."
     if schedule.fill_bytes:
         size = format_size(schedule.fill_bytes, binary=True)
@@ -78,10 +87,18 @@ def _writing(schedule: Schedule, may_write_much: bool) -> str:
     return "Nothing is written."
 
 
+def _goes_at_its_own_pace(job: Job) -> bool:
+    """Pauses and flushes hold a load far below the rates that drives are known by."""
+    return any(each.pause_us or each.kind.flushes for each in streams_of(job.load)[:1])
+
+
 def _reach(schedule: Schedule) -> str:
     if schedule.until_percentile:
         return f"It runs until p{schedule.until_percentile} is solid."
-    shortest = min(schedule.jobs, key=lambda job: job.load.runtime_ms).load
+    unpaced = [job for job in schedule.jobs if not _goes_at_its_own_pace(job)]
+    if not unpaced:
+        return ""
+    shortest = min(unpaced, key=lambda job: job.load.runtime_ms).load
     seconds = shortest.runtime_ms / 1000
     subject = "A run"
     # A comparison judges each run's own percentile, so its runs do not add up.

@@ -43,9 +43,9 @@ def usual_block_bytes(workload: str) -> int:
 
 
 def block_words(block_bytes: int) -> str:
-    """As a label has them: 4K, 1M, or 2,300 B."""
+    """As a label has them: 4K, 1M, or 2300 B."""
     if block_bytes % 512:
-        return f"{block_bytes:,} B"
+        return f"{block_bytes} B"
     return format_size(block_bytes, binary=True).replace(" KiB", "K").replace(" MiB", "M")
 
 
@@ -81,6 +81,11 @@ class StudyContext:
     @property
     def profile(self) -> str:
         return self[options.PROFILE] or ""
+
+    @property
+    def block_bytes(self) -> int | None:
+        """The size that was asked for. A study is scheduled for one of a list at a time."""
+        return self[options.BLOCK_SIZE] or next(iter(self[options.BLOCK_SIZES] or ()), None)
 
     @property
     def repeats(self) -> int:
@@ -174,7 +179,7 @@ class StudyContext:
         stream = Stream(
             workload=workload,
             engine=engine,
-            block_bytes=block_bytes or self[options.BLOCK_SIZE] or usual_block_bytes(workload),
+            block_bytes=block_bytes or self.block_bytes or usual_block_bytes(workload),
             jobs=jobs,
             iodepth=math.ceil(depth / jobs),
             runtime_ms=0,
@@ -243,11 +248,12 @@ class StudyContext:
         for stream in streams_of(load)[:1]:
             if stream.times_waking:
                 words += f" after {show_pause(stream.pause_us)}"
-            if stream.rate_iops and not self[options.RATE]:  # The option holds for every load.
-                words += f" at {stream.rate_iops:,}/s"
         if isinstance(load, Beside):
             words += " beside a writer"
-        return {Facet.LOAD: words, Facet.DEPTH: f"QD {load.jobs * load.iodepth}"}
+        key = {Facet.LOAD: words, Facet.DEPTH: f"QD {load.jobs * load.iodepth}"}
+        if load.rate_iops and not self[options.RATE]:  # The option holds for every load.
+            key[Facet.STEP] = f"{load.rate_iops} IOPS offered"
+        return key
 
     def job(
         self,

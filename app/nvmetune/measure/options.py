@@ -55,6 +55,13 @@ def _check_block_sizes(sizes: tuple[int, ...]) -> None:
         raise BadInput("A size is listed twice. List it once, and raise the repeats.")
 
 
+def _parse_one_size(text: str) -> int:
+    first, *others = parse_sizes(text)
+    if others:
+        raise BadInput("This study takes one block size. Run it once for each.")
+    return first
+
+
 def parse_workload(text: str) -> str:
     name = text.strip().lower()
     return _PURE_MIXES.get(name, name)
@@ -76,15 +83,17 @@ def _check_pause(pause_us: int) -> None:
         )
 
 
-def _spaced(stream: Stream, arrivals: str) -> Stream:
+def spaced(stream: Stream, arrivals: str) -> Stream:
+    if arrivals == Arrivals.EVEN:
+        return stream
     if not stream.rate_iops:
         raise BadInput("Arrivals are those of an offered rate. Give a rate too.")
-    if arrivals == Arrivals.RANDOM and stream.rate_iops < stream.least_random_iops:
+    if stream.rate_iops < stream.least_random_iops:
         raise BadInput(
             f"At a depth of {stream.depth}, this workload needs a rate of "
             f"{stream.least_random_iops:,} or more to arrive at random."
         )
-    return stream.offering(stream.rate_iops, Arrivals(arrivals))
+    return stream.offering(stream.rate_iops, Arrivals.RANDOM)
 
 
 def _paused(stream: Stream, pause_us: int) -> Stream:
@@ -172,12 +181,13 @@ WORKLOAD = Option(
     suggestions={name: WORKLOADS[name].title.capitalize() for name in USUAL_WORKLOADS},
     verify=check_workload,
 )
+#: For a study that is of one size by its nature.
 BLOCK_SIZE = Option(
     "block_bytes",
     "--block-size",
     "of each request; default: 4K, or 128K when sequential",
     int,
-    parse=parse_size,
+    parse=_parse_one_size,
     show=show_size,
     caption="Block size",
     metavar="SIZE",
@@ -227,7 +237,7 @@ ARRIVALS = Option(
     caption="Arrivals",
     usual="Even",
     choices={Arrivals.EVEN.value: "", Arrivals.RANDOM.value: "Random"},
-    shapes=_spaced,
+    shapes=spaced,
 )
 PAUSE = Option(
     "pause_us",
@@ -275,5 +285,7 @@ TICKS: Option[tuple[Tick, ...]] = Option(
 COMMON: tuple[Option[Any], ...] = (SECONDS, SIZE, RATED, FULL, PROFILE)
 #: Those of a study that tries the checklist's settings.
 WHICH_FINDINGS: tuple[Option[Any], ...] = (ONLY, NAMED, TICKS)
+#: They go with WORKLOAD.
+PACE: tuple[Option[Any], ...] = (RATE, ARRIVALS)
 #: Those of a study that leaves the load to the user.
-ANY_LOAD: tuple[Option[Any], ...] = (WORKLOAD, BLOCK_SIZE, DEPTHS, RATE, ARRIVALS, ENGINE, REPEATS)
+ANY_LOAD: tuple[Option[Any], ...] = (WORKLOAD, BLOCK_SIZES, DEPTHS, *PACE, ENGINE, REPEATS)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from nvmetune.machine.target import Target
-from nvmetune.measure import options, wear
+from nvmetune.measure import lists, options, wear
 from nvmetune.measure.backend import Backend, Hazard, Needs
+from nvmetune.measure.beside import streams_of
 from nvmetune.measure.context import StudyContext
 from nvmetune.measure.interleaving import jobs_of, looks_for
 from nvmetune.measure.job import Contrast, Job
@@ -46,6 +47,8 @@ class Schedule:
     until_percentile: str | None = None
     #: To pass, beside those of `--limit`.
     limits: Sequence[str] = ()
+    #: In place of the sentences that would be made from its jobs.
+    description: str = ""
     #: In place of the study's.
     title: str = ""
     #: Whether having nothing to do is an outcome, not an error.
@@ -138,14 +141,16 @@ def make_schedule(
     context: StudyContext, opened: Backends | None = None, unfit: Sequence[Target] = ()
 ) -> Schedule:
     """The study's own schedule, less the jobs that cannot run here."""
-    planned = context.study.schedule(context)
+    planned = lists.schedule_for_lists(context)
     backends = {**planned.new_backends(), **(opened or {})}
     runnable = []
     for job in planned.jobs:
-        job.load.check()
+        misfit = _why_not_its_engine(context, job)
+        if not misfit:
+            job.load.check()
         if job.target in unfit:
             continue
-        if reason := backends[job.backend].why_not(job):
+        if reason := misfit or backends[job.backend].why_not(job):
             planned.skip(job.key, sentence(reason, capital=False))
             planned.left_out.append(job)
         else:
@@ -157,3 +162,10 @@ def make_schedule(
     reserve = [job for job in planned.reserve if job.target not in unfit]
     reserve = [job for job in reserve if not backends[job.backend].why_not(job)]
     return replace(planned, jobs=runnable, contrasts=contrasts, reserve=reserve)
+
+
+def _why_not_its_engine(context: StudyContext, job: Job) -> str | None:
+    """One of the study's own engines costs only its job. One that the user named is an error."""
+    if context[options.ENGINE]:
+        return None
+    return next(filter(None, (each.why_not_its_engine() for each in streams_of(job.load))), None)

@@ -66,6 +66,10 @@ class Study:
     writes_at_length: bool = False
     #: Whether it is pointless unless its requests go through the kernel to a real drive.
     kernel_only: bool = False
+    #: Whether its schedule reads a list of block sizes itself. Otherwise it gets one at a time.
+    takes_every_size: bool = False
+    #: Whether its schedule is for one depth, and is made once for each in a list.
+    runs_for_each_depth: bool = False
     #: A short study of a drive that may crawl saves only at its end: each saving is a flush.
     saves_each_run: bool = True
 

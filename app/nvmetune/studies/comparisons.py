@@ -114,7 +114,13 @@ STEPS = Study(
     needs=("fio", "the root helper"),
     length=Length(1, GUIDE_IN_BLOCKS_S),
     backends=(KernelBackend, PagingBackend),
-    options=(options.WORKLOAD, options.ENGINE, options.REPEATS, *options.WHICH_FINDINGS),
+    options=(
+        options.WORKLOAD,
+        *options.PACE,
+        options.ENGINE,
+        options.REPEATS,
+        *options.WHICH_FINDINGS,
+    ),
     schedule=_steps,
 )
 TURBO = Study(

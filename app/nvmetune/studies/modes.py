@@ -114,7 +114,8 @@ def _spec(context: StudyContext) -> Schedule:
     if percentile := context[UNTIL_PERCENTILE]:
         schedule.until_percentile = percentile
         schedule.conduct = functools.partial(_until_solid, percentile)
-        schedule.longest_s = samples_needed(percentile) / _FLASH_IOPS * len(schedule.jobs)
+        iops = min(_FLASH_IOPS, context[options.RATE] or _FLASH_IOPS)
+        schedule.longest_s = samples_needed(percentile) / iops * len(schedule.jobs)
         schedule.jobs = [
             replace(job, written_bytes=_written_until(percentile, job, context.repeats))
             for job in schedule.jobs
@@ -157,8 +158,9 @@ MODES = Study(
     backends=(KernelBackend,),
     options=(
         options.WORKLOAD,
-        options.BLOCK_SIZE,
+        options.BLOCK_SIZES,
         options.DEPTHS,
+        *options.PACE,
         options.REPEATS,
         options.WITH_SPDK,
     ),
@@ -174,7 +176,7 @@ POLLING = Study(
     needs=("fio", "an NVMe drive with poll queues"),
     length=Length(1, 30, quick_repeats=SEVERAL),
     backends=(KernelBackend,),
-    options=(options.WORKLOAD, options.BLOCK_SIZE, options.REPEATS),
+    options=(options.WORKLOAD, options.BLOCK_SIZES, *options.PACE, options.REPEATS),
     schedule=_polling,
     layout=Layout.POLLING,
     several_targets=True,
@@ -187,7 +189,7 @@ SPEC = Study(
     "tail.",
     length=Length(7, 300, quick_repeats=SEVERAL),
     backends=(KernelBackend,),
-    options=(UNTIL_PERCENTILE, options.WORKLOAD, options.ENGINE, options.REPEATS),
+    options=(UNTIL_PERCENTILE, options.WORKLOAD, *options.PACE, options.ENGINE, options.REPEATS),
     schedule=_spec,
     layout=Layout.DATA_SHEET,
     several_targets=True,

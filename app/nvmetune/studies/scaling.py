@@ -118,7 +118,7 @@ def _continues_a_rise(job: Job, result: Result) -> bool:
 def _mark_knees(result: Result, _: Schedule) -> None:
     for point in result.points:
         point.knee = False
-    for series in {point.series for point in result.points}:
+    for series in {point.series for point in result.points if point.axis is Axis.NONE}:
         curve = _curve(result, series)
         knee = _knee(curve)
         if knee and not knee.offered_iops:  # At an offered rate, the curve is flat by order.
@@ -127,10 +127,7 @@ def _mark_knees(result: Result, _: Schedule) -> None:
 
 def _depth_per_drive(context: StudyContext) -> int:
     """The report's: enough to keep a drive full."""
-    depths = context[options.DEPTHS] or ()
-    if len(depths) > 1:
-        raise BadInput("This study takes one depth, for each drive.")
-    if depths:
+    if depths := context[options.DEPTHS]:
         return depths[0]
     return 128 if WORKLOADS[context[options.WORKLOAD] or "randread"].reads else 32
 
@@ -220,6 +217,7 @@ DRIVES = Study(
     schedule=_for_each_engine(_drives),
     axis=Axis.DRIVES,
     layout=Layout.CPU_COST,
+    runs_for_each_depth=True,
     several_targets=True,
     resumable=True,
 )
@@ -233,6 +231,7 @@ CORES = Study(
     schedule=_for_each_engine(_cores),
     axis=Axis.CORES,
     layout=Layout.CPU_COST,
+    runs_for_each_depth=True,
     several_targets=True,
     resumable=True,
 )

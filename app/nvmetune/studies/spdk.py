@@ -74,6 +74,10 @@ def _depths(context: StudyContext) -> Schedule:
     return schedule
 
 
+def _load_of(point: Point) -> tuple[float | None, str, int]:
+    return point.x, point.workload, point.block_size
+
+
 def _against_the_kernel(result: Result, _: Schedule) -> None:
     def lightest(by_spdk: bool) -> Point | None:
         points = (p for p in sound(result.points) if ENGINES[p.engine].spdk == by_spdk and p.iops)
@@ -81,7 +85,7 @@ def _against_the_kernel(result: Result, _: Schedule) -> None:
 
     kernel = lightest(by_spdk=False)
     spdk = lightest(by_spdk=True)
-    if kernel and spdk and (kernel.x, kernel.workload) == (spdk.x, spdk.workload):
+    if kernel and spdk and _load_of(kernel) == _load_of(spdk):
         result.conclusion = (
             f"At QD {spdk.x:g}, SPDK answered in {format_latency(spdk.mean_us)} and the kernel in "
             f"{format_latency(kernel.mean_us)}. They ran one after the other, not interleaved."
@@ -126,8 +130,9 @@ TOOLS = Study(
     needs=_NEEDS,
     length=BDEV_REPORT,
     backends=(KernelBackend,),
-    options=(options.WORKLOAD, options.BLOCK_SIZE, options.DEPTHS, options.REPEATS),
+    options=(options.WORKLOAD, options.BLOCK_SIZES, options.DEPTHS, *options.PACE, options.REPEATS),
     schedule=_tools,
+    runs_for_each_depth=True,
     summarise=_per_core,
     layout=Layout.CPU_COST,
     several_targets=True,

@@ -9,11 +9,14 @@ import msgspec
 
 from nvmetune.errors import BadInput
 from nvmetune.files import StoredFile, read_user_text
-from nvmetune.measure.options import check_workload
+from nvmetune.measure.options import check_workload, parse_workload
 from nvmetune.quantities import (
     DURATION,
+    IOPS,
     parse_depths,
-    parse_size,
+    parse_rates,
+    parse_request_rate,
+    parse_sizes,
     parse_whole_number,
     show_size,
     split_list,
@@ -21,8 +24,9 @@ from nvmetune.quantities import (
 from nvmetune.results.limits import parse_limit, show_limits
 from nvmetune.units import some_of
 from nvmetune_core.errors import printable
+from nvmetune_core.fio.arrivals import Arrivals
 from nvmetune_core.fio.engines import ENGINES
-from nvmetune_core.fio.stream import DEEPEST_QUEUE, MOST_JOBS
+from nvmetune_core.fio.stream import DEEPEST_QUEUE, HIGHEST_RATE_IOPS, MOST_JOBS
 
 FORMAT = 1
 MOST_POINTS = 1000
@@ -45,6 +49,7 @@ _PLAIN_FORMS = {
 }
 Depth = Annotated[int, msgspec.Meta(ge=1, le=DEEPEST_QUEUE)]
 Jobs = Annotated[int, msgspec.Meta(ge=1, le=MOST_JOBS)]
+Rate = Annotated[int, msgspec.Meta(ge=1, le=HIGHEST_RATE_IOPS)]
 Item = TypeVar("Item")
 
 
@@ -60,16 +65,19 @@ class Matrix(msgspec.Struct, forbid_unknown_fields=True):
     depths: list[Depth] | Depth = []
     jobs: list[Jobs] | Jobs = []
     engines: list[str] | str = []
+    rates: list[Rate] | Rate = []
+    arrivals: Arrivals = Arrivals.EVEN
     limits: list[str] | str = []
 
     @property
     def block_bytes(self) -> list[int]:
         sizes = self.block_sizes if isinstance(self.block_sizes, list) else [self.block_sizes]
-        return list(dict.fromkeys(parse_size(str(size)) for size in sizes))
+        return list(dict.fromkeys(each for size in sizes for each in parse_sizes(str(size))))
 
     def as_read(self) -> str:
         sizes = some_of([show_size(size) for size in self.block_bytes])
-        return "; ".join(filter(None, [sizes, show_limits(listed(self.limits))]))
+        rates = some_of([IOPS.show(rate) for rate in listed(self.rates)])
+        return "; ".join(filter(None, [sizes, rates, show_limits(listed(self.limits))]))
 
     def check(self) -> None:
         for name in listed(self.workloads):
@@ -79,6 +87,8 @@ class Matrix(msgspec.Struct, forbid_unknown_fields=True):
                 raise BadInput(
                     f"There is no engine '{printable(name)}'. Choose from {', '.join(ENGINES)}."
                 )
+        if self.arrivals is Arrivals.RANDOM and not self.rates:
+            raise BadInput("Arrivals are those of an offered rate. List rates too.")
         if 0 in self.block_bytes:
             raise BadInput("A block size must be 512 or more.")
         for limit in listed(self.limits):
@@ -112,8 +122,16 @@ def _read_value(key: str, value: object) -> object:
     try:
         if key in ("depths", "jobs"):
             return _whole_numbers(value)
+        if key == "rates":
+            return _rates(value)
+        if key == "workloads" and isinstance(value, list):
+            return [parse_workload(each) if isinstance(each, str) else each for each in value]
         if not isinstance(value, str):
             return value
+        if key == "arrivals":
+            return _arrivals(value)
+        if key == "block_sizes" and value.strip():
+            return [value] if len(parse_sizes(value)) == 1 else split_list(value)
         if key == "seconds":
             return DURATION.read(value)
         if key == "repeats":
@@ -125,11 +143,26 @@ def _read_value(key: str, value: object) -> object:
     return value
 
 
+def _rates(value: object) -> object:
+    if isinstance(value, str):
+        return list(parse_rates(value)) if value.strip() else []
+    if isinstance(value, list):
+        return [parse_request_rate(each) if isinstance(each, str) else each for each in value]
+    return value
+
+
+def _arrivals(text: str) -> str:
+    name = text.strip().lower()
+    if name not in list(Arrivals):
+        raise BadInput(f"'{printable(text)}' is neither {' nor '.join(Arrivals)}.")
+    return name
+
+
 def _whole_numbers(value: object) -> object:
     if isinstance(value, str):
         return list(parse_depths(value))
-    if isinstance(value, list) and value and all(isinstance(item, str) for item in value):
-        return list(parse_depths(",".join(value)))
+    if isinstance(value, list) and any(isinstance(item, str) for item in value):
+        return list(parse_depths(",".join(map(str, value))))
     return value
 
 

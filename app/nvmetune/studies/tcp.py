@@ -40,7 +40,14 @@ _MOST_ADQ_CORES = 8
 _QUEUES_BESIDE_ADQ = 2
 _TCP_REPORT = Length(2, 300, full_warm_up_s=60, full_repeats=3, quick_repeats=SEVERAL)
 _NEEDS = ("fio", "the root helper at both ends")
-_ANY_STACK = (TARGET_STACK, options.WORKLOAD, options.DEPTHS, options.ENGINE, options.REPEATS)
+_ANY_STACK = (
+    TARGET_STACK,
+    options.WORKLOAD,
+    options.DEPTHS,
+    options.RATE,
+    options.ENGINE,
+    options.REPEATS,
+)
 
 
 def _stacks(context: StudyContext) -> Schedule:
@@ -119,7 +126,7 @@ def _initiator_cores(context: StudyContext) -> Schedule:
 def _cores_to_fill_the_link(result: Result, _: Schedule) -> None:
     curves = defaultdict(list)
     for point in sound(result.points):
-        curves[point.chart].append(point)
+        curves[", ".join(filter(None, [point.chart, point.series]))].append(point)
     parts = [f"{load} {_how_far(curve)}" for load, curve in curves.items()]
     result.conclusion = f"{'; '.join(parts)}." if parts else None
 
@@ -227,7 +234,7 @@ NETWORK_STUDIES = (
         needs=_NEEDS,
         length=_TCP_REPORT,
         backends=(FabricBackend,),
-        options=(options.WORKLOAD, options.REPEATS),
+        options=(options.WORKLOAD, options.RATE, options.REPEATS),
         schedule=_stacks,
         summarise=_quickest_stack,
     ),
@@ -239,6 +246,7 @@ NETWORK_STUDIES = (
         length=_TCP_REPORT,
         backends=(FabricBackend,),
         options=_ANY_STACK,
+        runs_for_each_depth=True,
         schedule=_target_cores,
         summarise=_cores_to_fill_the_link,
         axis=Axis.CORES,
@@ -251,6 +259,7 @@ NETWORK_STUDIES = (
         length=_TCP_REPORT,
         backends=(FabricBackend,),
         options=_ANY_STACK,
+        runs_for_each_depth=True,
         schedule=_initiator_cores,
         summarise=_cores_to_fill_the_link,
         axis=Axis.CORES,
@@ -263,6 +272,7 @@ NETWORK_STUDIES = (
         length=_TCP_REPORT,
         backends=(FabricBackend,),
         options=_ANY_STACK,
+        runs_for_each_depth=True,
         schedule=_connections,
         axis=Axis.CONNECTIONS,
     ),
@@ -275,6 +285,7 @@ NETWORK_STUDIES = (
         length=Length(2, GUIDE_IN_BLOCKS_S),
         backends=(FabricBackend,),
         options=_ANY_STACK,
+        runs_for_each_depth=True,
         schedule=_mtu,
         summarise=_overall,
     ),

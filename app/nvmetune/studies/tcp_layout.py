@@ -49,10 +49,8 @@ class TcpLayout:
         self.initiator_cores = min(len(each.cpus) for each in self.network.initiators)
 
     def depth(self, usual: int) -> int:
-        depths = self.context[options.DEPTHS] or (usual,)
-        if len(depths) > 1:
-            raise BadInput("This study takes one depth, for each job.")
-        return depths[0]
+        """Of each job."""
+        return (self.context[options.DEPTHS] or (usual,))[0]
 
     def workloads(self, *usual: str) -> list[str]:
         """Drives that are exported may be written. Somebody else's target never is."""
@@ -118,6 +116,8 @@ class TcpLayout:
             schedule.notes.append(
                 f"Each of {count(initiators, 'initiator')} runs the job; the figures are their sum."
             )
+            if self.context[options.RATE]:
+                schedule.notes.append("They share the offered rate.")
         return schedule
 
     def _target_cpus(self, cores: int | None) -> list[int]:

@@ -141,17 +141,21 @@ class Stream(NamedTuple):
             raise InvalidRequest(
                 f"There is no engine '{printable(self.engine)}'. Choose from {', '.join(ENGINES)}."
             )
-        self._check_engine()
+        if reason := self.why_not_its_engine():
+            raise InvalidRequest(reason)
         self._check_bounds()
         self._check_pace()
 
-    def _check_engine(self) -> None:
+    def why_not_its_engine(self) -> str | None:
         suitable = self.kind.only_engines
         if suitable and self.engine not in suitable:
-            raise InvalidRequest(
+            return (
                 f"The workload {self.workload} takes the engine {' or '.join(suitable)}, not "
                 f"{self.engine}."
             )
+        if (self.rate_iops or self.pause_us) and self.traits.program is not Program.FIO:
+            return f"{self.engine} can only go at full tilt. Use one of fio's engines."
+        return None
 
     def _check_bounds(self) -> None:
         for what, value, least, most in (
@@ -178,10 +182,6 @@ class Stream(NamedTuple):
             )
 
     def _check_pace(self) -> None:
-        if (self.rate_iops or self.pause_us) and self.traits.program is not Program.FIO:
-            raise InvalidRequest(
-                f"{self.engine} can only go at full tilt. Use one of fio's engines."
-            )
         if self.arrivals is Arrivals.RANDOM and not self.rate_iops:
             raise InvalidRequest("Random arrivals need an offered rate.")
         if self.pause_us and (self.iodepth > 1 or self.rate_iops):

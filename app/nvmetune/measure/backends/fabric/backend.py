@@ -1,6 +1,7 @@
 """Streams over NVMe/TCP, from one or more initiators to a target."""
 
 import functools
+import math
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -170,14 +171,15 @@ class FabricBackend(Backend):
                 readings.append(_BusyReading(time.monotonic(), seconds))
             on_sample(sample)
 
-        followers = [functools.partial(self._follow, end, job.stream) for end in both.initiators]
+        share = job.stream.offering(math.ceil(job.stream.rate_iops / len(both.initiators)))
+        followers = [functools.partial(self._follow, end, share) for end in both.initiators]
         last = follow_together(followers, self.session.stop, sampled)
         measurement = Measurement(
             job,
             last,
-            job_text=_reproduce(job),
+            job_text=_reproduce(replace(job, load=share)),
             program=self._programs(job.stream),
-            caveats=list(self._caveats(job.stream)),
+            caveats=[*self._caveats(job.stream), *streams.about_rate(job.stream, last)],
             limit_mb_s=job.target.limit_mb_s,
             own_links_mb_s=job.target.limit_mb_s,
             figures=self._busy_cores(readings),
