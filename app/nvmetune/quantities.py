@@ -21,7 +21,9 @@ _LAKHS = re.compile(r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}")
 _ONE_MARK_BEFORE_THREE_DIGITS = re.compile(r"([1-9][0-9]{0,2})([.,])([0-9]{3})")
 _DASH_OF_A_RANGE = re.compile(r"(?<=\w)(?:-| - | ?\N{EN DASH} ?) ?(?=[0-9])")
 _RANGE = re.compile(r"([^-]*[^-eE])-([^-]+)")
-_ONE_SIZE_WITH_A_COMMA = re.compile(r"[0-9]{1,3}(?:,[0-9]{3})+ ?[a-zA-Z]*|[0-9]+,[0-9] ?[a-zA-Z]+")
+_ONE_SIZE_WITH_A_COMMA = re.compile(
+    r"[0-9]{1,3}(?:,[0-9]{3})+ ?[a-zA-Z]*|[0-9]{1,2},[0-9]+ ?[a-zA-Z]+"
+)
 _BITS = re.compile(r"[kKMG](?:b/s|bps|bit/s)")
 _TYPOGRAPHY = str.maketrans(
     {
@@ -298,6 +300,22 @@ def parse_sizes(text: str) -> tuple[int, ...]:
     if not items:
         raise BadInput("No size is listed. Write them as 4K,16K or 4K-1M.")
     return _with_ranges(items, parse_size)
+
+
+def parse_rates(text: str) -> tuple[int, ...]:
+    """One rate may mark its thousands, as in 50,000. In a list, a comma parts two rates."""
+    with contextlib.suppress(BadInput):
+        if re.search(r"[, ]0[0-9]{2}\b", text) or not re.search(r"[,;]|\s[0-9]", text.strip()):
+            return (parse_request_rate(text),)
+    items = split_list(text)
+    if not items:
+        raise BadInput("No rate is listed. Write them as 10k,50k.")
+    if re.search(r"\b[0-9]{1,3},[0-9]{3}\b", text):
+        raise BadInput(
+            f"'{printable(text)}' is ambiguous: a comma could part two rates or mark thousands. "
+            "Write a list as 100;200 or 10k,50k, and one rate as 12500."
+        )
+    return _with_ranges(items, parse_request_rate)
 
 
 def _with_ranges(items: list[str], parse: Callable[[str], int]) -> tuple[int, ...]:

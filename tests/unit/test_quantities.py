@@ -274,3 +274,38 @@ def test_a_study_files_fault_is_named(tmp_path, text, words):
 
     with pytest.raises(BadInput, match=words):
         load_matrix(str(tmp_path / "s.toml"))
+
+
+@pytest.mark.parametrize(
+    ("text", "depths"),
+    [
+        ("1-32", (1, 2, 4, 8, 16, 32)),
+        ("QD1 – QD4, 6", (1, 2, 4, 6)),
+        ("1 - 6", (1, 2, 4, 6)),
+        ("3-3", (3,)),
+    ],
+)
+def test_a_range_of_depths_doubles_and_has_its_end(text, depths):
+    assert quantities.parse_depths(text) == depths
+
+
+@pytest.mark.parametrize(
+    ("text", "sizes"),
+    [
+        ("4k,16k", (4096, 16384)),
+        ("512,4096", (512, 4096)),
+        ("512,4k", (512, 4096)),
+        ("4 KiB - 16 KiB; 1M", (4096, 8192, 16384, 1 << 20)),
+        ("2,300", (2300,)),
+        ("0,25M", (1 << 18,)),
+        ("4 096", (4096,)),
+    ],
+)
+def test_sizes_are_listed_and_one_size_keeps_its_comma(text, sizes):
+    assert quantities.parse_sizes(text) == sizes
+
+
+@pytest.mark.parametrize("text", ["32-1", "0-8", "1-", "1-2-4", "-4"])
+def test_a_range_that_is_none_is_refused(text):
+    with pytest.raises(BadInput):
+        quantities.parse_depths(text)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from nvmetune.bus.desktop import keeping_awake
 from nvmetune.measure import briefing, cores, limiting, options, streams
-from nvmetune.measure.backend import Measurement, OnSample
+from nvmetune.measure.backend import Backend, Measurement, OnSample
 from nvmetune.measure.conditioning import Conditioning
 from nvmetune.measure.context import StudyContext
 from nvmetune.measure.continuity import Continuity
@@ -202,6 +202,9 @@ class Session:
         self._backends[job.backend].set_up(pilot)
         sample = self._run(pilot, lambda _: None)[0].sample
         return min(tally.samples / tally.seconds for tally in sample.tallies.values())
+
+    def backend(self, kind: type[Backend]) -> Backend:
+        return self._backends[kind]
 
     def runs_kept(self, job: Job) -> int:
         return len(self._kept_runs.get(job.label, ()))

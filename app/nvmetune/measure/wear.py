@@ -36,8 +36,10 @@ def link_bytes_s(target: Target) -> float:
 
 
 def link_bytes(target: Target, stream: Stream) -> float:
-    """What the links could carry during one run: a drive is seldom that fast."""
-    bytes_s = link_bytes_s(target)
+    """What one run could write through the links: a drive is seldom that fast."""
+    share = _written_share(stream)
+    # A link carries its full rate each way, so the commoner direction of a mix fills it first.
+    bytes_s = link_bytes_s(target) / max(share, 1 - share)
     if stream.rate_iops:
         bytes_s = min(bytes_s, stream.rate_iops * stream.block_bytes)
     if stream.pause_us:
@@ -45,7 +47,7 @@ def link_bytes(target: Target, stream: Stream) -> float:
     by_time = (stream.runtime_ms + stream.ramp_ms) / 1000 * bytes_s
     if stream.kind.appends:
         by_time = min(by_time, stream.own_file_bytes(target.span_bytes))
-    return min(by_time, stream.most_bytes or by_time)
+    return min(by_time, stream.most_bytes or by_time) * share
 
 
 def usual_bytes(target: Target, stream: Stream) -> float:
@@ -53,7 +55,11 @@ def usual_bytes(target: Target, stream: Stream) -> float:
         return link_bytes(target, stream)
     seconds = (stream.runtime_ms + stream.ramp_ms) / 1000
     by_rate = seconds * _USUAL_WRITE_IOPS * len(target.members) * stream.block_bytes
-    return min(by_rate, link_bytes(target, stream))
+    return min(by_rate * _written_share(stream), link_bytes(target, stream))
+
+
+def _written_share(stream: Stream) -> float:
+    return 1 - stream.kind.read_percent / 100
 
 
 def shares_of(target: Target) -> dict[str, float]:
@@ -128,14 +134,14 @@ class WriteBudget:
         self._written_bytes: dict[str, float] = defaultdict(float)
 
     def cap_bytes(self, target: Target, stream: Stream) -> float | None:
-        """The most for one run with its warm-up. None where it needs no cap."""
+        """The most that one run with its warm-up may read and write. None if it needs no cap."""
         headroom = _headroom_of(target, self._headroom)
         if not headroom or not stream.writes:
             return None
         usual = usual_bytes(target, stream)
         most = link_bytes(target, stream)
         if usual < most and usual * headroom < most:
-            return usual * headroom
+            return usual * headroom / _written_share(stream)
         return None
 
     def check(self, target: Target, more_bytes: float) -> None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from nvmetune.present.charts import latency, rates
+from nvmetune.present.charts.block_sweeps import with_block_sweeps
 from nvmetune.present.charts.changes import changes_chart
 from nvmetune.present.charts.model import Chart
 from nvmetune.present.charts.rates import ACCESSES, IOPS, Rate
@@ -78,7 +79,8 @@ def result_charts(result: Result, most_curves: int) -> list[Chart]:
     if result.layout is Layout.LONG_WRITE:
         charts = [rates.writing_over_time(timeline, points[0].block_size, result.drop)]
     else:
-        charts = _own_charts(result.layout, points) or _main_charts(points, result.axis, rate)
+        usual = with_block_sweeps(_main_charts(points, result.axis, rate), points, result.axis)
+        charts = _own_charts(result.layout, points) or usual
         if verdicts:
             charts.insert(0, changes_chart(_worth_drawing(verdicts)[:_MOST_ROWS]))
         if timeline:
