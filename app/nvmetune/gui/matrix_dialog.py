@@ -34,12 +34,16 @@ class MatrixDialog(dialogs.Dialog):
         at_random = QCheckBox("Requests arrive at ra&ndom, as from many users")
         problem = Banner()
         entries = {name: QLineEdit(placeholderText=hint) for name, (_, hint) in _LISTS.items()}
+        fields = {name: captioned(_LISTS[name][0], entry) for name, entry in entries.items()}
         limits.setTabChangesFocus(True)
         limits.setFixedHeight(limits.fontMetrics().height() * 5)
         body = [
             label("Each combination is one point. Separate the values with commas.", "muted"),
             captioned("&Title", title),
-            *(captioned(_LISTS[name][0], entry) for name, entry in entries.items()),
+            fields["workloads"],
+            row(fields["block_sizes"], fields["depths"]),
+            row(fields["jobs"], fields["engines"]),
+            fields["rates"],
             at_random,
             captioned("&Limits to pass, one on each line", limits),
         ]
