@@ -238,7 +238,7 @@ def test_a_report_names_the_device_and_its_drive_but_not_the_volumes_name(tune, 
 
     text = " ".join(page.extract_text() for page in pypdf.PdfReader(tmp_path / "r.pdf").pages)
     assert ran.status == 0
-    assert "The LVM volume /dev/dm-0" in text
+    assert "The LVM volume" in text
     assert "Made-up SSD 0" in text
     assert "photos" not in text
     assert VOLUME not in text

@@ -59,7 +59,7 @@ def test_the_prompt_for_health_names_the_drive(mock_polkit_bus):
     with mock_polkit_bus.client() as helper, pytest.raises(NoAgent):
         helper.drive_logs([SYSTEM])
 
-    details = {"drive": "nvme1n1 (Made-up SSD 1)"}
+    details = dict.fromkeys(("drive", "device"), "nvme1n1 (Made-up SSD 1)")
     assert mock_polkit_bus.questions[-1] == ["org.nvmetune.read-health", details, 1]
 
 
