@@ -6,6 +6,7 @@ from nvmetune.checklist.profiles import PROFILES, target_rules
 from nvmetune.checklist.rule import RULES, Rule
 from nvmetune.use_case import TITLES
 from nvmetune_core.tunables.catalog import TUNABLES, tunables_of
+from nvmetune_core.tunables.remedies import REMEDIES
 
 _START = """\
 # Settings
@@ -31,6 +32,16 @@ machine; it need not exist in the capture.
 Encryption, compression and copy-on-write are `ok`: the finding only tells what is there. Memory and
 a cache in the path are `manual`, because figures measured there are not the drive's. None of these
 findings is ever `fix`.
+"""
+_REMEDIES = """\
+## Fixes that `why` offers
+
+```sh
+nvmetune apply --target /home --only read-ahead
+```
+
+These are in no profile, since no value suits every machine. `nvmetune why` names one where it finds
+[its cause](causes.md).
 """
 
 
@@ -74,6 +85,9 @@ def page() -> str:
     lines.append(_TARGETS)
     for name in target_rules():
         lines += _section(RULES[name])
+    lines.append(_REMEDIES)
+    for tunable in REMEDIES:
+        lines += _section(RULES[tunable.id])
     return "\n".join(lines)
 
 

@@ -140,6 +140,10 @@ class System:
         """The SMART / Health page and the Identify Namespace page; empty where refused."""
         raise Refused("Only the root helper can question a drive.")
 
+    def drive_features(self, namespace: "Namespace", ids: Sequence[int]) -> list[int | None]:
+        """The controller's answer to Get Features for each; None where it refused."""
+        raise Refused("Only the root helper can question a drive.")
+
 
 def trusted_program(name: str) -> str:
     """The path of a system program that nobody but root can change."""

@@ -70,6 +70,9 @@ class MadeUpKernel(RootSystem):
         pages = (Path(self.path(name)) for name in ("/health-log", "/identify-page"))
         return tuple(page.read_bytes() if page.exists() else b"" for page in pages)
 
+    def drive_features(self, namespace, ids):
+        return [self.read_int(f"/features/{feature_id}") for feature_id in ids]
+
     def run(self, command, timeout_s=60, check=True):
         if command[0] == "dmsetup":
             return self.read(f"/tables/{command[-1]}")
@@ -83,6 +86,8 @@ class MadeUpKernel(RootSystem):
                 return card_tool(self, command)
         if command[0] != "systemctl":
             return super().run(command, timeout_s, check)
+        if command[-1] == "fstrim.timer":
+            return self._run_timer(command[1])
         if command[1] == "show":
             return self.read("/swap-units") or ""
         with faults.as_one_step(str(command)):
@@ -91,6 +96,20 @@ class MadeUpKernel(RootSystem):
                 shutil.rmtree(self.path(group), ignore_errors=True)
             elif command[1] == "start":
                 self._store(group, "cgroup.procs", 700)
+        return ""
+
+    def _run_timer(self, verb):
+        if verb == "is-active":
+            return "active" if self.exists("/run/fstrim.timer") else "inactive"
+        files = ["/run/fstrim.timer"]
+        if verb in ("enable", "disable"):
+            files.append("/etc/systemd/system/timers.target.wants/fstrim.timer")
+        with faults.as_one_step(f"{verb} fstrim.timer"):
+            for path in files:
+                if verb in ("enable", "start"):
+                    self._store(*os.path.split(path), "")
+                else:
+                    Path(self.path(path)).unlink(missing_ok=True)
         return ""
 
     def run_boot_tool(self, command):
@@ -134,8 +153,21 @@ class MadeUpKernel(RootSystem):
         Path(self.path(f"{folder}/{name}")).write_text(f"{value}\n")
 
     def _set_scheduler(self, folder, name, value):
-        self._store(folder, name, "none mq-deadline".replace(value, f"[{value}]"))
+        offered = (self.read(f"{folder}/{name}") or "").replace("[", "").replace("]", "").split()
+        menu = dict.fromkeys([*(offered or ["none", "mq-deadline"]), value])
+        self._store(folder, name, " ".join(f"[{n}]" if n == value else n for n in menu))
         self._store(folder, "nr_requests", 1023 if value == "none" else 256)
+
+    def _set_dirty_limit(self, folder, name, value):
+        """A write to one twin zeroes the other, and no limit in bytes can be 0."""
+        stem, _, unit = name.rpartition("_")
+        if unit == "bytes" and value == "0":
+            raise OSError(errno.EINVAL, os.strerror(errno.EINVAL))
+        self._store(folder, name, value)
+        self._store(folder, f"{stem}_{'ratio' if unit == 'bytes' else 'bytes'}", 0)
+
+    _set_dirty_bytes = _set_dirty_ratio = _set_dirty_limit
+    _set_dirty_background_bytes = _set_dirty_background_ratio = _set_dirty_limit
 
     def _set_nr_hugepages(self, folder, name, value):
         self._store(folder, name, value)

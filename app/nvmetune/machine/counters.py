@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from nvmetune.machine.drive_logs import parse_health
 from nvmetune_core.machine.drives import Drive
+from nvmetune_core.machine.pci import PciDevice
 from nvmetune_core.system import System
 
 _LARGEST = 2**62
@@ -51,8 +52,15 @@ def read_counters(system: System, drive: Drive, health_page: bytes) -> dict[str,
     if health := parse_health(health_page):
         counts = {kind.id: getattr(health, kind.id) for kind in _OF_THE_DRIVE}
     if drive.pci:
-        for file, kind in _OF_THE_LINK.items():
-            text = system.read(f"{drive.pci.folder}/{file}") or ""
-            if total := re.search(r"TOTAL_ERR_\w+ ([0-9]{1,18})", text):
-                counts[kind.id] = int(total[1])
+        counts |= read_link_counters(system, drive.pci)
     return {name: min(value, _LARGEST) for name, value in counts.items()}
+
+
+def read_link_counters(system: System, device: PciDevice) -> dict[str, int]:
+    """The errors that one end of a link has seen. Empty where it does not count them (AER)."""
+    counts = {}
+    for file, kind in _OF_THE_LINK.items():
+        text = system.read(f"{device.folder}/{file}") or ""
+        if total := re.search(r"TOTAL_ERR_\w+ ([0-9]{1,18})", text):
+            counts[kind.id] = int(total[1])
+    return counts

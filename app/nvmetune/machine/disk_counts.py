@@ -80,6 +80,9 @@ def read_disk_counts(system: System, folder: str) -> DiskCounts | None:
 
 
 def is_uncounted(system: System, folder: str) -> bool:
+    """A partition follows its disk."""
+    if system.exists(f"{folder}/partition"):
+        folder = folder.rpartition("/")[0]
     return system.read(f"{folder}/queue/iostats") == "0"
 
 

@@ -76,6 +76,14 @@ def parse_health(page: bytes) -> Health | None:
     )
 
 
+def parse_used_bytes(page: bytes) -> int | None:
+    """What the namespace counts as in use. Many always give their whole capacity, which is None."""
+    if not (formats := parse_block_formats(page)):
+        return None
+    capacity_blocks, used_blocks = struct.unpack_from("<QQ", page, 8)
+    return int(used_blocks * formats[0].block_bytes) if used_blocks < capacity_blocks else None
+
+
 def parse_block_formats(page: bytes) -> tuple[BlockFormat, list[BlockFormat]] | None:
     """The format in use, and all that the namespace could have."""
     if len(page) < 384:

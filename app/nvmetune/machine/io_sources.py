@@ -25,6 +25,7 @@ from nvmetune_core.machine.blocks import BlockGraph
 from nvmetune_core.machine.programs_io import (
     Moved,
     Process,
+    has_file_on,
     open_paths,
     read_group,
     read_moved,
@@ -57,6 +58,10 @@ class Source(Struct):
         if self.unit.endswith(".service") and self.unit != self.name:
             return f"{self.name} ({self.unit})"
         return self.name
+
+
+def source_of(process: Process, moved: Moved) -> Source:
+    return Source(printable(process.name), *moved, unit=_unit_name(process.group))
 
 
 def merged(sources: Iterable[Source]) -> list[Source]:
@@ -92,10 +97,7 @@ class SourceCounter:
 
     def take(self) -> list[Source]:
         programs = self._programs()
-        sources = [
-            Source(printable(process.name), *moved, unit=_unit_name(process.group))
-            for process, moved in programs
-        ]
+        sources = [source_of(process, moved) for process, moved in programs]
         return merged([*sources, *self._units(programs)])
 
     def _programs(self) -> list[tuple[Process, Moved]]:
@@ -117,7 +119,7 @@ class SourceCounter:
         known_before = self._known
         self._moved = read_moved(self._system)
         self._known = self._identify(before)
-        new = {pid: _less(now, before.get(pid, _NOTHING)) for pid, now in self._moved.items()}
+        new = {pid: now.less(before.get(pid, _NOTHING)) for pid, now in self._moved.items()}
         for pid, process in known_before.items():
             # All that an ended process ever moved has now passed to the nearest living ancestor.
             if pid not in self._moved:
@@ -127,7 +129,7 @@ class SourceCounter:
                         break
                     heir = known_before[heir].parent
                 if heir in new:
-                    new[heir] = _less(new[heir], before[pid])
+                    new[heir] = new[heir].less(before[pid])
         return new
 
     def _identify(self, before: Mapping[int, Moved]) -> dict[int, Process]:
@@ -160,10 +162,8 @@ class SourceCounter:
             fits_here = amount <= 2 * here
             if on_target and fits_here != (amount <= 2 * elsewhere):
                 return fits_here
-            return amount > 0 and has_file_on(self._blocks, self._target, paths())
-
-        def paths() -> list[str]:
-            return open_paths(self._system, pid)
+            disks = [disk.name for disk in self._target.disks]
+            return amount > 0 and has_file_on(self._blocks, disks, open_paths(self._system, pid))
 
         here = on_target or DiskCounts()
         read_bytes = 0
@@ -178,7 +178,7 @@ class SourceCounter:
         """What each group did by itself, beyond its children and the programs that were seen."""
         before = self._groups
         self._groups = self._read_groups()
-        done = {path: _less(now, before.get(path, _NOTHING)) for path, now in self._groups.items()}
+        done = {path: now.less(before.get(path, _NOTHING)) for path, now in self._groups.items()}
         explained: defaultdict[str, list[Moved]] = defaultdict(list)
         for path, moved in done.items():
             explained[os.path.dirname(path)].append(moved)
@@ -195,7 +195,7 @@ class SourceCounter:
                 continue
             rest = moved
             for part in explained[path]:
-                rest = _less(rest, part)
+                rest = rest.less(part)
             sources.append(Source(unit, *rest, unit=unit))
         return sources
 
@@ -227,19 +227,5 @@ class SourceCounter:
         return add_up(filter(None, (read_disk_counts(self._system, b.folder) for b in others)))
 
 
-def has_file_on(blocks: BlockGraph, target: Target, paths: Iterable[str]) -> bool:
-    disks = {disk.name for disk in target.disks}
-    for path in paths:
-        device = blocks.named(path)
-        stack = blocks.stack_below(device) if device else blocks.stack_holding(path)
-        if any(block.name in disks for block in stack):
-            return True
-    return False
-
-
 def _unit_name(group: str) -> str:
     return printable(control_groups.unit_of(group), 120)
-
-
-def _less(moved: Moved, part: Moved) -> Moved:
-    return Moved(*(max(0, whole - some) for whole, some in zip(moved, part, strict=True)))

@@ -33,6 +33,11 @@ def room_in(folder: str) -> int:
     return max(0, (space.f_bavail - space.f_blocks // 10) * space.f_frsize) // MIB * MIB
 
 
+def has_room(folder: str) -> bool:
+    """For the smallest scratch file that nvmetune would choose."""
+    return room_in(folder) >= _SMALLEST_DEFAULT_BYTES
+
+
 def settle_size(folder: str, wanted_bytes: int | None, usual_bytes: int = GIB) -> int:
     if wanted_bytes:
         return wanted_bytes // MIB * MIB
@@ -158,8 +163,17 @@ def _create_nameless(folder: str) -> int:
 def _stop_copy_on_write(descriptor: int) -> None:
     """It also turns off checksums and compression, and works only while the file is empty."""
     with contextlib.suppress(OSError):
-        (flags,) = struct.unpack("l", fcntl.ioctl(descriptor, _GET_FLAGS, struct.pack("l", 0)))
-        fcntl.ioctl(descriptor, _SET_FLAGS, struct.pack("l", flags | _NO_COPY_ON_WRITE))
+        flags = _flags_of(descriptor) | _NO_COPY_ON_WRITE
+        fcntl.ioctl(descriptor, _SET_FLAGS, struct.pack("l", flags))
+
+
+def is_never_copied(descriptor: int) -> bool:
+    """Whether a file, or a folder, has `chattr +C`."""
+    return bool(_flags_of(descriptor) & _NO_COPY_ON_WRITE)
+
+
+def _flags_of(descriptor: int) -> int:
+    return int(struct.unpack("l", fcntl.ioctl(descriptor, _GET_FLAGS, struct.pack("l", 0)))[0])
 
 
 def _try_direct_io(descriptor: int) -> None:

@@ -47,6 +47,12 @@ def copy_on_write_file_system(target: Target) -> str | None:
     return None
 
 
+def copies_new_files(target: Target) -> bool:
+    """Whether they are copied on write, as far as the mount decides that."""
+    options = target.mount.options if target.mount else ()
+    return bool(copy_on_write_file_system(target)) and "nodatacow" not in options
+
+
 def is_virtual(machine: Machine, target: Target) -> bool:
     attachments = {placed.placement.attachment for placed in target.drives}
     return bool(machine.platform.guest) or Attachment.VIRTUAL in attachments

@@ -70,7 +70,8 @@ def make_plan(
             skipped.append((finding, "Another drive reports the same identifier."))
         elif edits := [edit for edit in finding.edits if edit.setting not in seen]:
             seen.update(edit.setting for edit in edits)
-            items.append(Item(finding, edits, finding.id in persist or finding.needs_reboot))
+            lasts = finding.needs_reboot or any(TUNABLES[e.tunable].always_lasts for e in edits)
+            items.append(Item(finding, edits, lasts or finding.id in persist))
     return Plan(items, skipped, _in_force_to_keep(machine, findings, persist, status))
 
 

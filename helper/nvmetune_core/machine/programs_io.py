@@ -2,8 +2,11 @@
 
 import os
 import re
+import time
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from nvmetune_core.machine.blocks import BlockGraph
 from nvmetune_core.system import System, whole_number
 
 _BYTES = re.compile(
@@ -13,6 +16,7 @@ _BYTES = re.compile(
 #: The name may hold anything, brackets too, so it runs to the last one.
 _STAT = re.compile(r"[0-9]+ \((.*)\) \S ([0-9]{1,10}) ", re.DOTALL)
 _MOST_FILES = 2000
+SAMPLE_S = 1.0
 
 
 class Moved(NamedTuple):
@@ -20,6 +24,9 @@ class Moved(NamedTuple):
 
     read_bytes: int
     write_bytes: int
+
+    def less(self, part: "Moved") -> "Moved":
+        return Moved(*(max(0, whole - some) for whole, some in zip(self, part, strict=True)))
 
 
 class Process(NamedTuple):
@@ -64,3 +71,27 @@ def open_paths(system: System, pid: int) -> list[str]:
         if path.startswith("/"):
             paths.append(path.removesuffix(" (deleted)"))
     return paths
+
+
+def has_file_on(blocks: BlockGraph, disks: Collection[str], paths: Iterable[str]) -> bool:
+    for path in paths:
+        device = blocks.named(path)
+        stack = blocks.stack_below(device) if device else blocks.stack_holding(path)
+        if any(block.name in disks for block in stack):
+            return True
+    return False
+
+
+def sample_programs(system: System, disk: str) -> list[tuple[Process, Moved]]:
+    """What those with a file open on the disk move in `SAMPLE_S`."""
+    before = read_moved(system)
+    time.sleep(SAMPLE_S)
+    blocks = BlockGraph(system)
+    found = []
+    for pid, now in read_moved(system).items():
+        moved = now.less(before.get(pid, now))
+        if not any(moved) or not has_file_on(blocks, [disk], open_paths(system, pid)):
+            continue
+        if process := read_process(system, pid):
+            found.append((process, moved))
+    return found

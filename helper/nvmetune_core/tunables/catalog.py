@@ -23,6 +23,7 @@ from nvmetune_core.tunables.controls import (
 )
 from nvmetune_core.tunables.memory import MEMORY_TUNABLES
 from nvmetune_core.tunables.network import NETWORK_TUNABLES
+from nvmetune_core.tunables.remedies import REMEDIES
 from nvmetune_core.tunables.scope import Scope
 from nvmetune_core.tunables.tunable import (
     CPU_LIST,
@@ -312,6 +313,7 @@ _ALL = (
     ),
     *NETWORK_TUNABLES,
     *MEMORY_TUNABLES,
+    *REMEDIES,
     Tunable("smt", "SMT (Hyper-Threading)", {"off"}, cpu.smt, drastic={"off": "SMT off"}),
     _boot_argument(
         "poll-queues", "Poll queues", {SAFE_POLL_QUEUES}, "nvme.poll_queues", finding="polling"
@@ -323,10 +325,7 @@ TUNABLES = {tunable.id: tunable for tunable in _ALL}
 JOURNALLED = TUNABLES | outside_plans.OUTSIDE_PLANS
 DAEMONS_OWN = tuple(tunable.id for tunable in _ALL if tunable.owned_by_daemon)
 #: What a rebind resets and then puts back, from a namespace's folder, in the order of writing.
-RESET_BY_REBIND = (
-    *(tunable.reset_by_rebind for tunable in _ALL if tunable.reset_by_rebind),
-    "queue/read_ahead_kb",
-)
+RESET_BY_REBIND = tuple(tunable.reset_by_rebind for tunable in _ALL if tunable.reset_by_rebind)
 
 
 def tunables_of(finding_id: str) -> tuple[str, ...]:

@@ -38,6 +38,8 @@ class Tunable(NamedTuple):
     write_mode: WriteMode = WriteMode.REPLACE
     #: The boot argument that it sets. Such a change stays until undone, and needs a restart.
     kernel_argument: str = ""
+    #: It lasts until it is undone, whether or not the change is one to keep.
+    always_lasts: bool = False
     #: Its controls are alternatives, of which a change uses the first.
     first_only: bool = False
     #: It could cut the user's own connection, so it goes back unless it is confirmed.

@@ -151,7 +151,7 @@ def copy_on_write(_: Context, target: Target, _wanted: Wanted) -> Outcome:
     file_system = target.mount.file_system
     if not target_facts.copy_on_write_file_system(target):
         return _without_devices(target) or Outcome(OK, f"not on {file_system}")
-    if "nodatacow" in target.mount.options:
+    if not target_facts.copies_new_files(target):
         return Outcome(OK, f"off for new files on {file_system} (nodatacow)")
     advice = "Measured writes include the file system's own work."
     if file_system == "btrfs":

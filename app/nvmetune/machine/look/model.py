@@ -6,11 +6,14 @@ from msgspec import Meta, Struct, field
 
 from nvmetune.machine.disk_counts import Count, DiskCounts
 from nvmetune.machine.io_sources import Source
+from nvmetune.machine.trimming import Trimming
 from nvmetune_core.ids import Id
 from nvmetune_core.machine.blocks import BlockKind
 from nvmetune_core.machine.kernel_log import Trouble
 
 Seconds = Annotated[float, Meta(ge=0, le=1e18)]
+_BUSY_BYTES_S = 2e6
+_BUSY_REQUESTS_S = 100
 
 
 class Sight(Id):
@@ -56,23 +59,27 @@ class Layer(Struct, omit_defaults=True):
 
     name: str
     kind: BlockKind
+    #: Its major and minor number, such as 259:0.
+    number: str = ""
     #: The device mapper's name for it, which its owner chose.
     volume_name: str = ""
     below: list[str] = []
     #: The NVMe controller, for a disk that is a namespace.
     controller: str = ""
     block_bytes: Count | None = None
-    physical_block_bytes: Count | None = None
     #: How far a partition or a volume starts from a boundary of the drive's pages.
     misaligned_bytes: Count | None = None
     start_sector: Count | None = None
     passes_discards: bool | None = None
     read_ahead_kib: Count | None = None
+    #: Only where the present one is far too small or too large.
+    better_read_ahead_kib: Count | None = None
     #: These are a disk's.
     scheduler: str | None = None
     writeback_target_us: Count | None = None
     #: Whether the kernel sends it flushes, as it does where a volatile cache is declared.
     gets_flushes: bool | None = None
+    #: Bridges and virtual disks may claim so, whatever is behind them.
     rotates: bool = False
     usb: UsbLink | None = None
     #: An array's members that are missing.
@@ -84,6 +91,10 @@ class Layer(Struct, omit_defaults=True):
     #: Since it appeared, at the first look; and between the first look and the second.
     counts: DiskCounts | None = None
     during: DiskCounts | None = None
+
+    @property
+    def is_disk(self) -> bool:
+        return self.kind is BlockKind.DISK
 
     @property
     def title(self) -> str:
@@ -98,6 +109,10 @@ class LinkErrors(Struct, omit_defaults=True):
     uncorrected: Count
     #: Of both kinds, between the first look and the second.
     new: Count = 0
+
+    @property
+    def total(self) -> int:
+        return self.corrected + self.uncorrected
 
 
 class DriveHealth(Struct, omit_defaults=True):
@@ -173,18 +188,6 @@ class FileSystem(Struct, omit_defaults=True):
     is_in_fstab: bool | None = None
 
 
-class TimerState(Id):
-    ON = "on"
-    OFF = "off"
-    MASKED = "masked"
-    ABSENT = "absent"
-
-
-class Trimming(Struct, omit_defaults=True):
-    timer: TimerState
-    by_cron: bool = False
-
-
 class CapKind(Id):
     """The first four are the keys of io.max."""
 
@@ -205,6 +208,8 @@ class Cap(Struct):
     value: Count
     #: Whether it applies to the look's own process, and so to a load on a folder.
     binds_us: bool
+    #: In the first version of control groups, the file that it has to itself.
+    old_file: str = ""
 
 
 class Traffic(Struct, omit_defaults=True):
@@ -213,7 +218,25 @@ class Traffic(Struct, omit_defaults=True):
     seconds: Seconds
     counts: DiskCounts | None
     sources: list[Source] = []
+    #: Units that waited much for I/O, on whichever device. Any user can see that.
+    waiting_units: list[str] = []
     swapped_bytes: Count = 0
+
+    @property
+    def busy_share(self) -> float:
+        """Of the time, that with any request in flight."""
+        if not self.counts or not self.seconds:
+            return 0
+        return min(1, self.counts.busy_ms / 1000 / self.seconds)
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether it is more than the trickle of any running system."""
+        if not self.counts or not self.seconds:
+            return False
+        moves_much = self.counts.moved_bytes / self.seconds >= _BUSY_BYTES_S
+        asks_often = self.counts.requests / self.seconds >= _BUSY_REQUESTS_S
+        return moves_much or asks_often or (self.busy_share >= 0.5 and self.counts.requests > 0)
 
 
 class LoggedTrouble(Struct):
@@ -265,6 +288,8 @@ class Look(Struct, omit_defaults=True):
     resyncs: list[Resync] = []
     trimming: Trimming | None = None
     caps: list[Cap] | None = None
+    #: As in a container, whose own group looks like the root.
+    has_hidden_groups: bool = False
     log: Log | None = None
     processor: Processor = field(default_factory=Processor)
     kernel_version: tuple[Count, Count] | None = None
@@ -278,12 +303,20 @@ class Look(Struct, omit_defaults=True):
     #: Before any load of ours, and between the first look and the second.
     idle: Traffic | None = None
     during: Traffic | None = None
+    #: Whether a load of ours ran in that time. After one, disks that were busy before get a rest.
+    had_own_load: bool = False
+    idle_again: Traffic | None = None
     #: Other users' programs that were using the disks when root looked.
     seen_by_root: Traffic | None = None
     #: The findings that `apply --target PATH --only ID` would change something for.
     fixes: list[str] = []
     #: Whether the step with a password was taken.
     as_root: bool = False
+
+    @property
+    def watched(self) -> Traffic | None:
+        """The traffic of a watch, which is all other programs'."""
+        return None if self.had_own_load else self.during
 
     @property
     def disks(self) -> list[Layer]:
@@ -299,7 +332,8 @@ class Look(Struct, omit_defaults=True):
     def private_names(self) -> dict[str, str]:
         """For `Result.private_names`: what its owner named, each with what it names."""
         names = {layer.volume_name: "volume" for layer in self.layers}
-        for traffic in filter(None, (self.idle, self.during, self.seen_by_root)):
+        for traffic in filter(None, (self.idle, self.during, self.idle_again, self.seen_by_root)):
+            names |= dict.fromkeys(traffic.waiting_units, "unit")
             for source in traffic.sources:
                 names[source.unit] = "unit"
                 names.setdefault(source.name, "program")

@@ -79,6 +79,8 @@ def obstacle(step: ExportStep, drives_are_chosen: bool) -> str | None:
         return f"TuneD could not take it back. Use the shell export, which runs `{command}`."
     if step.tunable == "irq-affinity" or step.declared.write_mode is WriteMode.ONLY_IF_EMPTY:
         return "TuneD cannot check what is set there already. Use the shell export."
+    if step.tunable == "dirty-limits":
+        return "TuneD could not put a ratio back in place of bytes. Use the shell export."
     if not all(map(is_file, step.edits)):
         return "Only `nvmetune apply` can set it."
     # Fabrics' controllers and multipath disks hang from no slot.

@@ -1,0 +1,25 @@
+"""Every cause. Importing a module registers its causes."""
+
+from nvmetune.causes import (
+    caps,
+    in_other_programs,
+    in_the_drive,
+    in_the_file_system,
+    in_the_layers,
+    in_the_link,
+    in_the_processor,
+    trimming,
+)
+from nvmetune.causes.cause import CAUSES
+
+__all__ = [
+    "CAUSES",
+    "caps",
+    "in_other_programs",
+    "in_the_drive",
+    "in_the_file_system",
+    "in_the_layers",
+    "in_the_link",
+    "in_the_processor",
+    "trimming",
+]
