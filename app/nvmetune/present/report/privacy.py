@@ -202,7 +202,9 @@ def _paths(result: Result) -> Iterator[str]:
     for point in result.points:
         if point.conditions and point.conditions.mount_point:
             yield point.conditions.mount_point
-    yield from (finding.target for finding in result.findings if finding.target)
+    devices = {each.path for each in result.targets if each.kind is not TargetKind.FOLDER}
+    checked = (finding.target for finding in result.findings if finding.target)
+    yield from (path for path in checked if path not in devices)
     for drive in result.all_drives():
         for namespace in drive.namespaces:
             yield from namespace.mounts
