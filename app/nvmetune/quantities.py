@@ -237,6 +237,8 @@ def parse_size(text: str) -> int:
 
 
 def show_size(size_bytes: int) -> str:
+    if size_bytes < 1 << 14 and size_bytes % 512:
+        return SIZE.show(size_bytes)
     for power, unit in ((40, "TiB"), (30, "GiB"), (20, "MiB"), (10, "KiB")):
         if size_bytes >= 1 << power:
             return f"{in_full(round(size_bytes / (1 << power), 4))} {unit}"

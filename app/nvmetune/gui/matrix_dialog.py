@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import msgspec
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QLayout, QLineEdit, QPlainTextEdit, QWidget
 
 from nvmetune.gui import dialogs
 from nvmetune.gui.widgets import STRETCH, Banner, button, captioned, label, row
@@ -37,7 +37,7 @@ class MatrixDialog(dialogs.Dialog):
         fields = {name: captioned(_LISTS[name][0], entry) for name, entry in entries.items()}
         limits.setTabChangesFocus(True)
         limits.setFixedHeight(limits.fontMetrics().height() * 5)
-        body = [
+        body: list[QWidget | QLayout] = [
             label("Each combination is one point. Separate the values with commas.", "muted"),
             captioned("&Title", title),
             fields["workloads"],

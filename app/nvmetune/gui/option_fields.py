@@ -29,6 +29,10 @@ class Field:
         """None where it is left to the study."""
         raise NotImplementedError
 
+    def clear(self) -> None:
+        """Leaves it to the study again."""
+        raise NotImplementedError
+
     def describe(self, option: Option[Any]) -> None:
         """The same option can have another caption on another backend."""
         self.editor.setToolTip(option.help[:1].upper() + option.help[1:])
@@ -45,6 +49,9 @@ class _Switch(Field):
     def value(self, option: Option[Any]) -> Any:
         return self.editor.isChecked() or None
 
+    def clear(self) -> None:
+        self.editor.setChecked(False)
+
 
 class _List(Field):
     def __init__(self, option: Option[Any], on_change: OnChange) -> None:
@@ -59,6 +66,9 @@ class _List(Field):
 
     def value(self, option: Option[Any]) -> Any:
         return self.editor.currentData()
+
+    def clear(self) -> None:
+        self.editor.setCurrentIndex(0)
 
 
 class _OpenList(Field):
@@ -81,6 +91,10 @@ class _OpenList(Field):
             return self.editor.itemData(place)
         return option.read(text, called=option.plain_caption) if text else None
 
+    def clear(self) -> None:
+        self.editor.setCurrentIndex(0)
+        self.editor.setEditText(self.editor.itemText(0))
+
 
 class _Text(Field):
     def __init__(self, option: Option[Any], on_change: OnChange) -> None:
@@ -99,6 +113,9 @@ class _Text(Field):
         text = self.editor.text().strip()
         return option.read(text, called=option.plain_caption) if text else None
 
+    def clear(self) -> None:
+        self.editor.clear()
+
     def _ask_for_file(self) -> None:
         dialogs.choose_file_to_open(
             self.widget, "Choose a file", "Any file (*)", self.editor.setText
@@ -114,6 +131,9 @@ class _MatrixButton(Field):
 
     def value(self, option: Option[Any]) -> Any:
         return self._matrix
+
+    def clear(self) -> None:
+        self._use(Matrix())
 
     def _edit(self) -> None:
         MatrixDialog(self.widget, self._matrix, self._use).open()

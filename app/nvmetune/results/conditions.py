@@ -1,14 +1,12 @@
 """What a run was measured under, and how that differs between two runs."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from nvmetune.quantities import show_pause
+from nvmetune.quantities import show_pause, show_size
 from nvmetune.tuning.plan import title_of
-from nvmetune.units import format_size
 from nvmetune_core.fio.arrivals import Arrivals
 from nvmetune_core.ids import Id
 
@@ -123,7 +121,7 @@ _WORDINGS = {
     Aspect.DEVICES: _Wording("Device", ", ".join),
     Aspect.WORKLOAD: _Wording("Workload"),
     Aspect.ENGINE: _Wording("Engine"),
-    Aspect.BLOCK_BYTES: _Wording("Block size", partial(format_size, binary=True)),
+    Aspect.BLOCK_BYTES: _Wording("Block size", show_size),
     Aspect.JOBS: _Wording("Jobs"),
     Aspect.IODEPTH: _Wording("Depth of each job"),
     Aspect.RATE_IOPS: _Wording("Offered rate", _rate_text),
