@@ -1,5 +1,6 @@
 """A user's own fio job file, run with the real fio in the real sandbox."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -7,29 +8,14 @@ import sys
 
 import pytest
 
-from nvmetune.measure import wear
 from nvmetune.measure.backends.job_file.sandbox import fresh_folder, sandbox_command
+from tests.support.job_files import SMALL, caveats_of, needs_sandboxes, points_of, run_job
 from tests.support.private_bus import wait_until
 
-SMALL = "[global]\nsize=4m\ndirect=1\nruntime=300ms\ntime_based\n"
+__all__ = ["run_job"]
+pytestmark = needs_sandboxes
 
 
-@pytest.fixture
-def _sandboxes():
-    if subprocess.call(["bwrap", "--unshare-pid", "--unshare-net", "--dev-bind", "/", "/", "true"]):
-        pytest.skip("This machine lets bubblewrap make no sandbox.")
-
-
-@pytest.fixture
-def run_job(nvmetune, folder, tmp_path):
-    def run(text, *options, encoding="utf-8"):
-        (tmp_path / "my.fio").write_bytes(text.encode(encoding))
-        return nvmetune("run", "job", "--file", tmp_path / "my.fio", "--target", folder, *options)
-
-    return run
-
-
-@pytest.mark.usefixtures("_sandboxes")
 def test_each_reporting_entry_is_a_point_in_the_files_order(run_job, folder):
     text = (
         f"{SMALL}[reader]\nrw=randread\nnumjobs=2\n"
@@ -48,7 +34,6 @@ def test_each_reporting_entry_is_a_point_in_the_files_order(run_job, folder):
     assert list(folder.iterdir()) == []
 
 
-@pytest.mark.usefixtures("_sandboxes")
 def test_a_job_that_ends_by_its_size_moves_exactly_that(run_job):
     result = run_job(
         "[copy]\r\nrw=write ; once\r\nbs=64k\r\nsize=4m\r\n", "--json", encoding="utf-16"
@@ -57,7 +42,6 @@ def test_a_job_that_ends_by_its_size_moves_exactly_that(run_job):
     assert result.json["points"][0]["write"]["samples"] == 64
 
 
-@pytest.mark.usefixtures("_sandboxes")
 def test_a_file_that_the_job_names_is_left_alone(run_job, on_disk):
     precious = on_disk / "precious"
     precious.write_text("mine")
@@ -71,36 +55,6 @@ def test_a_file_that_the_job_names_is_left_alone(run_job, on_disk):
     assert any("directory and filename" in note for note in result["notes"])
 
 
-@pytest.mark.parametrize(
-    ("line", "words"),
-    [
-        ("exec_prerun=touch x", "'exec_prerun', which is refused: it runs a program"),
-        ("include other.fio", "'include', which is refused: it reads other files"),
-        ("ioscheduler=none", "it changes the system"),
-        ("no_such_option=1", "does not know it to be harmless"),
-        ("ioengine=./mine.so", "ioengine=./mine.so: on a folder it can be"),
-        ("bs=${HOME}", "variables and sums are not worked out"),
-        ("bs=(4*1024)", "variables and sums are not worked out"),
-        ("rw=trim", "rw=trim"),
-        ("size=50%", "give a size in bytes"),
-        ("numjobs=100000", "from 1 to 512"),
-        ("runtime=99d", "up to a week"),
-    ],
-)
-def test_what_could_do_harm_is_refused_by_name(run_job, folder, line, words):
-    refused = run_job(f"{SMALL}[a]\n{line}\n")
-
-    assert (refused.status, list(folder.iterdir())) == (2, [])
-    assert words in refused.err
-
-
-@pytest.mark.parametrize("text", ["", "[global]\nsize=1m\n", "rw=read\n[a]\n"])
-def test_a_file_without_a_proper_job_is_refused(run_job, text):
-    refused = run_job(text)
-
-    assert (refused.status, "job file" in refused.err) == (2, True)
-
-
 def test_it_runs_only_on_a_folder(nvmetune, machine, tmp_path):
     (tmp_path / "my.fio").write_text("[a]\n")
 
@@ -111,44 +65,6 @@ def test_it_runs_only_on_a_folder(nvmetune, machine, tmp_path):
     assert (refused.status, "only on a folder" in refused.err) == (2, True)
 
 
-def test_the_write_limit_and_the_free_room_hold(run_job, folder):
-    wearing = run_job("[a]\nrw=write\nsize=4m\nloops=20000\n")
-    too_large = run_job("[a]\nsize=100t\n")
-
-    assert (wearing.status, "Writing over 50 GB" in wearing.err) == (3, True)
-    assert (too_large.status, "has no room" in too_large.err) == (3, True)
-    assert list(folder.iterdir()) == []
-
-
-@pytest.mark.parametrize(
-    ("jobs", "least_mib", "most_mib"),
-    [
-        ("[a]\nrw=write\nbs=64\nfdatasync=1\nsize=1m\n", 65, 65),  # A page for each write.
-        ("[a]\nfilename=x\nsize=16m\n[b]\nstonewall\nfilename=x\nsize=17m\n", 33, 33),
-        ("[a]\nfilename=a:b:c:d\noffset=8m\nsize=1m\n", 33, 33),
-        ("[a]\nrw=write\nsize=1m\nrate_iops=256\nruntime=60\ntime_based\n", 61, 61),
-        ("[a]\nrw=write\nsize=1m\nrate=1m,\nruntime=60\ntime_based\n", 50_000, 1e9),
-    ],
-    ids=["small writes", "a file that grows", "several files", "a rate", "a rate for reads only"],
-)
-def test_the_estimate_covers_what_the_drive_gets(run_job, jobs, least_mib, most_mib):
-    plan = run_job(jobs, "--dry-run", "--json").json
-
-    assert least_mib <= plan["write_bytes"] / (1 << 20) <= most_mib
-
-
-@pytest.mark.usefixtures("_sandboxes")
-def test_a_job_that_outwrites_its_estimate_is_stopped(run_job, folder, monkeypatch):
-    monkeypatch.setattr(wear, "WRITE_BUDGET_BYTES", 5 << 20)
-    monkeypatch.setattr(wear, "link_bytes_s", lambda _: 1000)
-
-    stopped = run_job("[a]\nrw=write\nbs=256k\nsize=4m\nruntime=30\ntime_based\n")
-
-    assert (stopped.status, "and needs a yes" in stopped.err) == (3, True)
-    assert list(folder.iterdir()) == []
-
-
-@pytest.mark.usefixtures("_sandboxes")
 def test_a_point_tells_its_rate_its_mixed_sizes_and_that_it_did_nothing(run_job):
     text = (
         "[global]\nsize=4m\n[slow]\nrate_iops=100\nbssplit=4k/50:64k/50\nruntime=1\n"
@@ -158,7 +74,7 @@ def test_a_point_tells_its_rate_its_mixed_sizes_and_that_it_did_nothing(run_job)
     slow, late = run_job(text, "--json").json["points"]
 
     assert slow["conditions"]["rate_iops"] == 100
-    assert 16_000 < slow["block_size"] < 54_000
+    assert slow["block_size"] == 34 << 10
     assert "mean-block-size" in [caveat["id"] for caveat in slow["caveats"]]
     assert "no-io" in [caveat["id"] for caveat in late["caveats"]]
 
@@ -179,17 +95,9 @@ def test_the_folder_goes_even_if_the_study_is_killed(folder):
     wait_until(lambda: not list(folder.iterdir()))
 
 
-def test_size_and_seconds_replace_the_files(run_job):
-    text = "[a]\nsize=100t\nruntime=1h\ntime_based\nnumjobs=3\n"
-
-    plan = run_job(text, "--size", "8M", "--seconds", "2", "--dry-run", "--json").json
-
-    assert (plan["seconds"], plan["write_bytes"]) == (2, 3 * (8 << 20))
-
-
-@pytest.mark.usefixtures("_sandboxes")
 def test_the_sandbox_shows_no_other_folder_and_has_no_root_or_network(folder, on_disk):
-    script = f"touch own; id -u; test -e {on_disk} || echo hidden; touch /usr/x || echo read-only; "
+    script = f"touch own; id -u; test -e {on_disk} || echo hidden; touch /usr/x || touch /x "
+    script += "|| touch /dev/x || touch /dev/shm/x || echo read-only; "
     script += "grep -c : /proc/net/dev"
 
     with fresh_folder(str(folder)) as own:
@@ -211,3 +119,123 @@ def test_a_folder_that_a_killed_study_left_is_removed_and_one_in_use_is_not(fold
         assert os.path.isdir(first)
 
     assert list(folder.iterdir()) == [somebody_elses]
+
+
+def test_the_plan_has_the_points_of_the_result(run_job):
+    text = (
+        f"{SMALL}[a]\nnumjobs=2\n[b]\ngroup_reporting\nnumjobs=2\n[c]\ngroup_reporting\nrw=write\n"
+        "[a]\nname=d\nnew_group\ngroup_reporting\nioengine=psync\niodepth=8\n"
+    )
+
+    planned = run_job(text, "--dry-run", "--json").json["points"]
+    points = points_of(run_job(text, "--json"))
+
+    assert list(points) == ["a, clone 1", "a, clone 2", "b + c", "d"]
+    shapes = [(each["label"], each["jobs"], each["iodepth"]) for each in points.values()]
+    assert [(each["label"], each["jobs"], each["iodepth"]) for each in planned] == shapes
+    assert shapes[2:] == [("b + c", 3, 1), ("d", 1, 1)]
+    assert "unlike-jobs" in caveats_of(points["b + c"])
+    assert all(point["timeline"] for point in points.values())
+
+
+def test_clones_have_a_sum_that_limits_go_by(run_job):
+    text = "[a]\nsize=1m\ndirect=1\nnumjobs=3\n[b]\nsize=1m\ndirect=1\n"
+
+    result = run_job(text, "--repeats", "2", "--limit", "read.iops >= 1", "--json").json
+
+    (total,) = result["totals"]
+    assert (total["label"], total["jobs"], total["read"]["samples"]) == ("a", 3, 2 * 3 * 256)
+    assert [run["read"]["samples"] for run in total["each_run"]] == [3 * 256] * 2
+    assert [point["total"] for point in result["points"]] == [0, 0, 0, None]
+    assert [check["label"] for check in result["limits"]] == ["a", "b"]
+
+
+def test_bare_fio_does_the_same_with_each_stored_job(run_job, on_disk):
+    text = (
+        "[global]\nfilename=data\nsize=2m\nbs=16k\ndirect=1\nverify=crc32c\n"
+        "[fill]\nrw=write\ndo_verify=0\n[check]\nstonewall\nrw=read\n"
+        "[half]\nstonewall\nverify=0\nrw=randrw\nrwmixwrite=25\nio_size=50%\n"
+    )
+    bare = on_disk / "bare"
+
+    for point in points_of(run_job(text, "--json")).values():
+        bare.mkdir()
+        command = ["fio", "--output-format=json", "-"]
+        done = subprocess.run(
+            command, input=point["job"].encode(), cwd=bare, capture_output=True, check=True
+        )
+        entry = json.loads(done.stdout)["jobs"][-1]
+        for way in ("read", "write"):
+            assert entry[way]["total_ios"] == (point[way] or {"samples": 0})["samples"]
+        shutil.rmtree(bare)
+
+
+def test_a_job_waits_for_another_by_its_name(run_job):
+    text = (
+        "[global]\nfilename=shared\nfilesize=1m\ndirect=1\nverify=md5\n"
+        "[one]\nname=writer\nrw=write\ndo_verify=0\nthinktime=1ms\n[reader]\nwait_for=writer\n"
+    )
+
+    points = points_of(run_job(text, "--json"))  # Too early, it would find no data to verify.
+
+    assert points["reader"]["read"]["samples"] == points["writer"]["write"]["samples"] == 256
+
+
+def test_a_stage_may_only_make_the_files_of_the_next(run_job):
+    text = "[global]\nsize=1m\nnrfiles=4\nfilename_format=f.$filenum\ndirect=1\n"
+    text += "[prepare]\ncreate_only=1\n[use]\nstonewall\n"
+
+    points = points_of(run_job(text, "--json"))
+
+    assert "no-io" in caveats_of(points["prepare"])
+    assert points["use"]["read"]["samples"] == 256
+
+
+def test_each_entry_is_told_only_of_its_own_cache(run_job):
+    text = f"{SMALL}[drive]\n[memory]\nbuffered=1\n[nothing]\nioengine=null\n"
+    text += "[log]\nrw=write\ndirect=0\nfdatasync=1\n"
+
+    points = points_of(run_job(text, "--json"))
+
+    of_caches = {"through-page-cache", "no-drive", "cache-answered"}
+    assert of_caches & caveats_of(points["drive"]) == set()
+    assert of_caches & caveats_of(points["nothing"]) == {"no-drive"}
+    assert "through-page-cache" in caveats_of(points["memory"]) - caveats_of(points["log"])
+
+
+def test_a_rate_that_is_not_met_is_told(run_job):
+    points = points_of(run_job(f"{SMALL}[a]\nrate_iops=900000\nthinktime=5ms\n", "--json"))
+
+    assert "rate-not-met" in caveats_of(points["a"])
+
+
+def test_offloaded_submission_is_replaced_since_fio_hangs_or_forgets(run_job):
+    text = f"{SMALL}[a]\nioengine=libaio\niodepth=32\nio_submit_mode=offload\n"
+
+    result = run_job(text, "--json").json
+
+    assert result["points"][0]["read"]["mean_us"]
+    assert any("offload" in note for note in result["notes"])
+
+
+def test_what_fio_objects_to_is_told_in_the_users_names(run_job, folder):
+    unknown = run_job("[mine]\nsize=1m\nrandom_generator=dice\n", "--dry-run")
+    clashing = run_job("[mine]\nsize=1m\nrate=1m\nrate_iops=5\n")
+    damaged = run_job(
+        "[global]\nfilename=x\nsize=1m\n[w]\nrw=write\n[check]\nstonewall\nverify=md5\n"
+    )
+
+    assert (unknown.status, "random_generator=dice" in unknown.err) == (2, True)
+    assert (clashing.status, "mutually exclusive" in clashing.err) == (3, True)
+    assert (damaged.status, "verify: bad" in damaged.err) == (3, True)
+    assert list(folder.iterdir()) == []
+
+
+def test_two_results_compare_though_their_sizes_come_at_random(run_job, nvmetune, tmp_path):
+    paths = [tmp_path / "before.json", tmp_path / "after.json"]
+    for path in paths:
+        run_job(f"{SMALL}[a]\nrw=randread\nbsrange=4k-64k\nrandrepeat=0\n", "-o", path)
+
+    comparison = nvmetune("compare", *paths, "--json").json
+
+    assert not any("Block size" in line for line in comparison["differences"])

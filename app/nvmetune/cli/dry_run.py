@@ -25,7 +25,7 @@ def print_schedule(schedule: Schedule, may_write_much: bool) -> None:
             "needs_yes": any(hazard.needs_yes for hazard in schedule.hazards),
             "erases": [target.path for target in needs.erased],
             "targets": [target.summary() for target in schedule.context.targets],
-            "points": [_point(schedule, job) for job in schedule.jobs],
+            "points": [_point(schedule, job) for job in _points_of(schedule)],
             "further_points": [_point(schedule, job) for job in schedule.reserve],
             "comparisons": [
                 {"label": each.label, "before": each.before.label, "after": each.after.label}
@@ -40,7 +40,7 @@ def print_schedule(schedule: Schedule, may_write_much: bool) -> None:
 def show_schedule(schedule: Schedule, may_write_much: bool) -> None:
     views.say(f"{schedule.context.study.title}: {briefing.describe(schedule, may_write_much)}")
     if schedule.jobs:
-        views.show_table(_COLUMNS, [_row(schedule, job) for job in schedule.jobs])
+        views.show_table(_COLUMNS, [_row(schedule, job) for job in _points_of(schedule)])
     for remark in briefing.remarks(schedule, may_write_much):
         views.say(remark)
     if erased := schedule.needs.erased:
@@ -48,6 +48,10 @@ def show_schedule(schedule: Schedule, may_write_much: bool) -> None:
     if schedule.hazards and not may_write_much:
         views.say(f"It would ask first: {briefing.hazards(schedule)}")
     views.say("This was a dry run: nothing was measured or changed.")
+
+
+def _points_of(schedule: Schedule) -> list[Job]:
+    return [point for job in schedule.jobs for point in job.points]
 
 
 def _point(schedule: Schedule, job: Job) -> dict[str, object]:

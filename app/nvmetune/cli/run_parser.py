@@ -123,7 +123,8 @@ def _add_general_flags(group: argparse._ActionsContainer) -> None:
     repeatable(
         "--target",
         "FOLDER_OR_DRIVE",
-        "may repeat; for a network study null, a drive or a tcp:// URL",
+        "a folder, a drive, or for reading a partition, volume or array; for a network study "
+        "null, a drive or a tcp:// URL; may repeat",
     )
     switch("--dry-run", "show the points, the time and the writes ahead, and run nothing")
     repeatable("--erase", "SERIAL", "allow overwriting this drive")

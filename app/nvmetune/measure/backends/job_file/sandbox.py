@@ -26,14 +26,16 @@ def find_bubblewrap() -> str:
     )
 
 
-def sandbox_command(folder: str, fio: str) -> list[str]:
+def sandbox_command(folder: str | None, fio: str) -> list[str]:
     """What goes before fio's own command. It has no network, and never runs as root."""
     command = [find_bubblewrap(), "--die-with-parent", "--new-session"]
     command += ["--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts"]
     own_libraries = os.path.join(os.path.dirname(os.path.dirname(fio)), "lib")
     for path in dict.fromkeys([*_SYSTEM, own_libraries, fio]):
         command += ["--ro-bind-try", path, path]
-    command += ["--proc", "/proc", "--dev", "/dev", "--bind", folder, _INSIDE, "--chdir", _INSIDE]
+    command += ["--proc", "/proc", "--dev", "/dev", "--remount-ro", "/dev"]
+    if folder:
+        command += ["--bind", folder, _INSIDE, "--chdir", _INSIDE]
     command += ["--remount-ro", "/"]
     if os.geteuid() != 0:
         return [*command, "--unshare-user", "--"]
