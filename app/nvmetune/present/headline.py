@@ -9,7 +9,7 @@ from nvmetune.present.layouts import presentation_of
 from nvmetune.present.layouts.presentation import Figure, Presentation
 from nvmetune.present.standing import standing_verdicts
 from nvmetune.present.verdict_words import verdicts_sentence
-from nvmetune.results import caveats, judging, metrics
+from nvmetune.results import caveats, judging, limits, metrics
 from nvmetune.results.ceilings import has_large_blocks
 from nvmetune.results.curves import ends_a_rising_curve, is_knee
 from nvmetune.results.histogram import PERCENTILES
@@ -59,6 +59,8 @@ def headline(result: Result) -> Headline:
     else:
         answer = _without_figures(result, own)
         figures = []
+    if result.layout is not Layout.USERS_OWN:  # There it is the conclusion.
+        answer = f"{limits.outcome(result)} {answer}".lstrip()
     explanation = result.explanation if points else None
     return Headline(subject, answer, explanation, figures, reservations)
 
@@ -152,7 +154,8 @@ def _without_figures(result: Result, own: Presentation) -> str:
     if not void_reasons(filter(has_figures, result.whole_points)):
         return lead or result.conclusion or "Nothing was measured."
     # Such a conclusion says why the limits were missed, and quotes no figure.
-    if result.conclusion and result.limits and not any(check.passed for check in result.limits):
+    is_about_limits = result.layout is Layout.USERS_OWN and result.limits
+    if result.conclusion and is_about_limits and not any(check.passed for check in result.limits):
         return result.conclusion
     return f"{lead} {no_figure_sentence(result.whole_points)}".lstrip()
 

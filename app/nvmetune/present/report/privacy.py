@@ -101,7 +101,7 @@ class _Hider:
         hide = self._stand_ins.in_any_words
         labels = {}
         points = []
-        for point in result.points:
+        for point in (*result.points, *result.totals):
             if Facet.STEP not in point.key:
                 points.append(point)
                 continue
@@ -122,7 +122,12 @@ class _Hider:
         if labels and conclusion:
             conclusion = hide(conclusion)
         return replace(
-            result, title=hide(result.title), points=points, limits=limits, conclusion=conclusion
+            result,
+            title=hide(result.title),
+            points=points[: len(result.points)],
+            totals=points[len(result.points) :],
+            limits=limits,
+            conclusion=conclusion,
         )
 
     def _value(self, value: Any, hide: _Hide) -> Any:
