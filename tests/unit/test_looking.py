@@ -1,0 +1,153 @@
+"""The look that the causes judge from: on a capture, in a sandbox, and on a drive that hangs."""
+
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from nvmetune.causes import looking
+from nvmetune.causes.case import Case
+from nvmetune.causes.catalog import CAUSES
+from nvmetune.causes.commands import refreshing
+from nvmetune.causes.evidence import Unchecked
+from nvmetune.flatpak import SandboxedSystem
+from nvmetune.host import Host
+from nvmetune.machine.look.log import log_about
+from nvmetune.machine.look.model import CryptSetup, Layer
+from nvmetune_core.host_view import read_host_view
+from nvmetune_core.machine.blocks import BlockKind
+from nvmetune_core.machine.crypt_status import parse_crypt_status
+from nvmetune_core.machine.kernel_log import KernelLog, events_in
+from tests.support.made_up_cases import GROUPS, OWN_GROUP, TIMER_LINK, Patient, grid
+from tests.support.made_up_volumes import add_luks
+from tests.support.private_bus import CHECKOUT
+
+
+@pytest.fixture
+def patient(machine, folder):
+    """With a cap, quotas, a strict IOMMU and no TRIM, on btrfs on LUKS."""
+    patient = Patient(machine, folder)
+    patient.mount(patient.give_a_queue(add_luks(machine, "dm-0", "nvme0n1")), "btrfs")
+    machine.write(f"{GROUPS}/{OWN_GROUP}/io.max", "259:0 rbps=2000000")
+    machine.put("sys/fs/btrfs/0123-4567/qgroups")
+    machine.write("sys/kernel/iommu_groups/0/type", "DMA")
+    (machine.root / TIMER_LINK).unlink()
+    return patient
+
+
+PLANTED = {"io-cap", "btrfs-quotas", "iommu-strict", "no-trim"}
+
+
+def test_a_capture_runs_no_program_and_takes_no_time(patient, monkeypatch):
+    patient.host = Host.from_capture(str(patient.machine.root))
+    monkeypatch.delattr(subprocess, "run")
+    monkeypatch.delattr(Patient, "sleep")
+
+    said = patient.examine()
+
+    assert set(said.found) == {*PLANTED, "copy-on-write"}
+    for name in ("other-io", "nearly-full", "write-cache-off"):
+        assert isinstance(said[name], Unchecked)
+        assert not said[name].needs_root
+
+
+@pytest.mark.parametrize("text", ["", "-1", "9" * 30, "x y z\n0::/../..\n259:0 rbps=-5", None])
+def test_any_file_of_a_capture_may_be_absent_or_nonsense(patient, text):
+    root = patient.machine.root
+    patient.host = Host.from_capture(str(root))
+    kept = ("mountinfo", "dev", "nvme0n1", "nvme1n1")
+    files = [path for path in root.rglob("*") if path.is_file() and path.name not in kept]
+    for path in files:
+        if text is None:
+            path.unlink()
+        else:
+            path.write_text(text)
+
+    assert set(patient.examine().found.values()) <= {"possible"}
+
+
+def test_no_captured_machine_raises_an_alarm(shared, patient):
+    roots = [path.parent for path in shared.glob("*/*/sys")]
+    patient.folder = "/"
+    assert roots
+    for root in roots:
+        patient.host = Host.from_capture(str(root))
+        assert set(patient.examine().found.values()) <= {"possible"}, root
+
+
+def test_what_flatpak_hides_is_not_ruled_out(patient):
+    view = read_host_view(patient.host.system)
+    view["/proc/self/mountinfo"] = patient.machine.read("proc/self/mountinfo")
+    sandbox = SandboxedSystem(str(patient.machine.root))
+    sandbox.use_view(view)
+    patient.host = Host(sandbox)
+    (patient.machine.root / "sys/kernel/iommu_groups/0/type").unlink()
+
+    said = patient.examine()
+
+    for name in PLANTED:
+        assert said[name].reason.startswith("Flatpak hides")
+
+
+def test_a_part_that_hangs_is_left_as_not_seen(patient, monkeypatch):
+    released = threading.Event()
+    monkeypatch.setattr(looking, "FIRST_WITHIN_S", 0.5)
+    monkeypatch.setattr("os.statvfs", lambda _: released.wait() and 1 / 0)
+    try:
+        said = patient.examine()
+    finally:
+        released.set()
+
+    assert isinstance(said["nearly-full"], Unchecked)
+    assert "iommu-strict" in said.found
+
+
+def test_a_result_without_a_look_rules_nothing_out(patient):
+    said = patient.examine(grid())
+    said.result.look = None
+
+    assert all(isinstance(CAUSES[name].judge(Case(said.result)), Unchecked) for name in said)
+
+
+def test_the_last_boots_troubles_follow_the_slot_and_not_the_name(patient):
+    look = patient.examine().result.look
+
+    def troubles(*lines, is_only_drive=False):
+        log = KernelLog([], events_in((1, line) for line in lines))
+        return [(t.drive, t.ago_s) for t in log_about(look, log, 0, is_only_drive).troubles]
+
+    down = "nvme nvme{}: controller is down; will reset: CSTS=0xffffffff"
+    assert troubles("nvme nvme1: pci function 0000:17:00.0", down.format(1)) == [("nvme0", None)]
+    assert troubles("nvme nvme0: pci function 0000:02:00.0", down.format(0)) == []
+    assert troubles(down.format(0)) == []
+    assert troubles(down.format(3), is_only_drive=True) == [("nvme0", None)]
+
+
+def test_only_switches_and_the_cipher_leave_the_helper():
+    line = "target_name=crypt,allow_discards=y,cipher_string=aes-xts-plain64,key_size=64,key=ab12;"
+
+    assert parse_crypt_status(line) == {"allow_discards": "y", "cipher_string": "aes-xts-plain64"}
+    assert parse_crypt_status("aes-xts-plain64 ab12 0 259:0 4096") is None
+
+
+def test_a_refresh_repeats_the_flags_in_force_or_is_not_offered():
+    volume = Layer("dm-0", BlockKind.ENCRYPTED, volume_name="-my home", crypt_type="LUKS2")
+    assert refreshing(volume, "allow_discards") is None
+
+    volume.crypt = CryptSetup(["same_cpu_crypt", "iv_large_sectors", "no_read_workqueue"])
+    assert refreshing(volume, "allow_discards") == (
+        "`sudo cryptsetup refresh --allow-discards --perf-same_cpu_crypt "
+        "--perf-no_read_workqueue -- '-my home'`"
+    )
+
+    volume.crypt_type = "PLAIN"
+    assert refreshing(volume, "allow_discards") is None
+
+
+def test_the_manuals_table_of_causes_is_current():
+    page = subprocess.run(
+        [sys.executable, CHECKOUT / "packaging/causes_page.py"], capture_output=True, check=True
+    )
+
+    assert page.stdout.decode() == (CHECKOUT / "docs/causes.md").read_text(), "Run `make docs`."
