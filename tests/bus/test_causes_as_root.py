@@ -78,7 +78,9 @@ def test_heat_is_no_sign_of_failing_and_its_throttlings_are_counted(at_the_machi
     log.write_bytes(health_page(warning_bits=4, media_errors=12))
     said = patient.examine(grid(read=0.2), RATED)
     assert said.found["failing-drive"] == "likely"
-    assert "reliability is degraded and it has had 12 media errors" in said["failing-drive"].evidence
+    assert (
+        "reliability is degraded and it has had 12 media errors" in said["failing-drive"].evidence
+    )
 
 
 def test_looking_never_prompts_and_the_further_step_prompts_once(patient, mock_polkit_bus):
@@ -95,7 +97,9 @@ def test_looking_never_prompts_and_the_further_step_prompts_once(patient, mock_p
 
     with pytest.raises(NoAgent):
         with_a_password(patient, said)
-    assert [action for action, _, may_prompt in bus.questions if may_prompt] == ["org.nvmetune.read"]
+    assert [action for action, _, may_prompt in bus.questions if may_prompt] == [
+        "org.nvmetune.read"
+    ]
 
 
 def test_the_further_step_adds_what_was_not_checked(patient, bus):
@@ -144,6 +148,14 @@ def test_the_trim_timer_outlasts_a_restart_and_says_so(patient, tune, bus):
     tune("undo")
 
     assert not (patient.machine.root / TIMER_LINK).exists()
+
+
+def test_a_timer_that_was_masked_since_is_left_so(patient, tune):
+    (patient.machine.root / TIMER_LINK).unlink()
+    tune("apply", "--only", "trim-timer", "--yes")
+    (patient.machine.root / "etc/systemd/system/fstrim.timer").symlink_to("/dev/null")
+
+    assert "Something else has set it to 'masked'" in tune("undo").out
 
 
 @pytest.mark.parametrize(

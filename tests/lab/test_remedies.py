@@ -3,7 +3,9 @@
 import pytest
 
 _TIMER = "systemctl is-enabled fstrim.timer; systemctl is-active fstrim.timer"
-_DIRTY = "cd /proc/sys/vm; cat dirty_bytes dirty_ratio dirty_background_bytes dirty_background_ratio"
+_DIRTY = (
+    "cd /proc/sys/vm; cat dirty_bytes dirty_ratio dirty_background_bytes dirty_background_ratio"
+)
 
 
 @pytest.fixture

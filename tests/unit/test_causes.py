@@ -173,7 +173,8 @@ def test_advice_quotes_the_folder(machine, on_disk):
 
 
 @pytest.mark.parametrize(
-    ("free", "found"), [(0.2, {}), (0.12, {"nearly-full": "possible"}), (0.05, {"nearly-full": "likely"})]
+    ("free", "found"),
+    [(0.2, {}), (0.12, {"nearly-full": "possible"}), (0.05, {"nearly-full": "likely"})],
 )
 def test_fullness_counts_once_it_leaves_no_room_for_a_test(patient, half_free, free, found):
     half_free(free)
@@ -427,7 +428,9 @@ class TestTheLog:
     def test_a_full_bounce_buffer(self, patient):
         line = "nvme 0000:17:00.0: swiotlb buffer is full (sz: 131072 bytes), total 32768 (slots)"
 
-        assert patient.examine(grid(), during=lambda: patient.log(line)).found == {"swiotlb": "likely"}
+        assert patient.examine(grid(), during=lambda: patient.log(line)).found == {
+            "swiotlb": "likely"
+        }
 
     def test_link_errors_count_at_either_end_and_only_when_many(self, patient):
         def count(errors):
@@ -547,7 +550,9 @@ class TestCaps:
         said = patient.examine(grid(write=2 / 5000, randwrite=5e-4), RATED)
 
         assert said.found == {"io-cap": "measured", "no-trim": "possible"}
-        assert "/user.slice, which nvmetune runs in, holds writes on dm-1" in said["io-cap"].evidence
+        assert (
+            "/user.slice, which nvmetune runs in, holds writes on dm-1" in said["io-cap"].evidence
+        )
         assert "wbps=max' | sudo tee /sys/fs/cgroup/user.slice/io.max" in said["io-cap"].advice
 
     def test_one_that_is_not_reached_is_only_there(self, patient):

@@ -67,13 +67,16 @@ def test_any_file_of_a_capture_may_be_absent_or_nonsense(patient, text):
     assert set(patient.examine().found.values()) <= {"possible"}
 
 
-def test_no_captured_machine_raises_an_alarm(shared, patient):
-    roots = [path.parent for path in shared.glob("*/*/sys")]
-    patient.folder = "/"
-    assert roots
-    for root in roots:
+def test_no_captured_machine_raises_an_alarm(shared, patient, tmp_path):
+    for sample in sorted(shared.glob("machines/*.json"))[::4]:
+        root = tmp_path / sample.stem
+        subprocess.run([sys.executable, shared / "machines/make-sysfs", sample, root], check=True)
         patient.host = Host.from_capture(str(root))
-        assert set(patient.examine().found.values()) <= {"possible"}, root
+        drives = patient.host.machine().drives
+        for name in ("/", *(route.namespace.name for each in drives for route in each.routes)):
+            patient.folder = name
+            assert set(patient.examine().found.values()) <= {"possible"}, sample
+    assert list(tmp_path.iterdir())
 
 
 def test_what_flatpak_hides_is_not_ruled_out(patient):

@@ -158,7 +158,7 @@ def _competition(
     seen="Swap on the same disks, and the pages that /proc/vmstat counts as swapped",
     slows="Everything, and programs whose memory is on the drive most",
     remedy="Advice: close programs, or add memory",
-    tried=Tried.MADE_UP,
+    tried=Tried.LAB,
 )
 @from_the_devices
 def swapping(_: Case, look: Look) -> Evidence:

@@ -21,7 +21,7 @@ _PARTS_OF_THE_LIMIT = 4
 
 
 class TrimTimer(Control):
-    """Whether it is enabled. One that is masked or absent cannot be read, and so is not set."""
+    """Whether it is enabled. One that is masked or absent is left so."""
 
     durable = True
 
@@ -30,8 +30,10 @@ class TrimTimer(Control):
         self.companions = [_TimerActivity(system)]
 
     def read(self) -> str | None:
-        state = read_timer_state(self.system)
-        return str(state) if state in (TimerState.ON, TimerState.OFF) else None
+        return str(read_timer_state(self.system))
+
+    def spell(self, value: str) -> str | None:
+        return value if self.read() in (TimerState.ON, TimerState.OFF) else None
 
     def write(self, text: str) -> None:
         verb = "enable" if text == TimerState.ON else "disable"
