@@ -28,8 +28,8 @@ for this machine, with what it costs. nvmetune never runs it, never asks for a p
 edits /etc/fstab.
 
 "Planted in the lab" means that `tests/lab/clinic` sets the cause up on a real kernel in QEMU. That
-shows that it is detected, and says nothing of how much a real drive would gain. The others are shown
-only on made-up files and drives. None has been tried on a physical drive.
+shows that it is detected, and says nothing of how much a real drive would gain. The others are
+shown only on made-up files and drives. None has been tried on a physical drive.
 
 | Id | Cause | How it is seen | What it slows | Remedy | Tested |
 |---|---|---|---|---|---|"""
@@ -41,10 +41,11 @@ A cause whose facts cannot be read is `not_checked`, and never ruled out.
 | Facts | Who can read them |
 |---|---|
 | The drive's health and features | The helper, with no password for a user at the machine |
-| The kernel's log | Anyone, unless `kernel.dmesg_restrict` is set. The last boot's takes a group that may read the journal, such as `adm`, or the helper and a password |
+| This boot's kernel log | Anyone, unless `kernel.dmesg_restrict` is set; then as the last boot's |
+| The last boot's kernel log | A user who may read the journal, or the helper and a password |
 | dm-crypt's flags | The helper and a password, from Linux 5.15 |
-| Other users' programs | The helper and a password. Without it, a unit is named where its control group shows it |
-| Control groups, systemd's timers, btrfs's state and the IOMMU's mode | Anyone, but not from inside Flatpak |
+| Other users' programs | The helper and a password. Anyone sees what their units show |
+| Control groups, timers, btrfs's state, the IOMMU | Anyone, but not from inside Flatpak |
 
 With `--root`, nothing is sampled and no program is run, so traffic, free space and the journal are
 not checked. A look that waits for a hung drive is given up after 10 seconds.

@@ -206,6 +206,9 @@ class TestTrim:
 
         assert "firmware" in patient.examine()["no-trim"].advice
 
+        patient.machine.put("sys/block/sda/queue", rotational=1)
+        assert "spinning disk" in patient.examine()["no-trim"].reason
+
     @pytest.mark.parametrize(
         ("line", "is_named"), [("@weekly root fstrim -a", False), ("# fstrim -a", True)]
     )
@@ -507,6 +510,13 @@ class TestOtherPrograms:
         said = patient.examine(grid(), during=lambda: patient.count(read_sectors=6e9 / 512))
 
         assert said["other-io"] == RuledOut()
+
+    def test_the_kernels_work_for_our_own_load_is_not_another_program(self, patient):
+        def journal():
+            patient.set_process(300, "btrfs-transacti", 3e9, group="", parent=2)
+            patient.count(read_sectors=6e9 / 512)
+
+        assert patient.examine(grid(), during=journal).found == {}
 
     def test_a_shell_does_not_inherit_the_blame_for_its_ended_child(self, patient):
         patient.set_process(100, "bash", 4096)

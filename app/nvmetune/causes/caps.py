@@ -10,8 +10,8 @@ from nvmetune.machine.look.model import Cap, CapKind, Look
 from nvmetune.results.answer import Certainty
 from nvmetune.units import format_latency, format_number, format_size, join_words
 
-#: The kernel hands a group its share in slices, so a short run can end well to either side.
-_AT_THE_CAP = (0.7, 1.6)
+#: The kernel hands a group its share in slices, so a short run can end well above it.
+_AT_THE_CAP = (0.85, 1.6)
 #: What systemd calls each.
 _PROPERTIES = {
     CapKind.READ_BYTES: "IOReadBandwidthMax",

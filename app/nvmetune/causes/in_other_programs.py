@@ -12,7 +12,7 @@ from nvmetune.results.answer import Certainty
 from nvmetune.units import format_number, format_size, join_words
 
 _NOTABLE_SHARE = 0.1
-_NOTABLE_BYTES = 8e6
+_NOTABLE_BYTES_S = 2e6
 _HEAVY_BUSY_SHARE = 0.5
 _HEAVY_BYTES_S = 50e6
 _HEAVY_SWAP_BYTES_S = 2e6
@@ -63,15 +63,21 @@ def _beside_our_load(look: Look, resting: Traffic) -> Found | None:
     during = look.during
     if not look.had_own_load or not during or not during.counts:
         return None
-    others_bytes = sum(source.moved_bytes for source in during.sources)
-    share = min(1, others_bytes / (during.counts.moved_bytes or 1))
-    if share < _NOTABLE_SHARE or others_bytes < _NOTABLE_BYTES or not during.counts.moved_bytes:
+    # A FUSE program works for our own load, and so do the kernel's threads, which have no unit.
+    if look.file_system and look.file_system.type.startswith("fuse"):
+        return None
+    others = [source for source in during.sources if source.unit]
+    others_bytes = sum(source.moved_bytes for source in others)
+    if not others or not during.counts.moved_bytes:
+        return None
+    share = min(1, others_bytes / during.counts.moved_bytes)
+    if share < _NOTABLE_SHARE or others_bytes < _NOTABLE_BYTES_S * during.seconds:
         return None
     evidence = (
         f"Of the {format_size(during.counts.moved_bytes)} that the drive moved during the test, "
         f"{share:.0%} was for other programs."
     )
-    named = _with_rates(during.sources, during.seconds)
+    named = _with_rates(others, during.seconds)
     return _competition(look, Certainty.MEASURED, evidence, named, resting, cost=share)
 
 
@@ -130,6 +136,8 @@ def _competition(
     cost: float | None = None,
 ) -> Found:
     advice = "Let it finish, or end it, and test again. `nvmetune watch` shows it live."
+    if look.watched:
+        advice = "If that is not the work that you are waiting for, let it finish, or end it."
     if named:
         evidence += f" Most was for {join_words(named)}."
     elif resting.waiting_units:
@@ -144,7 +152,9 @@ def _competition(
         )
     return Found(
         certainty,
-        headline="Other programs are using the drive.",
+        headline="Programs keep the drive busy."
+        if look.watched
+        else "Other programs use the drive.",
         evidence=evidence,
         advice=advice,
         cost=cost,

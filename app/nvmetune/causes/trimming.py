@@ -59,6 +59,11 @@ def no_trim(case: Case, look: Look, file_system: FileSystem) -> Evidence:
         return NotApplicable()
     if blocker := _blocker(look):
         return _blocked(case, look, file_system, blocker)
+    if bridged := [disk for disk in look.disks if disk.usb and not disk.passes_discards]:
+        return Unchecked(
+            f"{bridged[0].name} takes no TRIM, and claims to be a spinning disk. If it is an SSD, "
+            "its USB bridge hides both, and newer firmware may cure that."
+        )
     if not any(disk.passes_discards for disk in look.disks):
         return NotApplicable()
     if file_system.type == "zfs":

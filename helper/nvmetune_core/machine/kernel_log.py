@@ -52,7 +52,7 @@ _PATTERNS = {
 }
 _COMPILED = {trouble: re.compile(pattern) for trouble, pattern in _PATTERNS.items()}
 #: Quick to search for, and in every line that the patterns match.
-_OF_INTEREST = "nvme |PCIe Bus Error|swiotlb buffer|uas_eh_abort|USB device"
+_OF_INTEREST = re.compile("nvme |PCIe Bus Error|swiotlb buffer|uas_eh_abort|USB device")
 
 
 class Events(NamedTuple):
@@ -101,9 +101,8 @@ def events_in(lines: Iterable[tuple[float, str]]) -> list[Events]:
 def _troubles_in(lines: Iterable[tuple[float, str]]) -> Iterator[tuple[float, Trouble, str]]:
     """Names and ports pass from one device to another, so the log's own word on each counts."""
     identities = {}
-    of_interest = re.compile(_OF_INTEREST)
     for seconds, line in lines:
-        if not of_interest.search(line):
+        if not _OF_INTEREST.search(line):
             continue
         if probed := _PROBED.search(line):
             identities[probed[1]] = probed[2]
@@ -153,9 +152,9 @@ def _from_journal(system: System, boot: str) -> list[Events] | None:
     if not system.live or not any(os.access(path, os.R_OK) for path in journals):
         return None
     command = ["journalctl", "--dmesg", f"--boot={boot}", "--quiet", "--no-pager", "--no-hostname"]
-    command += ["--output=short-monotonic", f"--grep={_OF_INTEREST}"]
+    command.append("--output=short-monotonic")
     try:
-        # It also fails where nothing matches, and where no such boot was kept.
+        # It also fails where no such boot was kept.
         text = system.run(command, timeout_s=_JOURNAL_WITHIN_S, check=False)
     except (Failed, Refused):
         return None
