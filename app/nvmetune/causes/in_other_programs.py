@@ -77,15 +77,12 @@ def _beside_our_load(look: Look, resting: Traffic) -> Found | None:
         f"Of the {format_size(during.counts.moved_bytes)} that the drive moved during the test, "
         f"{share:.0%} was for other programs."
     )
-    named = _with_rates(others, during.seconds)
+    named = _with_rates(others, during.seconds, during.bytes_s)
     return _competition(look, Certainty.MEASURED, evidence, named, resting, cost=share)
 
 
 def _is_heavy(traffic: Traffic) -> bool:
-    moved_bytes = traffic.counts.moved_bytes if traffic.counts else 0
-    return (
-        traffic.busy_share >= _HEAVY_BUSY_SHARE or moved_bytes >= _HEAVY_BYTES_S * traffic.seconds
-    )
+    return traffic.busy_share >= _HEAVY_BUSY_SHARE or traffic.bytes_s >= _HEAVY_BYTES_S
 
 
 def _has_background_work(look: Look) -> bool:
@@ -104,27 +101,30 @@ def _describe(look: Look, traffic: Traffic) -> str:
     return (
         f"{when}, the drive was busy {traffic.busy_share:.0%} of the time, with "
         f"{format_number(traffic.counts.requests / traffic.seconds)} requests and "
-        f"{format_size(traffic.counts.moved_bytes / traffic.seconds)} a second."
+        f"{format_size(traffic.bytes_s)} a second."
     )
 
 
 def _named(look: Look, resting: Traffic) -> list[str]:
     """Root's view is the fullest. A program that moved next to nothing is not the one to blame."""
-    moved_bytes_s = resting.counts.moved_bytes / resting.seconds if resting.counts else 0
     for traffic in filter(None, (look.seen_by_root, resting, look.idle_again)):
-        least_bytes = _NOTABLE_SHARE * moved_bytes_s * traffic.seconds
+        least_bytes = _NOTABLE_SHARE * resting.bytes_s * traffic.seconds
         if notable := [each for each in traffic.sources if each.moved_bytes >= least_bytes]:
-            return _with_rates(notable, traffic.seconds)
+            return _with_rates(notable, traffic.seconds, resting.bytes_s)
     return []
 
 
-def _with_rates(sources: list[Source], seconds: float) -> list[str]:
+def _with_rates(sources: list[Source], seconds: float, drives_bytes_s: float) -> list[str]:
+    """A program's writes count as they enter the page cache, and so can outrun the drive's."""
     most_bytes = max(source.moved_bytes for source in sources)
-    return [
-        f"{source.label} at {format_size(source.moved_bytes / (seconds or 1))}/s"
-        for source in sources[:_MOST_NAMED]
-        if source.moved_bytes >= _NOTABLE_SHARE * most_bytes
-    ]
+    named = []
+    for source in sources[:_MOST_NAMED]:
+        if source.moved_bytes < _NOTABLE_SHARE * most_bytes:
+            continue
+        bytes_s = source.moved_bytes / (seconds or 1)
+        rate = f" at {format_size(bytes_s)}/s" if bytes_s <= drives_bytes_s else ""
+        named.append(source.label + rate)
+    return named
 
 
 def _competition(

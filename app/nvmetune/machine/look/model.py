@@ -223,6 +223,10 @@ class Traffic(Struct, omit_defaults=True):
     swapped_bytes: Count = 0
 
     @property
+    def bytes_s(self) -> float:
+        return self.counts.moved_bytes / self.seconds if self.counts and self.seconds else 0
+
+    @property
     def busy_share(self) -> float:
         """Of the time, that with any request in flight."""
         if not self.counts or not self.seconds:
@@ -234,7 +238,7 @@ class Traffic(Struct, omit_defaults=True):
         """Whether it is more than the trickle of any running system."""
         if not self.counts or not self.seconds:
             return False
-        moves_much = self.counts.moved_bytes / self.seconds >= _BUSY_BYTES_S
+        moves_much = self.bytes_s >= _BUSY_BYTES_S
         asks_often = self.counts.requests / self.seconds >= _BUSY_REQUESTS_S
         return moves_much or asks_often or (self.busy_share >= 0.5 and self.counts.requests > 0)
 
