@@ -17,6 +17,7 @@ from nvmetune.measure.backend import Measurement
 from nvmetune.measure.beside import streams_of
 from nvmetune.measure.cpu_use import Busy, CpuTimes, busy_percent, read_cpu_times
 from nvmetune.measure.disk_counts import read_disk_counts, read_interrupts
+from nvmetune.measure.flush_watch import FlushWatch
 from nvmetune.measure.heat_watch import HeatWatch
 from nvmetune.measure.job import Job
 from nvmetune.measure.samples import Sample
@@ -75,6 +76,7 @@ class Monitor:
         self._first_cpu_times: dict[int, CpuTimes] = {}
         self._last_cpu_times: deque[dict[int, CpuTimes]] = deque(maxlen=2)
         self._before = self._count()
+        self._flushes = FlushWatch(system, job.target)
         self._worst_heat = heat.read(job.target)
 
     def during(self, sample: Sample) -> Sample:
@@ -115,6 +117,7 @@ class Monitor:
         if not self._engine.spdk:  # The kernel counts none of its requests.
             found += self._about_disk_counters(after, last)
             found += self._about_silent_drive(per_io, ios)
+            found += self._flushes.caveats(last, self._job.load.jobs)
         found += self._about_link_ceiling(last)
         found += self._link_caveats or ()
         heat = worst_heat([self._worst_heat, self._heat.read(self._target)])

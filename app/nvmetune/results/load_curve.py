@@ -1,5 +1,6 @@
 """What a curve of latency against the offered rate says: which rates keep the wanted p99."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -31,6 +32,11 @@ class Step(NamedTuple):
         return round(self.point.x or 0)
 
     @property
+    def served_iops(self) -> float:
+        """By its bytes. fio's IOPS leave out the requests that were queued as the warm-up ended."""
+        return self.point.mb_s * 1e6 / self.point.block_size
+
+    @property
     def wanted_us(self) -> float | None:
         """None while its first run lasts."""
         return self.point.figures.get(WANTED_P99)
@@ -53,6 +59,14 @@ class Step(NamedTuple):
             return Outcome.MISSED
         is_kept = self.bound_us and self.bound_us <= self.wanted_us
         return Outcome.KEPT if is_kept else Outcome.UNSURE
+
+
+def curves_of(points: Iterable[Point]) -> dict[str, list[Point]]:
+    """The sound points of each block size and depth. A lone curve has no name."""
+    curves = defaultdict(list)
+    for point in sound(points):
+        curves[point.series].append(point)
+    return curves
 
 
 def steps_of(points: Iterable[Point]) -> list[Step]:

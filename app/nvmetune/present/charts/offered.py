@@ -49,8 +49,8 @@ def served_against_offer(points: Sequence[Point]) -> Chart:
     offers = [step.offered_iops for step in steps]
     series = [
         Series(name="Offered", xs=offers, ys=offers, colour=GREY, dashed=True),
-        _series("Served", steps, lambda step: step.point.iops, BLUE),
-        _not_met(steps, lambda step: step.point.iops),
+        _series("Served", steps, lambda step: step.served_iops, BLUE),
+        _not_met(steps, lambda step: step.served_iops),
     ]
     return Chart(
         title="Served against offered",

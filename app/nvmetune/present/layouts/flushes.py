@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from nvmetune.present.charts.commits import commits_chart, flush_times_chart
 from nvmetune.present.charts.model import Chart
 from nvmetune.present.layouts.presentation import Figure, Presentation
-from nvmetune.present.tables.model import Row, Table, count_cell, number_cell
+from nvmetune.present.tables.model import Cell, Row, Table, count_cell, number_cell
 from nvmetune.results import flush_caveats
 from nvmetune.results.commits import ETCD_LIMIT_US, Commits, commits_of, of_etcds_load
 from nvmetune.results.model import EtcdCheck, Point, Result
-from nvmetune.units import count, format_latency, format_number
+from nvmetune.units import count, format_latency, format_number, format_size
 
 _LIMIT = f"{ETCD_LIMIT_US // 1000} ms"
 _OF_ETCDS_LOAD = {
@@ -49,8 +49,11 @@ def verdict_sentences(result: Result) -> str:
 
 
 def _by_writers(readings: Sequence[Commits]) -> list[Commits]:
-    overwrites = (each for each in readings if not each.is_etcds_load)
-    return sorted(overwrites, key=lambda each: each.writers)
+    """Of the smallest commits, where there are several sizes."""
+    overwrites = [each for each in readings if not each.is_etcds_load]
+    least_bytes = min((each.point.block_size for each in overwrites), default=0)
+    smallest = (each for each in overwrites if each.point.block_size == least_bytes)
+    return sorted(smallest, key=lambda each: each.writers)
 
 
 def _why_no_check(result: Result) -> str:
@@ -60,7 +63,9 @@ def _why_no_check(result: Result) -> str:
 
 
 def _evidence(commits: Commits) -> str:
-    mean = f"A flush took {format_latency(commits.flush_us)} on average"
+    mean = f"Those flushes took {format_latency(commits.flush_us)} on average"
+    if commits.is_etcds_load:
+        mean = f"In that check a flush took {format_latency(commits.flush_us)} on average"
     if commits.flush_p99_us and commits.against_etcds_limit is not EtcdCheck.UNDECIDED:
         p99 = format_latency(commits.flush_p99_us)
         return f"{mean}, and p99 was {p99}, where etcd wants less than {_LIMIT}."
@@ -75,12 +80,13 @@ def _rates(by_writers: Sequence[Commits]) -> str:
     fewest = by_writers[0]
     best = max(by_writers, key=lambda each: each.per_second)
     words = (
-        f"It makes {format_number(fewest.per_second)} commits a second with "
-        f"{count(fewest.writers, 'writer')}"
+        f"With {count(fewest.writers, 'writer')} it makes {format_number(fewest.per_second)} "
+        f"commits a second, of {format_size(fewest.point.block_size, binary=True)} and "
+        f"{format_latency(fewest.commit_us)} each."
     )
     if best is not fewest:
-        return f"{words}, and {format_number(best.per_second)} with {best.writers}."
-    return f"{words}, and no more with several." if len(by_writers) > 1 else f"{words}."
+        return f"{words} With {best.writers} it makes {format_number(best.per_second)}."
+    return f"{words} More writers add nothing." if len(by_writers) > 1 else words
 
 
 def _figures(_: Result, points: list[Point]) -> list[Figure]:
@@ -89,15 +95,17 @@ def _figures(_: Result, points: list[Point]) -> list[Figure]:
         return []
     by_writers = _by_writers(readings) or readings
     best = max(by_writers, key=lambda each: each.per_second)
-    rates = {each.point.label: each.per_second for each in (by_writers[0], best)}
+    fewest = by_writers[0]
+    rates = {each.point.label: each.per_second for each in (fewest, best)}
     figures = [
         Figure(format_number(rate), f"commits a second ({label})") for label, rate in rates.items()
     ]
-    judged = of_etcds_load(points) or by_writers[0]
-    label = judged.point.label
-    figures.append(Figure(format_latency(judged.flush_us), f"mean latency of flushes ({label})"))
-    if judged.flush_p99_us:
-        figures.append(Figure(format_latency(judged.flush_p99_us), f"for 99% of flushes ({label})"))
+    mean = format_latency(fewest.flush_us)
+    figures.append(Figure(mean, f"mean latency of flushes ({fewest.point.label})"))
+    judged = of_etcds_load(points) or fewest
+    if judged.flush_p99_us and not _is_thin(judged):
+        p99 = format_latency(judged.flush_p99_us)
+        figures.append(Figure(p99, f"for 99% of flushes ({judged.point.label})"))
     return figures
 
 
@@ -108,7 +116,7 @@ def _tables(result: Result) -> list[Table]:
             number_cell(each.per_second),
             number_cell(each.commit_us),
             number_cell(each.flush_us),
-            number_cell(each.flush_p99_us),
+            _p99_cell(each),
             count_cell(each.flushes),
             count_cell(each.slow_flushes),
         ]
@@ -117,9 +125,19 @@ def _tables(result: Result) -> list[Table]:
     header = ["Point", "Commits/s", "Commit µs", "Flush µs", "Flush p99 µs", "Flushes"]
     note = (
         "A commit is a write and the fdatasync after it; the times are means. etcd appends 2,300 "
-        "bytes to a new file, and the writers overwrite blocks. A p99 takes 1,000 flushes."
+        "bytes to a new file, and the writers overwrite blocks. A p99 takes 1,000 flushes, and is "
+        "marked * under 10,000."
     )
     return [Table("Commits", [*header, f"≥ {_LIMIT}"], rows, note)]
+
+
+def _p99_cell(commits: Commits) -> Cell:
+    cell = number_cell(commits.flush_p99_us)
+    return cell._replace(text=f"{cell.text}*") if _is_thin(commits) else cell
+
+
+def _is_thin(commits: Commits) -> bool:
+    return bool(commits.point.sync and "99" in commits.point.sync.thin)
 
 
 def _charts(points: Sequence[Point]) -> list[Chart]:

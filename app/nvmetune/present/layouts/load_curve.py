@@ -1,17 +1,24 @@
 """The highest rate that keeps the wanted p99, and the latencies on the way to the peak."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from nvmetune.present.charts.axes import short_latency
 from nvmetune.present.charts.model import Chart
-from nvmetune.present.charts.offered import latency_against_offer, served_against_offer
+from nvmetune.present.charts.offered import (
+    latency_against_offer,
+    p99_against_offer,
+    served_against_offer,
+)
 from nvmetune.present.layouts.presentation import Figure, Presentation
-from nvmetune.present.tables.model import Row, Table, count_cell, number_cell
+from nvmetune.present.tables.model import Cell, Row, Table, count_cell, number_cell
 from nvmetune.results import caveats
-from nvmetune.results.load_curve import Outcome, Step, highest_kept, peak_of, steps_of
+from nvmetune.results.load_curve import Outcome, Step, curves_of, highest_kept, peak_of, steps_of
 from nvmetune.results.model import Point, Result
-from nvmetune.units import format_latency, format_number, join_words
+from nvmetune.units import format_latency, format_number, format_size, join_words
+from nvmetune_core.fio.workloads import WORKLOADS
 
+_MOST_FIGURES = 4
 _OUTCOMES = {
     Outcome.KEPT: "kept",
     Outcome.UNSURE: "unsure",
@@ -27,21 +34,27 @@ _ABOUT_THE_WAIT = (
 
 def verdict_sentences(points: Sequence[Point]) -> str:
     """Empty where no point is sound."""
+    curves = curves_of(points).items()
+    return " ".join(f"{name}. {_verdict(own)}" if name else _verdict(own) for name, own in curves)
+
+
+def _verdict(points: Sequence[Point]) -> str:
     steps = steps_of(points)
     peak = peak_of(points)
     sentences = []
     if kept := highest_kept(steps):
         sentences += [_kept_sentence(kept), _latency_sentence("There", kept)]
-        sentences += _about_lower_rates(steps, kept)
+        sentences += _about_other_rates(steps, kept)
     elif steps:
         sentences += _without_a_kept_rate(steps)
     if peak:
         how = ", in a burst," if peak.has(caveats.BURST) else ""
-        sentences.append(f"Its peak{how} is {format_number(peak.iops)} requests a second.")
+        load = f"{format_size(peak.block_size, binary=True)} {WORKLOADS[peak.workload].title}"
+        sentences.append(f"Its peak{how} is {format_number(peak.iops)} a second, of {load}.")
     if behind := _with_outcome(steps, Outcome.RATE_NOT_MET):
         sentences.append(
             f"The rate was not met at {behind[0].offered_iops:,} a second, of which it served "
-            f"{format_number(behind[0].point.iops)}."
+            f"{format_number(behind[0].served_iops)}."
         )
     return " ".join(sentences)
 
@@ -69,14 +82,16 @@ def _latency_sentence(where: str, step: Step) -> str:
     return f"{words}, and at most {bound} with the wait behind slow answers."
 
 
-def _about_lower_rates(steps: Sequence[Step], kept: Step) -> list[str]:
-    """A drive that sleeps, or stalls now and then, can be slower at a lighter load."""
-    lower = [step for step in steps if step.offered_iops < kept.offered_iops]
-    doubtful = _with_outcome(lower, Outcome.UNSURE, Outcome.MISSED, Outcome.RATE_NOT_MET)
-    if not doubtful:
-        return []
-    rates = join_words(f"{step.offered_iops:,}" for step in doubtful)
-    return [f"It did not show that at every lower rate: not at {rates}."]
+def _about_other_rates(steps: Sequence[Step], kept: Step) -> list[str]:
+    place = steps.index(kept)
+    sentences = []
+    if unsure := _with_outcome(steps[place:], Outcome.UNSURE):
+        sentences.append(f"Without that wait, it was kept at {unsure[-1].offered_iops:,} too.")
+    # A drive that sleeps, or stalls now and then, can be slower at a lighter load.
+    if lower := _with_outcome(steps[:place], Outcome.UNSURE, Outcome.MISSED, Outcome.RATE_NOT_MET):
+        rates = join_words(f"{step.offered_iops:,}" for step in lower)
+        sentences.append(f"Not every lower rate was shown to keep it: not {rates}.")
+    return sentences
 
 
 def _without_a_kept_rate(steps: Sequence[Step]) -> list[str]:
@@ -92,6 +107,13 @@ def _without_a_kept_rate(steps: Sequence[Step]) -> list[str]:
 
 
 def _figures(_: Result, points: list[Point]) -> list[Figure]:
+    curves = curves_of(points)
+    if len(curves) > 1:
+        return [
+            Figure(f"{kept.offered_iops:,}", f"a second with p99 within {_wanted(kept)} ({name})")
+            for name, own in curves.items()
+            if (kept := highest_kept(steps_of(own)))
+        ][:_MOST_FIGURES]
     figures = []
     if kept := highest_kept(steps_of(points)):
         figures += [
@@ -106,15 +128,17 @@ def _figures(_: Result, points: list[Point]) -> list[Figure]:
 
 
 def _tables(result: Result) -> list[Table]:
-    steps = steps_of(result.points)
-    if not steps:
-        return []
+    curves = curves_of(result.points).items()
+    return [_table(name, steps) for name, own in curves if (steps := steps_of(own))]
+
+
+def _table(curve: str, steps: Sequence[Step]) -> Table:
     rows: list[Row] = [
         [
             _OUTCOMES[step.outcome],
             count_cell(step.offered_iops),
-            number_cell(step.point.iops),
-            *(number_cell(step.percentile_us(name)) for name in ("50", "99", "99.9")),
+            number_cell(step.served_iops),
+            *(_percentile_cell(step, name) for name in ("50", "99", "99.9")),
             number_cell(step.bound_us),
         ]
         for step in steps
@@ -126,14 +150,30 @@ def _tables(result: Result) -> list[Table]:
         notes.append("Unsure: only that bound is too high.")
     if _with_outcome(steps, Outcome.TOO_FEW):
         notes.append("Too few: a p99 takes 1,000 requests.")
+    if any(stats.thin for step in steps for stats in step.point.parts):
+        notes.append("* Only 10 to 99 requests lie beyond it.")
     if any(len(step.point.parts) > 1 for step in steps):
         notes.append("Each latency is of reads or of writes, whichever were slower.")
-    return [Table("Latency at each rate", header, rows, " ".join(notes))]
+    return Table(_titled(curve, "Latency at each rate"), header, rows, " ".join(notes))
+
+
+def _percentile_cell(step: Step, name: str) -> Cell:
+    cell = number_cell(step.percentile_us(name))
+    is_thin = cell.value and any(name in stats.thin for stats in step.point.parts)
+    return cell._replace(text=f"{cell.text}*") if is_thin else cell
+
+
+def _titled(curve: str, title: str) -> str:
+    return f"{curve}: {title}" if curve else title
 
 
 def _charts(points: Sequence[Point]) -> list[Chart]:
-    charts = [latency_against_offer(points)]
-    if steps_of(points):
+    curves = curves_of(points)
+    charts = [p99_against_offer(curves)] if len(curves) > 1 else []
+    for name, own in curves.items():
+        chart = latency_against_offer(own)
+        charts.append(replace(chart, title=_titled(name, chart.title)))
+    if len(curves) == 1 and steps_of(points):
         charts.append(served_against_offer(points))
     return charts
 
