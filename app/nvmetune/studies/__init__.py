@@ -1,12 +1,15 @@
 """Every study, in the order that they are offered."""
 
 from nvmetune.studies import (
+    blocks,
     comparisons,
     custom,
+    fsync,
     idle,
     interference,
     job,
     layers,
+    load_curve,
     modes,
     optimize,
     paging,
@@ -28,6 +31,9 @@ _ALL = (
     layers.LAYERS,
     sustained.SUSTAINED,
     scaling.SWEEP,
+    fsync.FSYNC,
+    load_curve.LOAD_CURVE,
+    blocks.BLOCKS,
     optimize.OPTIMIZE,
     comparisons.STEPS,
     comparisons.TURBO,

@@ -1,10 +1,21 @@
 """The layouts that have words, figures, tables or charts of their own."""
 
-from nvmetune.present.layouts import idle, interference, modes, polling
+from nvmetune.present.layouts import (
+    block_sizes,
+    flushes,
+    idle,
+    interference,
+    load_curve,
+    modes,
+    polling,
+)
 from nvmetune.present.layouts.presentation import Presentation
 from nvmetune.results.keys import Layout
 
 _OWN = {
+    Layout.BLOCK_SIZES: block_sizes.PRESENTATION,
+    Layout.FLUSHES: flushes.PRESENTATION,
+    Layout.LOAD_CURVE: load_curve.PRESENTATION,
     Layout.INTERFERENCE: interference.PRESENTATION,
     Layout.IDLE: idle.PRESENTATION,
     Layout.MODES: modes.PRESENTATION,
