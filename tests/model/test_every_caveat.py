@@ -8,6 +8,7 @@ from tests.support.private_bus import CHECKOUT
 #: The tests that make nvmetune produce caveats. Others only hand it results that have some.
 PRODUCING = (
     "tests/model/test_caveats.py",
+    "tests/model/test_commits.py",
     "tests/model/test_like_with_like.py",
     "tests/model/test_paging.py",
     "tests/unit/test_job_files.py",
