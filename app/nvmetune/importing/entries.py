@@ -12,6 +12,7 @@ from nvmetune.errors import BadInput
 from nvmetune.results.histogram import FEWEST_BEYOND, PERCENTILES, SOLID_BEYOND, samples_beyond
 from nvmetune.results.import_caveats import impossible_figures
 from nvmetune.results.keys import Facet
+from nvmetune.results.method import Method
 from nvmetune.results.model import Stats
 
 LONGEST_NAME = 1000
@@ -70,6 +71,7 @@ class ReportingEntry:
     is_blend: bool = False
     #: Whether it made requests that the format has no figures for.
     lacks_trim: bool = False
+    method: Method = field(default_factory=Method)
 
     def check_latencies(
         self, stats: Stats, printed_us: Mapping[float, float], rounding_us: float

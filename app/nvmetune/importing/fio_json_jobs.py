@@ -13,6 +13,7 @@ from nvmetune.importing.entries import (
     words,
 )
 from nvmetune.results import histogram
+from nvmetune.results.method import Method
 from nvmetune.results.model import SYNC, TRANSFERS, Stats
 from nvmetune.units import MIB
 
@@ -20,6 +21,8 @@ _PACING_OPTIONS = {"rate", "rate_iops", "thinktime", "latency_target", "flow", "
 #: These differ from one run of a job to the next, and do not shape its load.
 _INCIDENTAL_OPTION = re.compile(r"name|description|randseed|write_\w+_log|write_iolog")
 _ONE_WAY = {"read": "read", "randread": "read", "write": "write", "randwrite": "write"}
+#: Without an engine, fio takes psync.
+_CACHED_ENGINES = {"", "libaio", "io_uring", "posixaio", *SYNCHRONOUS_ENGINES}
 _Object = dict[str, Any]
 
 
@@ -82,11 +85,25 @@ def _set_load(entry: ReportingEntry, options: _Object) -> None:
         entry.block_bytes = size_bytes(str(options.get("bs") or options.get("blocksize")))
     entry.rate_iops = _offered_iops(entry, options)
     if entry.workload or entry.engine:
+        entry.method = Method(
+            direct=_is_direct(entry, options),
+            asked_iodepth=_whole(options.get("iodepth"), 0) or None,
+            file_bytes=size_bytes(str(options.get("filesize") or options.get("size"))) or None,
+        )
         entry.options = {
             name: str(value)
             for name, value in options.items()
             if not _INCIDENTAL_OPTION.fullmatch(name)
         }
+
+
+def _is_direct(entry: ReportingEntry, options: _Object) -> bool | None:
+    """fio goes through the page cache unless it is told not to. SPDK's engines have none."""
+    if "direct" in options:
+        return str(options["direct"]) != "0"
+    if "buffered" in options:
+        return str(options["buffered"]) == "0"
+    return False if entry.engine in _CACHED_ENGINES else None
 
 
 def _contradicts_its_options(entry: ReportingEntry, options: _Object) -> bool:

@@ -25,6 +25,7 @@ from nvmetune.importing.entries import (
     words,
 )
 from nvmetune.importing.fio_text_figures import SPEED, mib_s_of, set_figures
+from nvmetune.results.method import Method
 from nvmetune.results.model import parts_of
 
 STARTING = re.compile(r"Starting (\d{1,6}) (?:process|thread)(?:s and (\d{1,6}))?")
@@ -43,6 +44,14 @@ _ISSUED = re.compile(r"total=(?:r=)?(\d+)(?:,|/w=)(\d+)(?:,|/d=)(\d+)")
 _CLIENT = re.compile(r"hostname=\S+, be=\d")
 _DISK = re.compile(r"^([\w.!/-]{1,64}): ios=\d+/\d+", re.MULTILINE)
 _COMMAND_TARGET = re.compile(r"-(?:filename|directory)[= ]['\"]?([^\s'\"]{1,500})")
+_COMMAND_DIRECT = re.compile(r"-direct[= ]['\"]?([01])")
+#: One line that names the workload, and neither goes on nor says how it treats the cache.
+_COMMAND_WITH_JOB = re.compile(
+    r"\bfio (?![^\n]{0,2000}(?:-direct\b|-buffered|spdk|\\$))[^\n]{0,2000}-(?:rw|readwrite)[= ]",
+    re.MULTILINE,
+)
+_COMMAND_SIZE = re.compile(r"-size[= ]['\"]?([0-9]\w{0,20})")
+_LAYING_OUT = re.compile(r"Laying out IO file\S{0,3} \(1 file\S{0,3} / ([0-9]{1,12}Mi?B)\)")
 _VERSION = re.compile(r"\bfio-[0-9][\w.-]{0,40}")
 #: What is left of the progress line, where a copy has lost its carriage returns.
 _PROGRESS_LINE = re.compile(r"^.*(?:\[eta [^\]]*\]|Jobs: \d+ \(f=\d+\))")
@@ -176,8 +185,11 @@ def _run(content: str, first: _Printing, last: _Printing) -> Run:
     devices = _COMMAND_TARGET.findall(preamble)[-1:] + _DISK.findall(closing)
     dates = {block.header[5] for block in blocks}
     is_one_report = is_client or len(dates) == 1 or jobs == announced or _sums_up(closing, entries)
+    is_direct = _is_direct(preamble)
+    file_bytes = _file_bytes(preamble)
     for entry in entries:
         entry.devices = list(dict.fromkeys(map(words, devices)))
+        entry.method = entry.method._replace(direct=is_direct, file_bytes=file_bytes)
         if not is_one_report:  # They may be cuttings from several runs.
             entry.phase = None
     version = _VERSION.search(preamble)
@@ -191,6 +203,18 @@ def _run(content: str, first: _Printing, last: _Printing) -> Run:
         is_in_notes=_FENCE in preamble,
         had_status_entries=listed > len(blocks),
     )
+
+
+def _is_direct(preamble: str) -> bool | None:
+    """Only a command that was copied with the output tells, and only if it holds the whole job."""
+    if said := set(_COMMAND_DIRECT.findall(preamble)):
+        return said == {"1"} if len(said) == 1 else None
+    return False if _COMMAND_WITH_JOB.search(preamble) else None
+
+
+def _file_bytes(preamble: str) -> int | None:
+    sizes = _LAYING_OUT.findall(preamble) or _COMMAND_SIZE.findall(preamble)
+    return max(map(size_bytes, sizes), default=0) or None
 
 
 def _last_of_each_process(content: str, blocks: list[_Block]) -> list[_Block]:
@@ -272,6 +296,7 @@ def _set_load(entry: ReportingEntry, load: _Load) -> None:
     entry.workload = words(load.workload)
     entry.engine = words(load.engine)
     entry.iodepth = 1 if load.engine in SYNCHRONOUS_ENGINES else int(number(load.depth))
+    entry.method = Method(asked_iodepth=int(number(load.depth)))
     ranges = re.findall(r"([\w.]+)-([\w.]+)", load.sizes)
     sizes = {
         size

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from nvmetune.importing import totals
 from nvmetune.importing.entries import Format, ReportingEntry, Run
 from nvmetune.importing.reading import ReadFile
-from nvmetune.results import caveats, import_caveats
+from nvmetune.results import caveats, import_caveats, method
 from nvmetune.results.caveats import Caveat
 from nvmetune.results.conditions import Conditions, differences
 from nvmetune.results.keys import Facet, label_of
@@ -211,6 +211,7 @@ def _point(entries: Sequence[ReportingEntry], runs: Sequence[Run], suffix: str) 
         seconds=first.seconds or None,
         key=key,
         conditions=_conditions(first, runs[0]),
+        figures=method.figures_of(**first.method._asdict()),
     )
     for name in first.directions:
         setattr(point, name, merged([(entry.directions[name], entry.seconds) for entry in entries]))
