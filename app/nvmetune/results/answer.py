@@ -41,6 +41,8 @@ class FoundCause(Struct):
     #: The finding that `apply --only` takes.
     fix: str | None = None
     title: str = ""
+    #: One short sentence for the drive's owner.
+    headline: str = ""
     #: The share of the speed that it takes, where that was measured.
     cost: Share | None = None
 

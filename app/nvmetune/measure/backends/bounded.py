@@ -1,0 +1,171 @@
+"""The kernel's backend, held to a time and an amount of writes however slow the drive is."""
+
+import contextlib
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from nvmetune.causes.looking import take_look
+from nvmetune.machine.target import Target
+from nvmetune.measure import options
+from nvmetune.measure.backend import Backend, Measurement, OnSample
+from nvmetune.measure.backends.kernel import KernelBackend
+from nvmetune.measure.beside import StreamLoad, streams_of
+from nvmetune.measure.context import StudyContext
+from nvmetune.measure.job import Job, Load
+from nvmetune.measure.option import Option
+from nvmetune.measure.processes import OwnProcess, Process, follow
+from nvmetune.measure.samples import Sample
+from nvmetune.measure.session import Session
+from nvmetune.results.why_caveats import CUT_OFF
+from nvmetune.units import GIB, MIB, format_size
+from nvmetune_core.errors import Failed
+from nvmetune_core.fio.job import fill_text
+from nvmetune_core.fio.process import fio_launch
+from nvmetune_core.fio.workloads import Order
+from nvmetune_core.records import ProcessExit
+
+#: The rest of a minute is for starting, for the second look and for saving.
+LOADING_S = 51.0
+MOST_WRITES_BYTES = 20 * 10**9
+LARGEST_SCRATCH_BYTES = 8 * GIB
+#: What a run gets beyond its own length, to start and to finish what it has in flight.
+GRACE_S = 3.0
+_FILLING_S = 6.0
+_TRYING_AN_ENGINE_S = 5.0
+
+
+class OverBudget(Failed):
+    """A step gave no figure within its time, or would have written too much."""
+
+
+class BoundedBackend(KernelBackend):
+    """It looks at the target first, while that is still as its owner left it."""
+
+    def __init__(self, context: StudyContext) -> None:
+        super().__init__(context)
+        self._ends_s = 0.0
+        self._written_bytes = 0.0
+        self._filled_bytes: int | None = None
+        self._was_cut_off = False
+
+    @classmethod
+    def adapt(cls, option: Option[Any]) -> Option[Any] | None:
+        if option in (options.SECONDS, options.FULL):
+            return None
+        if option is options.SIZE:
+            words = "of the scratch file, up to 8G; default: 1G"
+            return replace(option, help=words, bounds=(MIB, LARGEST_SCRATCH_BYTES))
+        return option
+
+    @classmethod
+    def runner_of(cls, load: Load) -> type[Backend]:
+        return cls
+
+    def open(self, session: Session, jobs: Sequence[Job]) -> StudyContext:
+        self._ends_s = time.monotonic() + LOADING_S
+        session.say_preparing("Looking at the drive, and at what else uses it")
+        context = self.context
+        (target,) = context.targets
+        session.result.look = take_look(context.host, context.machine, target)
+        session.result.private_names |= session.result.look.private_names
+        super().open(session, jobs)
+        if self._filled_bytes is not None and self._filled_bytes < target.span_bytes:
+            self._use_only_what_was_written(target, self._filled_bytes)
+        return self.context
+
+    @property
+    def seconds_left(self) -> float:
+        return self._ends_s - time.monotonic()
+
+    def run(self, job: Job, on_sample: OnSample) -> Sequence[Measurement]:
+        self._was_cut_off = False
+        measurements = super().run(job, on_sample)
+        if not self._was_cut_off:
+            return measurements
+        return [replace(each, caveats=[*each.caveats, CUT_OFF()]) for each in measurements]
+
+    def start(self, target: Target, load: StreamLoad) -> Process:
+        seconds = (load.runtime_ms + load.ramp_ms) / 1000 + GRACE_S
+        if not self._is_open:
+            seconds = _TRYING_AN_ENGINE_S
+        return self._bounded(super().start(target, load), seconds)
+
+    def run_stream(self, target: Target, load: StreamLoad, on_sample: OnSample) -> Sample:
+        most_bytes = most_written_bytes(load)
+        if self._written_bytes + most_bytes > MOST_WRITES_BYTES:
+            raise OverBudget(f"The test keeps its writes under {format_size(MOST_WRITES_BYTES)}.")
+        self._written_bytes += most_bytes
+        last: Sample | None = None
+
+        def remembered(sample: Sample) -> None:
+            nonlocal last
+            last = sample
+            on_sample(sample)
+
+        try:
+            return super().run_stream(target, load, remembered)
+        except OverBudget:
+            if not last or not last.tallies:
+                raise
+            self._was_cut_off = True
+            return last
+
+    def _fill(self, folder: Target, descriptor: int) -> None:
+        session = self.session
+        activity = f"Writing the scratch file in {folder.name}"
+        self._written_bytes += folder.span_bytes
+        self._filled_bytes = 0
+
+        def on_sample(sample: Sample) -> None:
+            self._filled_bytes = sample.requests * MIB
+            session.say_preparing(activity, self._filled_bytes / folder.span_bytes)
+
+        session.say_preparing(activity)
+        session.conditioning.note_write(folder, Order.SEQUENTIAL)
+        text = fill_text(descriptor, folder.span_bytes)
+        launch = fio_launch(self.context.host.fio().program, text, [descriptor], read_only=False)
+        with contextlib.suppress(OverBudget):
+            follow(self._bounded(OwnProcess(launch), _FILLING_S), session.stop, on_sample)
+            self._filled_bytes = folder.span_bytes
+        if not self._filled_bytes:
+            raise OverBudget(f"Not even 1 MiB could be written in {_FILLING_S:.0f} seconds.")
+
+    def _use_only_what_was_written(self, folder: Target, written_bytes: int) -> None:
+        """The rest would read falsely fast."""
+        self.context = replace(self.context, targets=[replace(folder, span_bytes=written_bytes)])
+        self.session.result.targets[0].span_bytes = written_bytes
+        self.session.note(
+            f"The scratch file has the {format_size(written_bytes, binary=True)} that could be "
+            f"written in {_FILLING_S:.0f} seconds."
+        )
+
+    def _bounded(self, process: Process, seconds: float) -> Process:
+        return _BoundedProcess(process, min(seconds, self.seconds_left))
+
+
+def most_written_bytes(load: Load) -> int:
+    """Every stream of such a study that writes has a limit in bytes."""
+    writers = [stream for stream in streams_of(load) if stream.writes]
+    assert all(stream.most_bytes for stream in writers)
+    return sum(stream.most_bytes for stream in writers)
+
+
+class _BoundedProcess:
+    def __init__(self, process: Process, seconds: float) -> None:
+        self._process = process
+        self._seconds = max(seconds, 0)
+        self._ends_s = time.monotonic() + seconds
+
+    @property
+    def is_stopped(self) -> bool:
+        return self._process.is_stopped
+
+    def read_reports(self) -> list[bytes] | None:
+        if time.monotonic() > self._ends_s:
+            raise OverBudget(f"No request was answered within {self._seconds:.0f} seconds.")
+        return self._process.read_reports()
+
+    def finish(self, kill: bool) -> ProcessExit:
+        return self._process.finish(kill)
