@@ -1,0 +1,87 @@
+"""An answer's parts in words, the same in the terminal, the window and the PDF."""
+
+from collections import defaultdict
+
+from nvmetune.causes.catalog import CAUSES
+from nvmetune.files import shell_word
+from nvmetune.present.headline import headline
+from nvmetune.results.answer import Answer, FoundCause, Outcome
+from nvmetune.results.keys import Layout
+from nvmetune.results.model import Result
+from nvmetune.units import join_words, sentence
+
+MERELY_THERE = "Also there, but not seen to cost anything"
+#: Reasons that more causes share are given without their names.
+_MOST_NAMED = 6
+
+
+def is_its_answer(result: Result) -> bool:
+    """Whether the answer is what the result was made for, and not an addition to its figures."""
+    return result.layout is Layout.WHY and result.answer is not None
+
+
+def tone_of(result: Result, answer: Answer) -> str:
+    """`good`, `note` or `warning`. The headline says the same in words."""
+    if answer.verdict in (Outcome.LIMITED, Outcome.UNEXPLAINED) or answer.next_test:
+        return "warning"
+    return "good" if result.complete and result.points else "note"
+
+
+def title(cause: FoundCause) -> str:
+    return _capitalised(cause.title or cause.id)
+
+
+def caption(cause: FoundCause) -> str:
+    return f"{title(cause)} ({sureness(cause)})"
+
+
+def sureness(cause: FoundCause) -> str:
+    if cause.cost is None or cause.cost < 0.01:
+        return str(cause.certainty)
+    return f"{cause.certainty}, costs {min(cause.cost, 0.99):.0%}"
+
+
+def fix_command(result: Result, cause: FoundCause) -> str | None:
+    if not cause.fix or not result.look:
+        return None
+    return f"nvmetune apply --target {shell_word(result.look.path)} --only {cause.fix}"
+
+
+def ruled_out(answer: Answer) -> str:
+    """A later release's result can name causes that this one does not know."""
+    titles = (CAUSES[name].title if name in CAUSES else name for name in answer.ruled_out)
+    return f"{join_words(titles)}."
+
+
+def not_checked(answer: Answer) -> list[str]:
+    """One line for each reason."""
+    titles = defaultdict(list)
+    for each in answer.not_checked:
+        titles[each.reason].append(each.title or each.id)
+    lines = []
+    for reason, names in titles.items():
+        if len(names) > _MOST_NAMED:
+            names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} more"]
+        lines.append(f"{_capitalised(join_words(names))}: {reason}")
+    return lines
+
+
+def reservations(result: Result) -> list[str]:
+    """What a reader must know of the test before trusting its answer."""
+    reasons = dict.fromkeys(each.reason for each in result.skipped) if result.points else {}
+    left_out = [f"Some steps were left out. {sentence(reason)}" for reason in reasons]
+    return [*headline(result).reservations, *left_out]
+
+
+def as_paragraphs(answer: Answer, with_headline: bool) -> list[str]:
+    paragraphs = [answer.headline if with_headline else "", answer.standing]
+    paragraphs += [
+        f"{number}. {caption(cause)}. {cause.evidence} {cause.advice}"
+        for number, cause in enumerate(answer.counting, 1)
+    ]
+    return [*paragraphs, answer.next_test]
+
+
+def _capitalised(words: str) -> str:
+    """A name such as btrfs or dm-crypt stays as it is spelt."""
+    return words if words.startswith(("btrfs", "dm-")) else words[:1].upper() + words[1:]
