@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from nvmetune.causes.case import Case
-from nvmetune.causes.judged import AT_THE_RATING, Hold
+from nvmetune.causes.judged import AT_THE_RATING, Hold, is_held_on_purpose
 from nvmetune.causes.stored_heat import heat_holds
 from nvmetune.causes.stored_links import link_holds, uplink_holds
 from nvmetune.causes.stored_load import cpu_holds, depth_holds
@@ -65,7 +65,7 @@ def limit_of(result: Result, point: Point) -> Limit:
 
 def explain(result: Result) -> str | None:
     """Of the sound point that moved the most data, since that is the figure on the box."""
-    points = [point for point in sound(result.points) if point.iops]
+    points = [point for point in sound(result.points) if point.iops and not is_held_on_purpose(point)]
     if not points:
         return None
     if result.drop:

@@ -9,8 +9,6 @@ from nvmetune.machine.target_summary import TargetKind
 from nvmetune.results.ceilings import ceilings_of, has_large_blocks, measured_text, share_of
 from nvmetune.results.keys import Layout
 from nvmetune.results.model import Point, Result
-from nvmetune.results.sleep_states import is_paused
-from nvmetune.results.stalls import is_probe
 from nvmetune_core.fio.workloads import WORKLOADS
 
 #: The share of its rating from which a drive counts as meeting it.
@@ -45,6 +43,11 @@ class Hold(NamedTuple):
     evidence: str
 
 
+def is_held_on_purpose(point: Point) -> bool:
+    """By pauses, or by a writer beside it. Such a rate is the study's doing."""
+    return bool(point.conditions and (point.conditions.pause_us or point.conditions.background))
+
+
 def at_full_tilt(case: Case) -> list[Point]:
     """Those whose rates say what the target can do. A load that was only watched has none."""
     if case.result.layout is Layout.WATCH or case.result.is_of_paging:
@@ -52,7 +55,7 @@ def at_full_tilt(case: Case) -> list[Point]:
     return [
         point
         for point in case.points
-        if point.iops and not (point.met_its_offered_rate or is_paused(point) or is_probe(point))
+        if point.iops and not (point.met_its_offered_rate or is_held_on_purpose(point))
     ]
 
 

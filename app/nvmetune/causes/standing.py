@@ -30,8 +30,12 @@ def headline(case: Case, answer: Answer) -> str:
     if case.result.layout is Layout.WATCH:
         return "Nothing was seen to hold this load back."
     if not judged_points(case):
+        if case.points and case.result.layout is not Layout.WHY:
+            return "Good news: nothing in this result points to a fault."
+        if case.result.skipped or case.result.points:
+            return "The drive's speed could not be measured, and no cause was found."
         if answer.causes:
-            return "Without a test, nothing is known to slow this drive. Some things could."
+            return "Looking found nothing that is known to slow this drive. A test would tell more."
         return "Good news so far: looking found nothing that slows this drive."
     if case.look is None:
         return "Good news: nothing in this result points to a fault."
@@ -41,10 +45,10 @@ def headline(case: Case, answer: Answer) -> str:
 def against_the_box(case: Case) -> str:
     result = case.result
     if not (judged := judged_points(case)):
-        if result.layout is Layout.WATCH:
+        if result.layout is Layout.WATCH or case.points:
             return ""
         reasons = void_reasons(result.points) or [each.reason for each in result.skipped[:1]]
-        return " ".join(["No speed was measured.", *reasons])
+        return " ".join(reasons) or "No speed was measured."
     if judged[0].rating:
         return " ".join(map(_against_its_rating, judged))
     speeds = [f"{load_words(each.point)} reach {_measured(each)}" for each in judged]
@@ -97,7 +101,7 @@ def _crawls(case: Case) -> bool:
         return False
     if any(point.has(CUT_OFF) for point in result.points):
         return True
-    if result.skipped and any(each.timed_out for each in result.skipped) and not case.points:
+    if not result.points and any(step.key for step in result.skipped):  # Each was out of time.
         return True
     is_real_nvme = drives_under(result) and result.machine and not result.machine.virtual
     least_mb_s = _CRAWLING_NVME_MB_S if is_real_nvme else _CRAWLING_MB_S

@@ -65,7 +65,7 @@ def cpu(case: Case) -> Evidence:
                 advice="Spread the load over more threads. `nvmetune run cores` shows how many "
                 "cores this drive takes.",
                 fix=case.offers("governor"),
-                estimate=each.shortfall or 0.2,
+                estimate=each.shortfall or (0.3 if is_fault else 0.015),
             )
     if all(each.point.cpu_percent is None for each in judged):
         return Unchecked("The result does not say how busy the processor was.")

@@ -12,14 +12,15 @@ from nvmetune.cli.running import Phase, StudyStatus
 from nvmetune.cli.streams import harmless
 from nvmetune.machine.summary import MachineSummary
 from nvmetune.measure.command import command_with_more_runs
-from nvmetune.present import headline
+from nvmetune.present import answer_words, headline
 from nvmetune.present.standing import standing_offer, standing_verdicts
 from nvmetune.present.tables.figures import PERCENTILE_KEY
 from nvmetune.present.tables.judged import verdicts_table
 from nvmetune.present.tables.model import Table
-from nvmetune.present.tables.standard import tables_of
+from nvmetune.present.tables.standard import tables_of, tables_of_the_test
 from nvmetune.present.verdict_words import comparison_remarks, verdicts_sentence
 from nvmetune.results import judging
+from nvmetune.results.answer import Answer
 from nvmetune.results.comparing import Comparison
 from nvmetune.results.keys import Layout
 from nvmetune.results.model import Result
@@ -29,6 +30,8 @@ from nvmetune.tuning.plan import Plan
 from nvmetune.units import count, format_duration
 
 _STATUS_STYLES = {FIX: "bold yellow", MANUAL: "bold magenta", OK: "green"}
+_TONE_STYLES = {"good": "green", "warning": "yellow", "note": ""}
+_WIDEST_PROSE = 100
 
 
 def _text(words: str, style: str = "") -> Text:
@@ -114,7 +117,62 @@ def show_figures(content: Table) -> None:
     show_table(content.header, content.rows, content.wordy)
 
 
+def show_answer(result: Result) -> None:
+    """The answer first, and what was considered last. The test's few figures stand between."""
+    assert result.answer
+    say(headline.headline(result).subject, "dim")
+    _show_causes(result, result.answer)
+    for content in tables_of_the_test(result):
+        show_figures(content)
+    _show_what_else_was_considered(result.answer)
+    if answer_words.is_its_answer(result):
+        _wrap_each(answer_words.reservations(result), "yellow")
+
+
+def _show_causes(result: Result, answer: Answer) -> None:
+    _wrap(answer.headline, f"bold {_TONE_STYLES[answer_words.tone_of(result, answer)]}")
+    _wrap_each(filter(None, [answer.standing]))
+    for number, cause in enumerate(answer.counting, 1):
+        say("")
+        _wrap(f"{number}. {answer_words.caption(cause)}", "bold")
+        _wrap(cause.evidence, indent=3)
+        _wrap(f"Next: {cause.advice}", indent=3)
+        if command := answer_words.fix_command(result, cause):
+            say(f"   {command}", "cyan")
+    if answer.next_test:
+        _wrap(f"\nNext: {answer.next_test}")
+
+
+def _show_what_else_was_considered(answer: Answer) -> None:
+    if answer.merely_there:
+        say(f"\n{answer_words.MERELY_THERE}", "bold")
+    for cause in answer.merely_there:
+        _wrap(f"{answer_words.title(cause)}. {cause.evidence}", indent=3)
+    if answer.ruled_out:
+        _wrap(f"\nRuled out: {answer_words.ruled_out(answer)}", "dim")
+    if answer.not_checked:
+        say("\nNot checked", "dim")
+    for line in answer_words.not_checked(answer):
+        _wrap(line, "dim", indent=3)
+
+
+def _wrap(words: str, style: str = "", indent: int = 0) -> None:
+    console = Console()
+    text = _text(words, style)
+    for line in text.wrap(console, min(console.width, _WIDEST_PROSE) - indent, overflow="ignore"):
+        line.rstrip()
+        console.print(Text(" " * indent) + line, soft_wrap=True)
+
+
+def _wrap_each(lines: Iterable[str], style: str = "") -> None:
+    for line in lines:
+        _wrap(line, style)
+
+
 def show_result(result: Result) -> None:
+    if answer_words.is_its_answer(result):
+        show_answer(result)
+        return
     is_about_tails = result.layout is Layout.DATA_SHEET
     for content in tables_of(result, with_percentiles=is_about_tails):
         show_figures(content)
@@ -135,6 +193,10 @@ def show_result(result: Result) -> None:
     _say_each(headline.remarks(result))
     for warning, points in headline.warnings_by_text(result):
         say(f"Warning ({points}): {warning}", "yellow")
+    if result.answer:
+        say("")
+        _show_causes(result, result.answer)
+        _show_what_else_was_considered(result.answer)
 
 
 def show_runs(studies: Sequence[StudyStatus]) -> None:

@@ -85,7 +85,7 @@ def _of_this_machine(arguments: Namespace, host: Host, rated: dict[str, float] |
         request = request.with_value(size, size.read(*arguments.size))
     save = asking_why.Saver(arguments.output, arguments.force)
     if arguments.no_load:
-        result = asking_why.only_look(host, request, asking_why.NO_LOAD)
+        result = asking_why.only_look(host, request)
         return _outside_the_library(arguments, result) if host.captured else save(result)
     permissions = Permissions(despite_health=arguments.despite_health, force_output=arguments.force)
     run = partial(run_schedule, permissions=permissions, output=arguments.output)

@@ -1,4 +1,7 @@
-"""Step 1: how each drive reaches the processor."""
+"""Step 1: the test of a drive, and how each drive reaches the processor."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 from PySide6.QtWidgets import QRadioButton, QWidget
@@ -9,6 +12,7 @@ from nvmetune.gui.machine_picture import MachinePicture
 from nvmetune.gui.overview import Overview, identity_of
 from nvmetune.gui.state import WindowState
 from nvmetune.gui.table_view import TableView
+from nvmetune.gui.why_panel import WhyPanel
 from nvmetune.gui.widgets import (
     STRETCH,
     Banner,
@@ -26,6 +30,9 @@ from nvmetune.machine.swap import SWAP_HEADER, swap_rows
 from nvmetune.units import count
 from nvmetune.use_case import TITLES, UseCase
 
+if TYPE_CHECKING:
+    from nvmetune.gui.tuning import Tuning
+
 _NO_SWAP = "None. Choose a drive here, and then Make swap in step 2."
 _NO_DRIVE = (
     "Linux sees no NVMe drive in this machine. The checklist still covers the processor, and "
@@ -34,9 +41,10 @@ _NO_DRIVE = (
 
 
 class MachinePage(QWidget):
-    def __init__(self, state: WindowState) -> None:
+    def __init__(self, state: WindowState, tuning: "Callable[[], Tuning]") -> None:
         super().__init__()
         self._state = state
+        self.why = WhyPanel(state, tuning)
         self._drawn: tuple[MachineSummary, UseCase] | None = None
         self.picture: MachinePicture | None = None
         self._meaning = column()
@@ -99,7 +107,8 @@ class MachinePage(QWidget):
         notices += [Banner(note, "warning") for note in summary.notes]
         if summary.fio.problem:
             notices.append(Banner(summary.fio.problem, "warning"))
-        self._left.fill(*notices, frame(column(*inside, STRETCH)), self._meaning)
+        self._left.fill(*notices, self.why, frame(column(*inside, STRETCH)), self._meaning)
+        self.why.setVisible(use_case == UseCase.DRIVE)
 
     def _choose(self, name: str) -> None:
         assert self._state.overview

@@ -4,13 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from PySide6.QtWidgets import QWidget
 
+from nvmetune.gui.answer_view import AnswerView
 from nvmetune.gui.table_view import TableView
 from nvmetune.gui.widgets import Banner, Part, column, facts, frame, label, row
 from nvmetune.present import headline
+from nvmetune.present.answer_words import is_its_answer
 from nvmetune.present.layouts.presentation import Figure
 from nvmetune.present.tables.judged import verdicts_table
 from nvmetune.present.tables.model import Table
-from nvmetune.present.tables.standard import tables_of
+from nvmetune.present.tables.standard import tables_of, tables_of_the_test
 from nvmetune.present.verdict_words import comparison_remarks, verdicts_sentence
 from nvmetune.results.comparing import Comparison, letter
 from nvmetune.results.keys import Layout
@@ -19,10 +21,14 @@ from nvmetune.results.model import Result
 
 def parts_of(result: Result, charts: QWidget, next_steps: Sequence[Part]) -> Iterator[Part]:
     lead = headline.headline(result)
-    words = [label(lead.subject, "heading"), label(lead.answer, "lead")]
+    words = [label(lead.subject, "heading")]
+    if not is_its_answer(result):
+        words.append(label(lead.answer, "lead"))
     if lead.explanation:
         words.append(label(lead.explanation))
     yield column(*words, gap=3)
+    if result.answer:
+        yield frame(column(AnswerView(result)))
     yield row(*map(_figure, lead.figures), gap=8)
     if lead.reservations:
         yield Banner("\n".join(lead.reservations), "warning")
@@ -30,6 +36,7 @@ def parts_of(result: Result, charts: QWidget, next_steps: Sequence[Part]) -> Ite
     found = tables_of(result)
     # Where the first table is the answer, it stands above the charts.
     first = 1 if result.limits or result.layout is Layout.GRID else 0
+    first = len(tables_of_the_test(result)) or first
     yield from map(_table, found[:first])
     yield charts
     yield from map(_table, found[first:])

@@ -79,7 +79,9 @@ class Window(QWidget):
 
     @cached_property
     def machine_page(self) -> MachinePage:
-        return self._added(MachinePage(self.state))
+        page = MachinePage(self.state, lambda: self._tuning)
+        page.why.tested.connect(self._on_tested)
+        return self._added(page)
 
     @cached_property
     def checklist_page(self) -> "ChecklistPage":
@@ -251,6 +253,11 @@ class Window(QWidget):
         if outcome.result.complete and self.step == "measure":
             self.go_to("results")
 
+    def _on_tested(self, result: "Result", path: str) -> None:
+        """Step 4 finds it in the library by itself, unless it has been opened already."""
+        if "results_page" in vars(self) or not path:
+            self.results_page.add(result, path)
+
     def _restyle(self) -> None:
         if (sheet := style_sheet()) != self.styleSheet():
             self.setStyleSheet(sheet)
@@ -290,4 +297,6 @@ class Window(QWidget):
         if measuring:
             measuring.form.remember()
             measuring.stop_and_wait()
+        if first_step := vars(self).get("machine_page"):
+            first_step.why.stop_and_wait()
         event.accept()

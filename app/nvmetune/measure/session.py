@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from nvmetune.bus.desktop import keeping_awake
+from nvmetune.causes.explaining import explain
 from nvmetune.measure import briefing, cores, limiting, options, streams
 from nvmetune.measure.backend import Backend, Measurement, OnSample
 from nvmetune.measure.conditioning import Conditioning
@@ -30,7 +31,6 @@ from nvmetune.measure.samples import Sample, Slicer
 from nvmetune.measure.schedule import Schedule, make_schedule
 from nvmetune.measure.wear import WriteBudget
 from nvmetune.results import caveats
-from nvmetune.results.ceilings import explain
 from nvmetune.results.keeper import ResultKeeper
 from nvmetune.results.model import Point, Result, RunFigures, Skipped, Slice, Verdict
 from nvmetune.results.tally import Timeline

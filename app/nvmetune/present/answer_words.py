@@ -73,6 +73,14 @@ def reservations(result: Result) -> list[str]:
     return [*headline(result).reservations, *left_out]
 
 
+def gone(before: Result, after: Result) -> list[str]:
+    """A sentence on the causes that the earlier test found and the later one ruled out."""
+    if not before.answer or not after.answer:
+        return []
+    titles = [cause.title for cause in before.answer.causes if cause.id in after.answer.ruled_out]
+    return [f"Gone since the last test: {join_words(titles)}."] if titles else []
+
+
 def as_paragraphs(answer: Answer, with_headline: bool) -> list[str]:
     paragraphs = [answer.headline if with_headline else "", answer.standing]
     paragraphs += [

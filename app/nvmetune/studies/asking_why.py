@@ -27,7 +27,6 @@ from nvmetune.units import sentence
 from nvmetune_core import __version__
 from nvmetune_core.errors import Error, Refused
 
-NO_LOAD = "No load was asked for, so nvmetune only looked."
 _HOMES = "/home"
 
 
@@ -53,12 +52,13 @@ def load_or_look(
             raise
         return save(only_look(host, request, _as_a_reason(error)))
     ending = run(schedule)
-    if ending.error and not ending.result.points:
+    if ending.error and not ending.result.look:  # It was refused before it began.
         return save(only_look(host, request, _as_a_reason(ending.error)))
     return ending
 
 
-def only_look(host: Host, request: StudyRequest, reason: str) -> Result:
+def only_look(host: Host, request: StudyRequest, reason: str = "") -> Result:
+    """`reason` says why a load that was wanted could not be made."""
     machine = host.machine()
     (name,) = request.targets
     target = target_to_check(host.system, machine, name, host.captured)
@@ -78,7 +78,7 @@ def only_look(host: Host, request: StudyRequest, reason: str) -> Result:
         layout=WHY.layout,
         rated=request[options.RATED] or {},
         request=msgspec.to_builtins(dict(request.values)),
-        skipped=[Skipped("The test", reason)],
+        skipped=[Skipped("The test", reason)] if reason else [],
         look=look,
         private_names=look.private_names,
     )
@@ -146,4 +146,4 @@ def _works_at_the_usual_size(host: Host, request: StudyRequest) -> bool:
 
 
 def _as_a_reason(error: Error) -> str:
-    return f"nvmetune only looked. {sentence(str(error), capital=False)}"
+    return sentence(str(error), capital=False)

@@ -6,10 +6,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from nvmetune.causes.looking import take_look
+from nvmetune.causes.looking import Looker
+from nvmetune.errors import BadInput
+from nvmetune.host import Host
+from nvmetune.machine import scratch
+from nvmetune.machine.snapshot import Machine
+from nvmetune.machine.look.model import Look
 from nvmetune.machine.target import Target
 from nvmetune.measure import options
-from nvmetune.measure.backend import Backend, Measurement, OnSample
+from nvmetune.measure.backend import Backend, Measurement, Needs, OnSample
 from nvmetune.measure.backends.kernel import KernelBackend
 from nvmetune.measure.beside import StreamLoad, streams_of
 from nvmetune.measure.context import StudyContext
@@ -17,7 +22,11 @@ from nvmetune.measure.job import Job, Load
 from nvmetune.measure.option import Option
 from nvmetune.measure.processes import OwnProcess, Process, follow
 from nvmetune.measure.samples import Sample
+from nvmetune.measure.request import StudyRequest
+from nvmetune.measure.schedule import Schedule
 from nvmetune.measure.session import Session
+from nvmetune.measure.study import Study
+from nvmetune.measure.wear import Writing
 from nvmetune.results.why_caveats import CUT_OFF
 from nvmetune.units import GIB, MIB, format_size
 from nvmetune_core.errors import Failed
@@ -43,12 +52,15 @@ class OverBudget(Failed):
 class BoundedBackend(KernelBackend):
     """It looks at the target first, while that is still as its owner left it."""
 
+    explains_ceilings = False
+
     def __init__(self, context: StudyContext) -> None:
         super().__init__(context)
         self._ends_s = 0.0
         self._written_bytes = 0.0
-        self._filled_bytes: int | None = None
+        self._filled_bytes = 0
         self._was_cut_off = False
+        self._why_nothing_runs = ""
 
     @classmethod
     def adapt(cls, option: Option[Any]) -> Option[Any] | None:
@@ -56,22 +68,49 @@ class BoundedBackend(KernelBackend):
             return None
         if option is options.SIZE:
             words = "of the scratch file, up to 8G; default: 1G"
-            return replace(option, help=words, bounds=(MIB, LARGEST_SCRATCH_BYTES))
+            return replace(option, help=words, verify=_check_size)
         return option
 
     @classmethod
     def runner_of(cls, load: Load) -> type[Backend]:
         return cls
 
+    @classmethod
+    def make_context(
+        cls, host: Host, machine: Machine, study: Study, request: StudyRequest
+    ) -> StudyContext:
+        """Where room is short, the scratch file leaves half of it to the test's copy."""
+        context = super().make_context(host, machine, study, request)
+        (target,) = context.targets
+        if not target.is_folder or request[options.SIZE]:
+            return context
+        half_bytes = max(scratch.room_in(target.path) // 2 // MIB * MIB, MIB)
+        smaller = replace(target, span_bytes=min(target.span_bytes, half_bytes))
+        return replace(context, targets=[smaller])
+
+    def why_not(self, job: Job) -> str | None:
+        return self._why_nothing_runs or super().why_not(job)
+
+    def needs(self, schedule: Schedule, jobs: Sequence[Job]) -> Needs:
+        needs = super().needs(schedule, jobs)
+        rest_bytes = [(each, MOST_WRITES_BYTES - each.span_bytes) for each in needs.filled]
+        needs.writings = [Writing(folder, rest, rest) for folder, rest in rest_bytes]
+        return needs
+
     def open(self, session: Session, jobs: Sequence[Job]) -> StudyContext:
         self._ends_s = time.monotonic() + LOADING_S
+        self.session = session
+        (target,) = self.context.targets
         session.say_preparing("Looking at the drive, and at what else uses it")
-        context = self.context
-        (target,) = context.targets
-        session.result.look = take_look(context.host, context.machine, target)
-        session.result.private_names |= session.result.look.private_names
-        super().open(session, jobs)
-        if self._filled_bytes is not None and self._filled_bytes < target.span_bytes:
+        looker = Looker(self.context.host, self.context.machine, target, clock=time)
+        self._keep(looker.first())
+        try:
+            super().open(session, jobs)
+        except OverBudget as error:
+            self._why_nothing_runs = str(error)
+        # Registered last, it comes before the scratch file is freed.
+        session.held.callback(self._look_again, looker)
+        if self._filled_bytes and self._filled_bytes < target.span_bytes:
             self._use_only_what_was_written(target, self._filled_bytes)
         return self.context
 
@@ -112,11 +151,18 @@ class BoundedBackend(KernelBackend):
             self._was_cut_off = True
             return last
 
+    def _look_again(self, looker: Looker) -> None:
+        if not self.session.stop.is_set():
+            self._keep(looker.second())
+
+    def _keep(self, look: Look) -> None:
+        self.session.result.look = look
+        self.session.result.private_names |= look.private_names
+
     def _fill(self, folder: Target, descriptor: int) -> None:
         session = self.session
         activity = f"Writing the scratch file in {folder.name}"
         self._written_bytes += folder.span_bytes
-        self._filled_bytes = 0
 
         def on_sample(sample: Sample) -> None:
             self._filled_bytes = sample.requests * MIB
@@ -143,6 +189,14 @@ class BoundedBackend(KernelBackend):
 
     def _bounded(self, process: Process, seconds: float) -> Process:
         return _BoundedProcess(process, min(seconds, self.seconds_left))
+
+
+def _check_size(size_bytes: int) -> None:
+    if not MIB <= size_bytes <= LARGEST_SCRATCH_BYTES:
+        raise BadInput(
+            f"The size must be from 1M to 8G, since this test writes at most "
+            f"{format_size(MOST_WRITES_BYTES)}. `nvmetune run quick` takes a larger one."
+        )
 
 
 def most_written_bytes(load: Load) -> int:

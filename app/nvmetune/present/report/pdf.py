@@ -10,18 +10,18 @@ from reportlab.platypus import Flowable, KeepTogether, PageBreak, SimpleDocTempl
 from nvmetune.checklist.finding import FIX, MANUAL, STATUS_WORDS, UNKNOWN, Finding, worst_first
 from nvmetune.machine.picture import draw_machine
 from nvmetune.machine.summary import MachineSummary
-from nvmetune.present import headline
+from nvmetune.present import answer_words, headline
 from nvmetune.present.charts.model import Chart
 from nvmetune.present.charts.standard import overlay_charts, result_charts
 from nvmetune.present.layouts.presentation import Figure
-from nvmetune.present.report import blocks, fonts
+from nvmetune.present.report import answer_page, blocks, fonts
 from nvmetune.present.report.blocks import heading, panel, table, text
 from nvmetune.present.report.drawings import ChartDrawing, MachineDrawing
 from nvmetune.present.standing import standing_offer
 from nvmetune.present.tables.drives import counters_table, side_by_side_tables, spread_table
 from nvmetune.present.tables.judged import verdicts_table
 from nvmetune.present.tables.model import Table
-from nvmetune.present.tables.standard import tables_of
+from nvmetune.present.tables.standard import tables_of, tables_of_the_test
 from nvmetune.present.verdict_words import comparison_remarks, verdicts_sentence
 from nvmetune.results.comparing import compare_with_first, letter
 from nvmetune.results.model import Result
@@ -43,11 +43,14 @@ def render(results: Sequence[Result], vendor: bool = False) -> bytes:
         charts = result_charts(result, _MOST_CURVES) if result.points else []
         if story:
             story.append(PageBreak())
-        story += [*_first_page(result, charts[:1]), PageBreak()]
+        charts_in_front = 0 if answer_words.is_its_answer(result) else 1
+        story += [*_first_page(result, charts[:charts_in_front]), PageBreak()]
         if vendor:
             story += _for_a_vendor(result, together=results if result is results[0] else ())
-        story += [*_machines(result), *_changes(result), *_charts(charts[1:])]
-        story += [part for each in tables_of(result) for part in _table(each)]
+        story += [*_machines(result), *_changes(result), *_charts(charts[charts_in_front:])]
+        in_front = tables_of_the_test(result)
+        later = [each for each in tables_of(result) if each not in in_front]
+        story += [part for each in later for part in _table(each)]
         story += [*_warnings(result), *_job(result)]
     file = io.BytesIO()
     SimpleDocTemplate(
@@ -87,17 +90,41 @@ def _comparison(results: Sequence[Result]) -> Iterator[Flowable]:
 def _first_page(result: Result, charts: Sequence[Chart]) -> Iterator[Flowable]:
     lead = headline.headline(result)
     yield text(lead.subject[:160] or result.study, "title")
-    byline = result.title, result.start_to_the_minute, result.host_name
+    byline = result.name, result.title, result.start_to_the_minute, result.host_name
     yield text(" · ".join(filter(None, byline)), "muted")
+    if result.note:
+        yield text(result.note, "muted")
+    if result.answer:
+        yield from answer_page.verdict_and_causes(result.answer)
+    if answer_words.is_its_answer(result):
+        yield from _after_the_answer(result, lead)
+        return
     yield text(lead.answer, "verdict")
     if lead.explanation:
         yield text(lead.explanation)
     if lead.figures:
         yield panel(list(map(_figure, lead.figures)))
+    yield from _reservations(lead)
+    yield from (ChartDrawing(chart, 240) for chart in charts)
+    yield from _closing(result)
+
+
+def _after_the_answer(result: Result, lead: headline.Headline) -> Iterator[Flowable]:
+    yield from _reservations(lead)
+    for content in tables_of_the_test(result):
+        yield from _table(content)
+    yield from _closing(result)
+
+
+def _reservations(lead: headline.Headline) -> Iterator[Flowable]:
     if lead.reservations:
         lines = [text(line, "warning") for line in lead.reservations]
         yield panel([[text("Take care", "cell-warning"), *lines]], blocks.WARNING_PANEL)
-    yield from (ChartDrawing(chart, 240) for chart in charts)
+
+
+def _closing(result: Result) -> Iterator[Flowable]:
+    if result.answer:
+        yield from answer_page.what_else_was_considered(result.answer)
     yield from heading("In short")
     yield _facts(_in_short(result))
 

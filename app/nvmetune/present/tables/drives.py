@@ -10,6 +10,8 @@ from nvmetune.present.published import published_for
 from nvmetune.present.standing import standing_points
 from nvmetune.present.tables.figures import VOID
 from nvmetune.present.tables.model import NOTHING, Cell, Row, Table, count_cell, number_cell
+from nvmetune.causes.explaining import limit_of
+from nvmetune.causes.judged import is_held_on_purpose
 from nvmetune.results import ceilings
 from nvmetune.results.comparing import letter
 from nvmetune.results.keys import Facet, Layout, label_of, without
@@ -31,7 +33,7 @@ def ceilings_table(result: Result) -> Table:
         rows.append(
             [
                 point.label,
-                ceilings.bottleneck_in(result, point).words,
+                limit_of(result, point).words,
                 Cell(ceilings.measured_text(point), point.mb_s),
                 *(
                     _rate_cell(point, iops, ceilings.ceiling_text(point, iops))
@@ -57,11 +59,16 @@ def _worth_explaining(result: Result) -> list[Point]:
         return []
     if result.layout is Layout.USERS_OWN and not result.explanation:  # As of a user's job file.
         return []
+    if result.layout is Layout.WATCH:  # Its rates are what was asked of the drive.
+        return []
     if result.drop:  # The mean of two speeds met no ceiling.
         return []
     points = [point for point in sound(standing_points(result)) if point.iops]
+    points = [point for point in points if not is_held_on_purpose(point)]
     if result.layout is Layout.GRID:
         return points
+    if result.layout is Layout.WHY:
+        return [point for point in points if Facet.DIRECTION in point.key]
     best = {(p.target, p.workload): p for p in sorted(points, key=lambda point: point.mb_s)}
     return [point for point in points if best[point.target, point.workload] is point]
 

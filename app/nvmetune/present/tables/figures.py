@@ -81,7 +81,8 @@ def percentile_table(result: Result) -> Table:
 
 
 def grid_table(result: Result) -> Table:
-    points = result.points if result.layout is Layout.GRID else []
+    points = result.points if result.layout in (Layout.GRID, Layout.WHY) else []
+    points = [point for point in points if Facet.DIRECTION in point.key]
     cells: dict[str, dict[str, Cell]] = defaultdict(dict)
     for point in points:
         test = label_of(without(point.key, Facet.DIRECTION))

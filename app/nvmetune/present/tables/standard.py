@@ -1,10 +1,13 @@
 """Which tables a result gets, and in what order."""
 
+from nvmetune.present import answer_words
+from nvmetune.present.answer_words import is_its_answer
 from nvmetune.present.headline import headline
 from nvmetune.present.layouts import presentation_of
 from nvmetune.present.standing import standing_verdicts
 from nvmetune.present.tables import drives, figures, judged
 from nvmetune.present.tables.model import Table
+from nvmetune.present.tables.waits import waits_table
 from nvmetune.results.model import Result
 
 
@@ -13,8 +16,8 @@ def tables_of(result: Result, with_percentiles: bool = True) -> list[Table]:
     own_tables = presentation_of(result.layout).tables
     found = [
         judged.limits_table(result),
-        *(own_tables(result) if own_tables else []),
         figures.grid_table(result),
+        *(own_tables(result) if own_tables else []),
         drives.counters_table(result),
         judged.verdicts_table(standing_verdicts(result)),
         figures.figures_table(result),
@@ -29,11 +32,20 @@ def tables_of(result: Result, with_percentiles: bool = True) -> list[Table]:
     return [table for table in found if table.rows]
 
 
+def tables_of_the_test(result: Result) -> list[Table]:
+    """The few that stand beside the answer of `why`."""
+    if not is_its_answer(result):
+        return []
+    return [table for table in (figures.grid_table(result), waits_table(result)) if table.rows]
+
+
 def as_text(result: Result) -> str:
     """For a forum or a mail: the answer, and the table that says most."""
     lead = headline(result)
-    paragraphs = [f"{lead.subject}: {result.title}"]
+    paragraphs = [f"{lead.subject}: {result.title}", result.name, result.note]
     if tables := tables_of(result):
         paragraphs.append(tables[0].as_text())
     paragraphs += [lead.answer, lead.explanation or "", *lead.reservations]
+    if result.answer:
+        paragraphs += answer_words.as_paragraphs(result.answer, with_headline=not is_its_answer(result))
     return "\n\n".join(filter(None, paragraphs)) + "\n"
