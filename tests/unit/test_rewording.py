@@ -8,7 +8,8 @@ import pytest
 from nvmetune.present.headline import headline
 from nvmetune.present.report.privacy import anonymous
 from nvmetune.present.tables.standard import tables_of
-from nvmetune.results import caveats, ceilings, store
+from nvmetune.causes.explaining import explain
+from nvmetune.results import caveats, store
 from nvmetune.results.comparing import compare
 from nvmetune.results.keys import Layout
 from nvmetune.results.limits import check_limits, parse_limit
@@ -46,8 +47,8 @@ def outcomes(result):
     checks = check_limits([parse_limit("read.iops >= 1")], result.points)
     return {
         "answer": (answer, lead.figures, len(lead.reservations)),
-        "explanation": ceilings.explain(result),
-        "explanation in a report": ceilings.explain(*anonymous([result])),
+        "explanation": explain(result),
+        "explanation in a report": explain(*anonymous([result])),
         "passed": [check.passed for check in checks],
         "verdicts": verdicts,
         "tables": tables_of(result),
