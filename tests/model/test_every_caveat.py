@@ -11,6 +11,7 @@ PRODUCING = (
     "tests/model/test_commits.py",
     "tests/model/test_like_with_like.py",
     "tests/model/test_paging.py",
+    "tests/model/test_why.py",
     "tests/unit/test_job_files.py",
     "tests/unit/test_null_device.py",
     "tests/unit/test_warm_ups.py",

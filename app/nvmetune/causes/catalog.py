@@ -8,6 +8,13 @@ from nvmetune.causes import (
     in_the_layers,
     in_the_link,
     in_the_processor,
+    regression,
+    stored_drive,
+    stored_heat,
+    stored_links,
+    stored_load,
+    stored_method,
+    stored_waits,
     trimming,
 )
 from nvmetune.causes.cause import CAUSES
@@ -21,5 +28,12 @@ __all__ = [
     "in_the_layers",
     "in_the_link",
     "in_the_processor",
+    "regression",
+    "stored_drive",
+    "stored_heat",
+    "stored_links",
+    "stored_load",
+    "stored_method",
+    "stored_waits",
     "trimming",
 ]

@@ -28,6 +28,8 @@ def headline(case: Case, answer: Answer) -> str:
     if _crawls(case):
         return "This drive is very slow, and nothing that was checked says why."
     if case.result.layout is Layout.WATCH:
+        if not case.points:
+            return "No load was seen, and looking found nothing that slows this drive."
         return "Nothing was seen to hold this load back."
     if not judged_points(case):
         if case.points and case.result.layout is not Layout.WHY:

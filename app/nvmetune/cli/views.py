@@ -13,6 +13,7 @@ from nvmetune.cli.streams import harmless
 from nvmetune.machine.summary import MachineSummary
 from nvmetune.measure.command import command_with_more_runs
 from nvmetune.present import answer_words, headline
+from nvmetune.present.layouts import presentation_of
 from nvmetune.present.standing import standing_offer, standing_verdicts
 from nvmetune.present.tables.figures import PERCENTILE_KEY
 from nvmetune.present.tables.judged import verdicts_table
@@ -176,6 +177,8 @@ def show_result(result: Result) -> None:
     is_about_tails = result.layout is Layout.DATA_SHEET
     for content in tables_of(result, with_percentiles=is_about_tails):
         show_figures(content)
+        if content.note and presentation_of(result.layout).has_only_own_tables:
+            say(content.note, "dim")
     figures = [stats for point in result.points for stats in point.directions.values()]
     if any(is_about_tails or "99" in stats.thin for stats in figures):
         say(PERCENTILE_KEY, "dim")

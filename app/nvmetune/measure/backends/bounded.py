@@ -36,7 +36,7 @@ from nvmetune_core.fio.workloads import Order
 from nvmetune_core.records import ProcessExit
 
 #: The rest of a minute is for starting, for the second look and for saving.
-LOADING_S = 51.0
+LOADING_S = 49.0
 MOST_WRITES_BYTES = 20 * 10**9
 LARGEST_SCRATCH_BYTES = 8 * GIB
 #: What a run gets beyond its own length, to start and to finish what it has in flight.

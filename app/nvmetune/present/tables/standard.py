@@ -14,6 +14,9 @@ from nvmetune.results.model import Result
 def tables_of(result: Result, with_percentiles: bool = True) -> list[Table]:
     """The one that says most comes first."""
     own_tables = presentation_of(result.layout).tables
+    if own_tables and presentation_of(result.layout).has_only_own_tables:
+        found = [judged.limits_table(result), *own_tables(result), drives.counters_table(result)]
+        return [table for table in found if table.rows]
     found = [
         judged.limits_table(result),
         figures.grid_table(result),
