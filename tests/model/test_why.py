@@ -84,7 +84,9 @@ def test_a_healthy_drive_gets_good_news_with_its_rating_or_without(model, why, n
     assert "drive" in rated["ruled_out"]
 
 
-def test_a_slow_slot_is_named_in_the_terminal_and_first_in_the_report(model, why, nvmetune, tmp_path):
+def test_a_slow_slot_is_named_in_the_terminal_and_first_in_the_report(
+    model, why, nvmetune, tmp_path
+):
     pdf = tmp_path / "why.pdf"
 
     asked = why(model(IN_SLOW_SLOT), "--rated", "read=7400", "--pdf", pdf)
@@ -161,7 +163,8 @@ def test_stalls_beside_a_copy_are_named(model, why):
 def test_too_few_cores_for_the_rated_iops_are_named(model, why):
     asked = why(model(DRIVES["gen5"], cores=4), "--rated", "randread=2200k")
 
-    assert asked.counting == ["cpu"]
+    assert asked.counting[0] == "cpu"
+    assert asked.causes["cpu"]["fix"] == "governor"
 
 
 def test_a_drive_that_crawls_is_answered_in_the_same_minute_and_gets_no_good_news(model, why):

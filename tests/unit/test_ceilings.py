@@ -2,8 +2,8 @@
 
 import pytest
 
-from nvmetune.results import caveats, ceilings
 from nvmetune.causes.explaining import NoCause, explain, limit_of
+from nvmetune.results import caveats, ceilings
 from nvmetune.results.model import Result, Slice
 from tests.support.results import made_up_result, sequential_point, with_flushes
 
@@ -87,9 +87,7 @@ def test_a_drive_that_served_the_offered_rate_is_not_held_against_its_rating(
 
 
 def test_writes_that_wait_for_flushes_are_held_back_by_them(machine):
-    assert "each flush: each took 5.00 ms" in explain(
-        with_flushes(made_up_result(machine))
-    )
+    assert "each flush: each took 5.00 ms" in explain(with_flushes(made_up_result(machine)))
 
 
 @pytest.mark.parametrize(("mb_s", "ceiling"), [(3449, "3,500"), (3500, "3,500"), (3640, "3,700")])

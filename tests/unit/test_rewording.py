@@ -5,10 +5,10 @@ import re
 
 import pytest
 
+from nvmetune.causes.explaining import explain
 from nvmetune.present.headline import headline
 from nvmetune.present.report.privacy import anonymous
 from nvmetune.present.tables.standard import tables_of
-from nvmetune.causes.explaining import explain
 from nvmetune.results import caveats, store
 from nvmetune.results.comparing import compare
 from nvmetune.results.keys import Layout

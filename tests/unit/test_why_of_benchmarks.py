@@ -24,7 +24,9 @@ def explain(nvmetune, tmp_path):
 
 def real_fio(folder, *options):
     job = ["--name=mine", "--rw=randread", "--bs=4k", "--size=4M", f"--directory={folder}"]
-    return subprocess.run(["fio", *job, *options], capture_output=True, text=True, check=True).stdout
+    return subprocess.run(
+        ["fio", *job, *options], capture_output=True, text=True, check=True
+    ).stdout
 
 
 def with_options(**changes):

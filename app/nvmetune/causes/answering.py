@@ -18,7 +18,7 @@ _SYMPTOMS = {
     "slow-wake": _SLOWING_EVERYTHING,
     "cache-exhausted": _SLOWING_EVERYTHING,
     "slow-flush": ("other-io", "array-resync", "resets"),
-    "cpu": ("encryption", "clocksource", "iommu-strict", "governor", "fuse"),
+    "cpu": ("encryption", "clocksource", "iommu-strict", "fuse"),
 }
 #: What is only likely has to cost this much more to come before what was measured.
 _WEIGHT_OF_LIKELY = 0.8

@@ -55,7 +55,7 @@ def _comes_before(other: library.Summary, own: library.Summary) -> bool:
 
 
 def _is_of_a_like_target(earlier: Result, result: Result) -> bool:
-    """A file of another size meets other caches. One that was cut short for time was meant alike."""
+    """A file of another size meets other caches. One that was cut short was meant alike."""
     if len(earlier.targets) != 1 or earlier.host_name != result.host_name:
         return False
     first, second = earlier.targets[0], result.targets[0]

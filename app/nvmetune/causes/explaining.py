@@ -65,7 +65,9 @@ def limit_of(result: Result, point: Point) -> Limit:
 
 def explain(result: Result) -> str | None:
     """Of the sound point that moved the most data, since that is the figure on the box."""
-    points = [point for point in sound(result.points) if point.iops and not is_held_on_purpose(point)]
+    points = [
+        point for point in sound(result.points) if point.iops and not is_held_on_purpose(point)
+    ]
     if not points:
         return None
     if result.drop:

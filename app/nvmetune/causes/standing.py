@@ -1,7 +1,7 @@
 """An answer's own sentences: its headline, the figures against the box, and the next test."""
 
 from nvmetune.causes.case import Case
-from nvmetune.causes.judged import Judged, drives_under, judged_points, load_words, share_words
+from nvmetune.causes.judged import Judged, drives_under, is_held_on_purpose, judged_points, load_words, share_words
 from nvmetune.results import caveats
 from nvmetune.results.answer import Answer, Outcome
 from nvmetune.results.ceilings import has_large_blocks, measured_text, rate_text
@@ -47,9 +47,10 @@ def headline(case: Case, answer: Answer) -> str:
 def against_the_box(case: Case) -> str:
     result = case.result
     if not (judged := judged_points(case)):
-        if result.layout is Layout.WATCH or case.points:
+        if result.layout is not Layout.WHY and (result.layout is Layout.WATCH or case.points):
             return ""
-        reasons = void_reasons(result.points) or [each.reason for each in result.skipped[:1]]
+        plain = [point for point in result.points if not is_held_on_purpose(point)]
+        reasons = void_reasons(plain) or [each.reason for each in result.skipped[:1]]
         return " ".join(reasons) or "No speed was measured."
     if judged[0].rating:
         return " ".join(map(_against_its_rating, judged))
@@ -101,7 +102,7 @@ def _crawls(case: Case) -> bool:
     result = case.result
     if result.layout is not Layout.WHY:
         return False
-    if any(point.has(CUT_OFF) for point in result.points):
+    if any(point.has(CUT_OFF) and not is_held_on_purpose(point) for point in result.points):
         return True
     if not result.points and any(step.key for step in result.skipped):  # Each was out of time.
         return True

@@ -73,7 +73,9 @@ def link(case: Case) -> Evidence:
         if drive.link and _is_below_its_drive(case, drive.link):
             return _slow_link(case, drive, drive.link)
     if any(drive.attachment is Attachment.VIRTUAL for drive in drives):
-        return Unchecked("A guest cannot see the drive's real link. Run `nvmetune why` on the host.")
+        return Unchecked(
+            "A guest cannot see the drive's real link. Run `nvmetune why` on the host."
+        )
     if any(not drive.link or drive.link.state is LinkState.UNKNOWN for drive in drives):
         return Unchecked("The kernel does not tell what the drive's link can do.")
     return RuledOut()

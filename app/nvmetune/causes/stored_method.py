@@ -89,15 +89,14 @@ def _flaws_of(case: Case, point: Point) -> Iterator[_Flaw]:
     # A flush after the writes takes them to the drive, as a database's does.
     if method.direct is False and not point.sync and point.traits.touches_drive:
         yield _buffered(case, point)
-    elif point.read and point.read.mean_us and point.read.mean_us < _FROM_MEMORY_US:
-        if not point.is_void and point.traits.touches_drive and case.result.machine is None:
-            yield _Flaw(
-                Certainty.LIKELY,
-                "The benchmark measured memory, and not the drive.",
-                f"The reads of {point.label} took {format_latency(point.read.mean_us)}, which is "
-                "faster than any drive.",
-                "with --direct=1",
-            )
+    elif case.result.layout is Layout.IMPORTED and _was_read_from_memory(point):
+        yield _Flaw(
+            Certainty.LIKELY,
+            "The benchmark measured memory, and not the drive.",
+            f"The reads of {point.label} took {format_latency(point.mean_us)}, which is faster "
+            "than any drive.",
+            "with --direct=1",
+        )
     if method.file_bytes and method.file_bytes < _TINY_FILE_BYTES and not point.sync:
         yield _Flaw(
             Certainty.LIKELY,
@@ -114,6 +113,11 @@ def _flaws_of(case: Case, point: Point) -> Iterator[_Flaw]:
             f"{point.label}: {voiding[0].text}",
             "in a folder that lies straight on the drive",
         )
+
+
+def _was_read_from_memory(point: Point) -> bool:
+    only_read = point.read and not point.write and not point.is_void
+    return bool(only_read) and 0 < point.mean_us < _FROM_MEMORY_US
 
 
 def _buffered(case: Case, point: Point) -> _Flaw:

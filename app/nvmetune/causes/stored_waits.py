@@ -5,7 +5,7 @@ Every consumer drive has some of each. They count only where they are far beyond
 
 from nvmetune.causes.case import Case
 from nvmetune.causes.cause import Tried, cause
-from nvmetune.causes.evidence import Evidence, Found, NotApplicable, RuledOut
+from nvmetune.causes.evidence import Evidence, Found, NotApplicable, RuledOut, Unchecked
 from nvmetune.causes.judged import Hold, judged_points, untested
 from nvmetune.results import sleep_states, stalls
 from nvmetune.results.answer import Certainty
@@ -111,6 +111,8 @@ def _is_what_it_measured(case: Case) -> bool:
 )
 def slow_wake(case: Case) -> Evidence:
     if len(sleep_states.paused_points(case.points)) < 2:
+        if any(map(sleep_states.pauses_dropped, case.result.points)):
+            return Unchecked("Other programs left the drive no quiet. Close them, and test again.")
         return untested(case, "idle")
     states = sleep_states.sleep_states(case.points)
     deepest = max(states, key=lambda state: state.wake_us, default=None)

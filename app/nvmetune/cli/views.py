@@ -127,7 +127,7 @@ def show_answer(result: Result) -> None:
         show_figures(content)
     _show_what_else_was_considered(result.answer)
     if answer_words.is_its_answer(result):
-        _wrap_each(answer_words.reservations(result), "yellow")
+        _wrap_each((f"\n{line}" for line in answer_words.reservations(result)), "yellow")
 
 
 def _show_causes(result: Result, answer: Answer) -> None:
@@ -171,6 +171,8 @@ def _wrap_each(lines: Iterable[str], style: str = "") -> None:
 
 
 def show_result(result: Result) -> None:
+    _say_each(filter(None, [result.name]), "bold")
+    _say_each(filter(None, [result.note]))
     if answer_words.is_its_answer(result):
         show_answer(result)
         return

@@ -40,7 +40,9 @@ def why(arguments: Namespace, host: Host) -> int:
         ending = _checked_as_root(arguments, host, ending)
     _show(arguments, ending)
     if arguments.pdf:
-        write_report([ending.result], arguments.pdf, "pdf", arguments.identify, force=arguments.force)
+        write_report(
+            [ending.result], arguments.pdf, "pdf", arguments.identify, force=arguments.force
+        )
         tell(f"The report is in {arguments.pdf}")
     if ending.error:
         raise ending.error

@@ -47,7 +47,9 @@ class AnswerView(QWidget):
     def _cause(self, cause: FoundCause, number: str = "") -> Part:
         title = label(f"{number}{answer_words.title(cause)}", "strong", wrap=False)
         heading = row(title, label(answer_words.sureness(cause), "muted", wrap=False), STRETCH)
-        words = column(heading, label(cause.evidence), label(f"Next: {cause.advice}", "muted"), gap=2)
+        words = column(
+            heading, label(cause.evidence), label(f"Next: {cause.advice}", "muted"), gap=2
+        )
         line = row(words, grow=words)
         if fix := self._fix_for(cause):
             line.addWidget(fix, alignment=Qt.AlignmentFlag.AlignTop)

@@ -8,7 +8,7 @@ from nvmetune.gui.answer_view import AnswerView
 from nvmetune.gui.table_view import TableView
 from nvmetune.gui.widgets import Banner, Part, column, facts, frame, label, row
 from nvmetune.present import headline
-from nvmetune.present.answer_words import is_its_answer
+from nvmetune.present.answer_words import is_its_answer, reservations
 from nvmetune.present.layouts.presentation import Figure
 from nvmetune.present.tables.judged import verdicts_table
 from nvmetune.present.tables.model import Table
@@ -22,6 +22,7 @@ from nvmetune.results.model import Result
 def parts_of(result: Result, charts: QWidget, next_steps: Sequence[Part]) -> Iterator[Part]:
     lead = headline.headline(result)
     words = [label(lead.subject, "heading")]
+    words += [label(text, "muted") for text in (result.name, result.note) if text]
     if not is_its_answer(result):
         words.append(label(lead.answer, "lead"))
     if lead.explanation:
@@ -30,8 +31,8 @@ def parts_of(result: Result, charts: QWidget, next_steps: Sequence[Part]) -> Ite
     if result.answer:
         yield frame(column(AnswerView(result)))
     yield row(*map(_figure, lead.figures), gap=8)
-    if lead.reservations:
-        yield Banner("\n".join(lead.reservations), "warning")
+    if lines := reservations(result) if is_its_answer(result) else lead.reservations:
+        yield Banner("\n".join(lines), "warning")
     yield from next_steps
     found = tables_of(result)
     # Where the first table is the answer, it stands above the charts.

@@ -52,7 +52,9 @@ class WhyPanel(QFrame):
         self._bar.setTextVisible(False)
         self._progress = frame(column(self.progress_label, self._bar, gap=5), "", (0, 0))
         self._answer_place = column()
-        controls = row(self.test_button, STRETCH, label("On the box", "muted", wrap=False), self.rated)
+        controls = row(
+            self.test_button, STRETCH, label("On the box", "muted", wrap=False), self.rated
+        )
         place = row(self._where, self.folder_button, grow=self._where)
         layout = column(column(controls, place, gap=4), self._progress, self._answer_place)
         layout.setContentsMargins(14, 12, 14, 12)
@@ -94,7 +96,9 @@ class WhyPanel(QFrame):
             words.append(f"at most {format_duration(progress.seconds_left)} left")
         self.progress_label.setText("  ·  ".join(words))
         is_measuring = progress and progress.seconds_left is not None
-        self._bar.setValue(round(progress.share_done * _BAR_STEPS) if progress and is_measuring else 0)
+        self._bar.setValue(
+            round(progress.share_done * _BAR_STEPS) if progress and is_measuring else 0
+        )
 
     def show_answer(self, view: QWidget | None) -> None:
         if self._shown:

@@ -2,7 +2,10 @@
 
 from collections import defaultdict
 
+from msgspec.structs import replace
+
 from nvmetune.causes.catalog import CAUSES
+from nvmetune.causes.judged import is_held_on_purpose
 from nvmetune.files import shell_word
 from nvmetune.present.headline import headline
 from nvmetune.results.answer import Answer, FoundCause, Outcome
@@ -70,7 +73,9 @@ def reservations(result: Result) -> list[str]:
     """What a reader must know of the test before trusting its answer."""
     reasons = dict.fromkeys(each.reason for each in result.skipped) if result.points else {}
     left_out = [f"Some steps were left out. {sentence(reason)}" for reason in reasons]
-    return [*headline(result).reservations, *left_out]
+    # A probe that gave no figure is among what was not checked.
+    plain = [point for point in result.points if not is_held_on_purpose(point)]
+    return [*headline(replace(result, points=plain)).reservations, *left_out]
 
 
 def gone(before: Result, after: Result) -> list[str]:

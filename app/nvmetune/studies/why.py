@@ -30,6 +30,7 @@ _MINUTE_S = 60
 _SPARE_BYTES = 10**9
 #: What starting and ending one run takes.
 _STARTING_S = 0.5
+_SETTLING_S = 1.0
 #: A run with more than this in flight would hold up the next, and could not be ended.
 _LONGEST_DRAIN_S = 2.0
 _OUT_OF_TIME = "The minute was over."
@@ -103,7 +104,7 @@ def _conduct(session: Session) -> None:
     shallow = [job for job in grid if job.stream.depth == 1]
     for job in [*shallow, *probes[:1], *grid[len(shallow) :], *probes[1:]]:
         steps.take(job)
-    for_the_pauses_s = sum(job.seconds + _STARTING_S for job in pauses)
+    for_the_pauses_s = sum(_longest_s(job) for job in pauses) + _SETTLING_S
     short = {each.point.workload for each in judged_points(Case(session.result)) if each.is_short}
     for job in session.schedule.reserve:
         if job.load.workload in short:
@@ -113,6 +114,11 @@ def _conduct(session: Session) -> None:
     for job in pauses:
         settle(session, job.target)
         steps.take(job)
+
+
+def _longest_s(job: Job) -> float:
+    """fio sits out a pause that it has begun."""
+    return job.seconds + job.stream.pause_us / 1e6 + _STARTING_S
 
 
 def _is_of_the_grid(job: Job) -> bool:
@@ -139,7 +145,7 @@ class _Steps:
             self._try(job, spared_s)
 
     def _try(self, job: Job, spared_s: float) -> str | None:
-        if self._backend.seconds_left - spared_s < job.seconds + _STARTING_S:
+        if self._backend.seconds_left - spared_s < _longest_s(job):
             return _OUT_OF_TIME
         if self._drain_s(job) > _LONGEST_DRAIN_S:
             return _TOO_DEEP
@@ -166,7 +172,7 @@ def _summarise(result: Result, _: Schedule) -> None:
 
 WHY = Study(
     name="why",
-    title="Why is it slow?",
+    title="One-minute diagnosis",
     summary="Looks at everything between the folder and the drive, tests it for a minute, and "
     "names what slows it.",
     length=Length(1, 1, quick_repeats=_ROUNDS),

@@ -53,13 +53,16 @@ class Bed:
             "wipefs -qa $DISK $DISK2; mkdir -p $GROUP/why; "
             "echo +io > /sys/fs/cgroup/cgroup.subtree_control; "
             "echo +io > $GROUP/cgroup.subtree_control; "
-            "for disk in $DISK $DISK2; do echo none > /sys/block/${disk#/dev/}/queue/scheduler; done"
+            "for disk in $DISK $DISK2; do "
+            "echo none > /sys/block/${disk#/dev/}/queue/scheduler; done"
         )
         for layer in (*(plant.layer for plant in plants if plant.layer), *setup.layers):
             self._at_the_end(f"udevadm settle; {layer.remove}")
             self.run(layer.make)
             self._top = layer.device
-        options = ",".join(["rw", *(plant.mount_options for plant in plants if plant.mount_options)])
+        options = ",".join(
+            ["rw", *(plant.mount_options for plant in plants if plant.mount_options)]
+        )
         self._at_the_end("umount $FOLDER; rmdir $FOLDER; btrfs device scan --forget")
         self.run(
             f"{setup.make_file_system}; mkdir -p $FOLDER; mount -o {options} $TOP $FOLDER; "

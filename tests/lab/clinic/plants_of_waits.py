@@ -34,7 +34,9 @@ PLANTS = (
         plant=_reloaded("delay $DISK 0 0 $DISK 0 0 $DISK 0 1000"),
         cure=_reloaded("linear $DISK 0"),
     ),
-    Plant("write-stalls", plant=lambda bed: bed.throttle(bps=6_000_000), cure=_lift, clean_up=_lift),
+    Plant(
+        "write-stalls", plant=lambda bed: bed.throttle(bps=6_000_000), cure=_lift, clean_up=_lift
+    ),
     Plant(
         "regression",
         after_a_healthy_test=True,

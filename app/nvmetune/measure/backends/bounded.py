@@ -10,8 +10,8 @@ from nvmetune.causes.looking import Looker
 from nvmetune.errors import BadInput
 from nvmetune.host import Host
 from nvmetune.machine import scratch
-from nvmetune.machine.snapshot import Machine
 from nvmetune.machine.look.model import Look
+from nvmetune.machine.snapshot import Machine
 from nvmetune.machine.target import Target
 from nvmetune.measure import options
 from nvmetune.measure.backend import Backend, Measurement, Needs, OnSample
@@ -21,8 +21,8 @@ from nvmetune.measure.context import StudyContext
 from nvmetune.measure.job import Job, Load
 from nvmetune.measure.option import Option
 from nvmetune.measure.processes import OwnProcess, Process, follow
-from nvmetune.measure.samples import Sample
 from nvmetune.measure.request import StudyRequest
+from nvmetune.measure.samples import Sample
 from nvmetune.measure.schedule import Schedule
 from nvmetune.measure.session import Session
 from nvmetune.measure.study import Study
@@ -32,6 +32,7 @@ from nvmetune.units import GIB, MIB, format_size
 from nvmetune_core.errors import Failed
 from nvmetune_core.fio.job import fill_text
 from nvmetune_core.fio.process import fio_launch
+from nvmetune_core.fio.stream import Stream
 from nvmetune_core.fio.workloads import Order
 from nvmetune_core.records import ProcessExit
 
@@ -82,7 +83,7 @@ class BoundedBackend(KernelBackend):
         """Where room is short, the scratch file leaves half of it to the test's copy."""
         context = super().make_context(host, machine, study, request)
         (target,) = context.targets
-        if not target.is_folder or request[options.SIZE]:
+        if request[options.SIZE] or not target.is_folder:
             return context
         half_bytes = max(scratch.room_in(target.path) // 2 // MIB * MIB, MIB)
         smaller = replace(target, span_bytes=min(target.span_bytes, half_bytes))
@@ -148,7 +149,7 @@ class BoundedBackend(KernelBackend):
         except OverBudget:
             if not last or not last.tallies:
                 raise
-            self._was_cut_off = True
+            self._was_cut_off = self.seconds_left > 0  # Otherwise only the minute was over.
             return last
 
     def _look_again(self, looker: Looker) -> None:
@@ -200,10 +201,14 @@ def _check_size(size_bytes: int) -> None:
 
 
 def most_written_bytes(load: Load) -> int:
-    """Every stream of such a study that writes has a limit in bytes."""
-    writers = [stream for stream in streams_of(load) if stream.writes]
-    assert all(stream.most_bytes for stream in writers)
-    return sum(stream.most_bytes for stream in writers)
+    return sum(_most_bytes(stream) for stream in streams_of(load) if stream.writes)
+
+
+def _most_bytes(stream: Stream) -> int:
+    """A stream of such a study that writes has a limit in bytes, or pauses after each request."""
+    if stream.most_bytes:
+        return stream.most_bytes
+    return (stream.runtime_ms * 1000 // stream.pause_us + 1) * stream.block_bytes
 
 
 class _BoundedProcess:

@@ -11,7 +11,7 @@ from nvmetune.results.answer import Answer
 
 def verdict_and_causes(answer: Answer) -> Iterator[Flowable]:
     yield Spacer(0, 10)
-    lines = [text(answer.headline, "figure")]
+    lines: list[Flowable] = [text(answer.headline, "figure")]
     if answer.standing:
         lines += [Spacer(0, 5), text(answer.standing)]
     yield panel([lines])
@@ -36,7 +36,9 @@ def what_else_was_considered(answer: Answer) -> Iterator[Flowable]:
     rows = []
     if answer.ruled_out:
         rows.append([text("Ruled out", "cell-strong"), answer_words.ruled_out(answer)])
-    rows += [[text("Not checked", "cell-strong"), line] for line in answer_words.not_checked(answer)]
+    rows += [
+        [text("Not checked", "cell-strong"), line] for line in answer_words.not_checked(answer)
+    ]
     if rows:
         yield from heading("What else was considered")
         yield table((), rows, (1, 5))

@@ -97,28 +97,28 @@ def _first_page(result: Result, charts: Sequence[Chart]) -> Iterator[Flowable]:
     if result.answer:
         yield from answer_page.verdict_and_causes(result.answer)
     if answer_words.is_its_answer(result):
-        yield from _after_the_answer(result, lead)
+        yield from _after_the_answer(result)
         return
     yield text(lead.answer, "verdict")
     if lead.explanation:
         yield text(lead.explanation)
     if lead.figures:
         yield panel(list(map(_figure, lead.figures)))
-    yield from _reservations(lead)
+    yield from _reservations(lead.reservations)
     yield from (ChartDrawing(chart, 240) for chart in charts)
     yield from _closing(result)
 
 
-def _after_the_answer(result: Result, lead: headline.Headline) -> Iterator[Flowable]:
-    yield from _reservations(lead)
+def _after_the_answer(result: Result) -> Iterator[Flowable]:
+    yield from _reservations(answer_words.reservations(result))
     for content in tables_of_the_test(result):
         yield from _table(content)
     yield from _closing(result)
 
 
-def _reservations(lead: headline.Headline) -> Iterator[Flowable]:
-    if lead.reservations:
-        lines = [text(line, "warning") for line in lead.reservations]
+def _reservations(sentences: Sequence[str]) -> Iterator[Flowable]:
+    if sentences:
+        lines = [text(line, "warning") for line in sentences]
         yield panel([[text("Take care", "cell-warning"), *lines]], blocks.WARNING_PANEL)
 
 

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean, stdev
 
+from nvmetune.causes.explaining import limit_of
+from nvmetune.causes.judged import is_held_on_purpose
 from nvmetune.machine.counters import COUNTERS
 from nvmetune.machine.target_summary import TargetKind
 from nvmetune.present.published import published_for
 from nvmetune.present.standing import standing_points
 from nvmetune.present.tables.figures import VOID
 from nvmetune.present.tables.model import NOTHING, Cell, Row, Table, count_cell, number_cell
-from nvmetune.causes.explaining import limit_of
-from nvmetune.causes.judged import is_held_on_purpose
 from nvmetune.results import ceilings
 from nvmetune.results.comparing import letter
 from nvmetune.results.keys import Facet, Layout, label_of, without

@@ -50,5 +50,7 @@ def as_text(result: Result) -> str:
         paragraphs.append(tables[0].as_text())
     paragraphs += [lead.answer, lead.explanation or "", *lead.reservations]
     if result.answer:
-        paragraphs += answer_words.as_paragraphs(result.answer, with_headline=not is_its_answer(result))
+        paragraphs += answer_words.as_paragraphs(
+            result.answer, with_headline=not is_its_answer(result)
+        )
     return "\n\n".join(filter(None, paragraphs)) + "\n"

@@ -26,7 +26,9 @@ def before_and_after_table(before: Result, after: Result) -> Table:
     earlier_rates = _rates(before)
     for label, mb_s in _rates(after).items():
         if was := earlier_rates.get(label):
-            rows.append([f"{label}, MB/s", number_cell(was), number_cell(mb_s), _change(mb_s / was)])
+            rows.append(
+                [f"{label}, MB/s", number_cell(was), number_cell(mb_s), _change(mb_s / was)]
+            )
     earlier_waits = dict(_waits(before))
     for title, latency_us in _waits(after):
         if was := earlier_waits.get(title):
