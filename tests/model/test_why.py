@@ -46,8 +46,8 @@ def why(nvmetune, monkeypatch):
     slept = []
     monkeypatch.setattr(surroundings.Clock, "sleep", lambda _, seconds: slept.append(seconds))
 
-    def ask(machine, *options):
-        machine.set_most_reports(2)
+    def ask(machine, *options, most_reports=2):
+        machine.set_most_reports(most_reports)
         began_s = machine.now.clock_s
         written_bytes = machine.written_bytes
         slept.clear()
@@ -168,11 +168,12 @@ def test_too_few_cores_for_the_rated_iops_are_named(model, why):
 
 
 def test_a_drive_that_crawls_is_answered_in_the_same_minute_and_gets_no_good_news(model, why):
-    asked = why(model(CRAWLING))
+    # The made-up clock moves only with fio's reports.
+    asked = why(model(CRAWLING), most_reports=1000)
 
     assert "Good news" not in asked.answer["headline"]
     assert figure_in(asked.answer["standing"], r"reads reach ([0-9.]+) MB") == close_to(2)
-    assert asked.result.targets[0].span_bytes < 200e6
+    assert asked.result.targets[0].span_bytes < 20e6
     assert "drive" not in asked.causes
 
 

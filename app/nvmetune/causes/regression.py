@@ -30,9 +30,9 @@ class _Loss(NamedTuple):
     "regression",
     "being slower than before",
     seen="At least 20% slower than the same drive's earlier results under like conditions, and "
-    "outside their spread.",
-    slows="Whatever the change touched.",
-    remedy="Advice: take back what changed since: kernel, firmware, link or settings.",
+    "outside their spread",
+    slows="Whatever the change touched",
+    remedy="Advice: take back what changed since: kernel, firmware, link or settings",
     tried=Tried.LAB,
 )
 def regression(case: Case) -> Evidence:

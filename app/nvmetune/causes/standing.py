@@ -1,7 +1,14 @@
 """An answer's own sentences: its headline, the figures against the box, and the next test."""
 
 from nvmetune.causes.case import Case
-from nvmetune.causes.judged import Judged, drives_under, is_held_on_purpose, judged_points, load_words, share_words
+from nvmetune.causes.judged import (
+    Judged,
+    drives_under,
+    is_held_on_purpose,
+    judged_points,
+    load_words,
+    share_words,
+)
 from nvmetune.results import caveats
 from nvmetune.results.answer import Answer, Outcome
 from nvmetune.results.ceilings import has_large_blocks, measured_text, rate_text

@@ -34,9 +34,9 @@ _CACHE_ADVICE = (
 @cause(
     "cache-exhausted",
     "a full write cache",
-    seen="Large writes step down while the drive is cool, and reads keep their speed.",
-    slows="Copies of many gigabytes.",
-    remedy="Advice: pauses, and free space.",
+    seen="Large writes step down while the drive is cool, and reads keep their speed",
+    slows="Copies of many gigabytes",
+    remedy="Advice: pauses, and free space",
     tried=Tried.MADE_UP,
 )
 def cache_exhausted(case: Case) -> Evidence:
@@ -108,9 +108,9 @@ def _fallen_writes(points: list[Point]) -> Point | None:
     "drive",
     "the drive itself",
     seen="It is short of its rating, a deeper queue adds nothing, and every other cause is ruled "
-    "out.",
-    slows="Whatever falls short of the box.",
-    remedy="Advice: newer firmware, or the warranty.",
+    "out",
+    slows="Whatever falls short of the box",
+    remedy="Advice: newer firmware, or the warranty",
     tried=Tried.MADE_UP,
 )
 def drive(case: Case) -> Evidence:

@@ -40,9 +40,9 @@ def heat_holds(case: Case, point: Point) -> Hold | None:
 @cause(
     "heat",
     "heat",
-    seen="The drive at its temperature limit, and slower than while it was cool.",
-    slows="Any long load.",
-    remedy="Advice: a heat sink, or more air.",
+    seen="The drive at its temperature limit, and slower than while it was cool",
+    slows="Any long load",
+    remedy="Advice: a heat sink, or more air",
     tried=Tried.MADE_UP,
 )
 def heat(case: Case) -> Evidence:

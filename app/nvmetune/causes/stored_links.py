@@ -52,9 +52,9 @@ def link_holds(case: Case, point: Point) -> Hold | None:
 @cause(
     "link",
     "the PCIe link",
-    seen="The link's speed and lanes against the drive's own, and a load that fills it.",
-    slows="Large reads and writes.",
-    remedy="Advice: a faster slot, or seating the drive again.",
+    seen="The link's speed and lanes against the drive's own, and a load that fills it",
+    slows="Large reads and writes",
+    remedy="Advice: a faster slot, or seating the drive again",
     tried=Tried.MADE_UP,
 )
 def link(case: Case) -> Evidence:
@@ -92,9 +92,9 @@ def uplink_holds(_: Case, point: Point) -> Hold | None:
     "uplink",
     "a shared uplink",
     seen="A chipset's or a switch's link that is narrower than the drive's, and a load that "
-    "fills it.",
-    slows="Large reads and writes, most of all on several drives at once.",
-    remedy="Advice: a slot on the processor's own lanes.",
+    "fills it",
+    slows="Large reads and writes, most of all on several drives at once",
+    remedy="Advice: a slot on the processor's own lanes",
     tried=Tried.MADE_UP,
 )
 def uplink(case: Case) -> Evidence:

@@ -42,9 +42,9 @@ def cpu_holds(_: Case, point: Point) -> Hold | None:
 @cause(
     "cpu",
     "the processor",
-    seen="The load's cores were full at the point that a box would quote.",
-    slows="Small requests at a great depth, and anything through a costly layer.",
-    remedy="Advice: more threads. The governor, where it holds the clock down.",
+    seen="The load's cores were full at the point that a box would quote",
+    slows="Small requests at a great depth, and anything through a costly layer",
+    remedy="Advice: more threads. The governor, where it holds the clock down",
     tried=Tried.MADE_UP,
 )
 def cpu(case: Case) -> Evidence:
@@ -86,9 +86,9 @@ def depth_holds(case: Case, point: Point) -> Hold | None:
 @cause(
     "queue-depth",
     "too few requests at once",
-    seen="A result whose best point had one request in flight, or was still rising with depth.",
-    slows="Any load that waits for each answer before it asks again.",
-    remedy="Advice: a deeper queue, or more threads.",
+    seen="A result whose best point had one request in flight, or was still rising with depth",
+    slows="Any load that waits for each answer before it asks again",
+    remedy="Advice: a deeper queue, or more threads",
     tried=Tried.MADE_UP,
 )
 def queue_depth(case: Case) -> Evidence:

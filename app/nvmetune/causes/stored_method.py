@@ -44,9 +44,9 @@ class _Flaw(NamedTuple):
     "benchmark-method",
     "the benchmark's method",
     seen="A stored or imported result that went through the page cache, asked for a depth that "
-    "its engine ignores, used a file smaller than a cache, or ran another load than the box's.",
-    slows="Only the figure, which can be too high as well as too low.",
-    remedy="Advice: the options that measure the drive.",
+    "its engine ignores, used a file smaller than a cache, or ran another load than the box's",
+    slows="Only the figure, which can be too high as well as too low",
+    remedy="Advice: the options that measure the drive",
     tried=Tried.MADE_UP,
 )
 def benchmark_method(case: Case) -> Evidence:

@@ -44,9 +44,9 @@ def flush_holds(_: Case, point: Point) -> Hold | None:
 @cause(
     "slow-flush",
     "slow flushes",
-    seen="Small writes that each wait for a flush, which takes 20 ms or more.",
-    slows="Databases, package managers, and saving a file.",
-    remedy="Advice: fewer commits, or a drive with power-loss protection.",
+    seen="Small writes that each wait for a flush, which takes 20 ms or more",
+    slows="Databases, package managers, and saving a file",
+    remedy="Advice: fewer commits, or a drive with power-loss protection",
     tried=Tried.LAB,
 )
 def slow_flush(case: Case) -> Evidence:
@@ -104,9 +104,9 @@ def _is_what_it_measured(case: Case) -> bool:
 @cause(
     "slow-wake",
     "waking from sleep",
-    seen="The first read after a pause takes 50 ms or more longer than on a drive that is awake.",
-    slows="The first click after a moment of quiet.",
-    remedy="The `apst` setting, which costs some power.",
+    seen="The first read after a pause takes 50 ms or more longer than on a drive that is awake",
+    slows="The first click after a moment of quiet",
+    remedy="The `apst` setting, which costs some power",
     tried=Tried.MADE_UP,
 )
 def slow_wake(case: Case) -> Evidence:
@@ -137,9 +137,9 @@ def slow_wake(case: Case) -> Evidence:
 @cause(
     "write-stalls",
     "stalls beside a large copy",
-    seen="Small reads beside a buffered copy take 25 ms or more, and ten times as long as alone.",
-    slows="The whole desktop, while something large is copied or installed.",
-    remedy="The `dirty-limits` setting, or a scheduler that `run interference` has proved.",
+    seen="Small reads beside a buffered copy take 25 ms or more, and ten times as long as alone",
+    slows="The whole desktop, while something large is copied or installed",
+    remedy="The `dirty-limits` setting, or a scheduler that `run interference` has proved",
     tried=Tried.LAB,
 )
 def write_stalls(case: Case) -> Evidence:

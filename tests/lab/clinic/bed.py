@@ -22,6 +22,8 @@ _LIBRARY = "/tmp/clinic-library"
 class Bed:
     def __init__(self, guest):
         self.guest = guest
+        #: The last one, for a cure that follows its advice.
+        self.answer = None
         self._disks = [guest.disk(serial) for serial in SERIALS]
         self._address = guest.address(SERIALS[0])
         self._top = "$DISK"
@@ -49,6 +51,8 @@ class Bed:
             f"rm -rf {_LIBRARY}; rmdir $GROUP/why $GROUP; wipefs -qa $DISK $DISK2; "
             "blkdiscard -f $DISK; blkdiscard -f $DISK2; udevadm settle"
         )
+        # Timeouts that an earlier test caused would rightly be named.
+        self.run("dmesg -C; journalctl -q --rotate --vacuum-time=1s")
         self.run(
             "wipefs -qa $DISK $DISK2; mkdir -p $GROUP/why; "
             "echo +io > /sys/fs/cgroup/cgroup.subtree_control; "
@@ -88,9 +92,9 @@ class Bed:
             f"nvmetune why --target $FOLDER --json {' '.join(options)}"
         )
         assert "Traceback" not in done.err
-        answer = done.json
-        print(_in_short(answer))
-        return answer
+        self.answer = done.json
+        print(_in_short(self.answer))
+        return self.answer
 
     def throttle(self, **limits):
         """In QEMU, where the guest cannot see it. Without limits, it is lifted."""
