@@ -7,8 +7,7 @@ import re
 import pytest
 from pypdf import PdfReader
 
-from nvmetune.results import library, store
-from nvmetune.results.why_caveats import CUT_OFF
+from nvmetune.results import library, store, why_caveats
 from tests.model import surroundings
 from tests.model.drives import (
     DRIVES,
@@ -172,7 +171,8 @@ def test_a_drive_that_crawls_is_answered_in_the_same_minute_and_gets_no_good_new
     asked = why(model(CRAWLING), most_reports=1000)
 
     assert "Good news" not in asked.answer["headline"]
-    assert figure_in(asked.answer["standing"], r"reads reach ([0-9.]+) MB") == close_to(2)
+    mb_s = figure_in(asked.answer["standing"], r"reads reach ([0-9.]+) MB")
+    assert mb_s == pytest.approx(2, rel=0.1)
     assert asked.result.targets[0].span_bytes < 20e6
     assert "drive" not in asked.causes
 
@@ -184,7 +184,7 @@ def test_a_drive_that_stops_answering_is_left_behind_in_time(model, why):
     asked = why(machine)
 
     assert "Good news" not in asked.answer["headline"]
-    assert any(point.has(CUT_OFF) for point in asked.result.points)
+    assert any(point.has(why_caveats.CUT_OFF) for point in asked.result.points)
 
 
 def test_the_largest_scratch_file_keeps_to_the_writes_too(model, why, nvmetune):

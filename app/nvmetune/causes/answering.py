@@ -8,6 +8,7 @@ from nvmetune.causes.catalog import CAUSES
 from nvmetune.causes.evidence import Evidence, Found, NotApplicable, RuledOut, Unchecked
 from nvmetune.causes.judged import AT_THE_RATING, judged_points
 from nvmetune.results.answer import Answer, Certainty, FoundCause, NotChecked, Outcome
+from nvmetune.results.keys import Layout
 from nvmetune.results.model import Result
 
 #: Each of these slows every request, and so brings on the symptoms below by itself.
@@ -20,6 +21,8 @@ _SYMPTOMS = {
     "slow-flush": ("other-io", "array-resync", "resets"),
     "cpu": ("encryption", "clocksource", "iommu-strict", "fuse"),
 }
+#: From this rate on, what is written makes any drive's flushes slow.
+_MANY_WRITES_MB_S = 20
 #: What is only likely has to cost this much more to come before what was measured.
 _WEIGHT_OF_LIKELY = 0.8
 
@@ -59,9 +62,12 @@ def _put_symptoms_behind_their_causes(case: Case, said: dict[str, Evidence]) -> 
     counting = [name for name, each in said.items() if _counts(each)]
     known = {name for each in case.result.baselines or () for name in each.known_causes}
     new = tuple(name for name in counting if name not in (*known, "regression", "drive"))
-    for name, origins in {**_SYMPTOMS, "regression": new}.items():
+    symptoms = {**_SYMPTOMS, "regression": new}
+    if _is_a_watch_of_few_writes(case):  # Waiting for its flushes is what keeps the drive busy.
+        symptoms |= {"slow-flush": ("array-resync", "resets"), "other-io": ("slow-flush",)}
+    for name, origins in symptoms.items():
         symptom = said[name]
-        origin = next((each for each in origins if each in counting), None)
+        origin = next((each for each in origins if _counts(said.get(each))), None)
         if origin and isinstance(symptom, Found):
             said[name] = replace(
                 symptom,
@@ -69,6 +75,11 @@ def _put_symptoms_behind_their_causes(case: Case, said: dict[str, Evidence]) -> 
                 advice=f"This may well come from {CAUSES[origin].title}. Mend that first.",
                 fix=None,
             )
+
+
+def _is_a_watch_of_few_writes(case: Case) -> bool:
+    written_mb_s = sum(point.write.mb_s for point in case.points if point.write)
+    return case.result.layout is Layout.WATCH and written_mb_s < _MANY_WRITES_MB_S
 
 
 def _spare_the_drive(said: dict[str, Evidence]) -> None:

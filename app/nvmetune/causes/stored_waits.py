@@ -60,8 +60,8 @@ def slow_flush(case: Case) -> Evidence:
             return Found(Certainty.MEASURED, headline, evidence, advice, estimate=0.99)
         return untested(case, "fsync", writes=True)
     # Many writers wait for one another, which is no fault of the flush.
-    point, flushes = min(flushed, key=lambda pair: (pair[0].jobs, -_typical_us(pair[1])))
-    typical_us = _typical_us(flushes)
+    point, flushes = min(flushed, key=lambda pair: (pair[0].jobs, -_typical_us(case, pair[1])))
+    typical_us = _typical_us(case, flushes)
     took = (
         f"A flush takes {format_latency(typical_us)}, so a program that waits for each gets at "
         f"most {format_number(1e6 / typical_us)} commits a second."
@@ -88,8 +88,10 @@ def slow_flush(case: Case) -> Evidence:
     return RuledOut()
 
 
-def _typical_us(stats: Stats) -> float:
+def _typical_us(case: Case, stats: Stats) -> float:
     """The median where there is one, so that a single hiccup is not taken for the rule."""
+    if case.result.layout is Layout.WATCH:  # Its percentiles are only upper bounds.
+        return stats.mean_us or 0
     return stats.percentiles_us.get("50") or stats.mean_us or 0
 
 
