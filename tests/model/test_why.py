@@ -163,7 +163,7 @@ def test_too_few_cores_for_the_rated_iops_are_named(model, why):
     asked = why(model(DRIVES["gen5"], cores=4), "--rated", "randread=2200k")
 
     assert asked.counting[0] == "cpu"
-    assert asked.causes["cpu"]["fix"] == "governor"
+    assert asked.causes["cpu"]["certainty"] == "measured"
 
 
 def test_a_drive_that_crawls_is_answered_in_the_same_minute_and_gets_no_good_news(model, why):

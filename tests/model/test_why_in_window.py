@@ -25,15 +25,20 @@ def open_on(user, monkeypatch):
     return open_window
 
 
-def button_in(panel, words):
-    (found,) = [b for b in panel.findChildren(QPushButton) if b.isVisible() and words in b.text()]
-    return found
+def button_in(user, panel, words):
+    def shown():
+        buttons = panel.findChildren(QPushButton)
+        return [each for each in buttons if each.isVisible() and words in each.text()]
+
+    user.wait(shown)
+    return shown()[0]
 
 
 def click_and_wait(user, panel, button):
     user.click(button)
     user.wait(lambda: not panel.is_running)
     user.settle()
+    button_in(user, panel, "Show the rest")
     return user.reads(panel)
 
 
@@ -46,7 +51,7 @@ def test_one_click_gives_a_healthy_drive_good_news(user, model, open_on, name):
     assert "Good news: nothing was found that slows this drive." in said
     assert "SEQ1M Q8T1" in said
     assert "Ruled out" not in said
-    user.click(button_in(panel, "Show the rest"))
+    user.click(button_in(user, panel, "Show the rest"))
     assert "slow flushes" in user.reads(panel)
 
 
@@ -74,11 +79,11 @@ def test_a_fix_is_one_button_and_the_next_test_shows_before_and_after(
     panel = open_on(machine, host_with_helper(machine))
     assert "slow to wake" in click_and_wait(user, panel, panel.test_button)
 
-    user.click(button_in(panel, "Fix"))
+    user.click(button_in(user, panel, "Fix"))
     user.click(user.dialog().confirm_button)
     user.settle()
     user.dialog().reject()
-    said = click_and_wait(user, panel, button_in(panel, "Applied. Test again"))
+    said = click_and_wait(user, panel, button_in(user, panel, "Applied. Test again"))
 
     assert "Good news" in said
     assert "Gone since the last test: waking from sleep" in said

@@ -21,6 +21,8 @@ _SYMPTOMS = {
     "slow-flush": ("other-io", "array-resync", "resets"),
     "cpu": ("encryption", "clocksource", "iommu-strict", "fuse"),
 }
+_NO_ORIGINS_OF_A_LOSS = ("regression", "drive", "slow-wake", "write-stalls")
+_GRAVE_COST = 0.3
 #: From this rate on, what is written makes any drive's flushes slow.
 _MANY_WRITES_MB_S = 20
 #: What is only likely has to cost this much more to come before what was measured.
@@ -58,16 +60,23 @@ def _counts(evidence: Evidence | None) -> bool:
     return isinstance(evidence, Found) and evidence.certainty.counts
 
 
+def _is_grave(evidence: Evidence | None) -> bool:
+    """A cause that was measured to cost little explains no other."""
+    if not isinstance(evidence, Found) or not evidence.certainty.counts:
+        return False
+    return evidence.cost is None or evidence.cost >= _GRAVE_COST
+
+
 def _put_symptoms_behind_their_causes(case: Case, said: dict[str, Evidence]) -> None:
     counting = [name for name, each in said.items() if _counts(each)]
     known = {name for each in case.result.baselines or () for name in each.known_causes}
-    new = tuple(name for name in counting if name not in (*known, "regression", "drive"))
+    new = tuple(name for name in counting if name not in (*known, *_NO_ORIGINS_OF_A_LOSS))
     symptoms = {**_SYMPTOMS, "regression": new}
     if _is_a_watch_of_few_writes(case):  # Waiting for its flushes is what keeps the drive busy.
         symptoms |= {"slow-flush": ("array-resync", "resets"), "other-io": ("slow-flush",)}
     for name, origins in symptoms.items():
         symptom = said[name]
-        origin = next((each for each in origins if _counts(said.get(each))), None)
+        origin = next((each for each in origins if _is_grave(said.get(each))), None)
         if origin and isinstance(symptom, Found):
             said[name] = replace(
                 symptom,

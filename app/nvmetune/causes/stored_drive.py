@@ -33,7 +33,7 @@ _CACHE_ADVICE = (
 
 @cause(
     "cache-exhausted",
-    "a full write cache",
+    "an exhausted fast cache",
     seen="Large writes step down while the drive is cool, and reads keep their speed",
     slows="Copies of many gigabytes",
     remedy="Advice: pauses, and free space",

@@ -253,7 +253,7 @@ def _advice(link: LinkSummary, own: LinkRate) -> str:
         return _RESEAT
     return (
         f"Move it to a {describe_rate(own)} slot, if the board has one. No setting changes a "
-        "slot, and small requests lose little to it."
+        "slot. It is large copies that would gain; everyday work hardly would."
     )
 
 

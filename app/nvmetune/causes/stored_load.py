@@ -64,7 +64,6 @@ def cpu(case: Case) -> Evidence:
                 evidence=f"{reached(point)}, while {hold.evidence}.",
                 advice="Spread the load over more threads. `nvmetune run cores` shows how many "
                 "cores this drive takes.",
-                fix=case.offers("governor"),
                 estimate=each.shortfall or (0.3 if is_fault else 0.015),
             )
     if all(each.point.cpu_percent is None for each in judged):

@@ -3,6 +3,7 @@
 Every consumer drive has some of each. They count only where they are far beyond the usual.
 """
 
+from nvmetune.causes import commands
 from nvmetune.causes.case import Case
 from nvmetune.causes.cause import Tried, cause
 from nvmetune.causes.evidence import Evidence, Found, NotApplicable, RuledOut, Unchecked
@@ -122,8 +123,8 @@ def slow_wake(case: Case) -> Evidence:
         return RuledOut()
     fix = case.offers("apst", "aspm")
     advice = "Look for the drive's or its enclosure's power saving, and for newer firmware."
-    if fix:
-        advice = "Keep the drive out of its deepest sleep. That costs up to a watt while it idles."
+    if fix and case.look:
+        advice = f"{commands.applying(case.look, fix)} keeps it awake, at a cost in battery life."
     return Found(
         Certainty.MEASURED if deepest.wake_us >= _SLOW_WAKE_US else Certainty.POSSIBLE,
         headline="The drive is slow to wake after a moment of quiet.",
@@ -158,8 +159,11 @@ def write_stalls(case: Case) -> Evidence:
         return RuledOut()
     fix = case.offers("dirty-limits")
     advice = "`nvmetune run interference` tries the schedulers against a copy, and names the best."
-    if fix:
-        advice = "Let less unwritten data pile up in memory. Short bursts of writes may get slower."
+    if fix and case.look:
+        advice = (
+            f"{commands.applying(case.look, fix)} lets less unwritten data pile up in memory. "
+            "Short bursts of writes may then take longer."
+        )
     return Found(
         Certainty.MEASURED if mean_us >= _STALLED_MEAN_US else Certainty.POSSIBLE,
         headline="Everything else stalls while something large is written.",

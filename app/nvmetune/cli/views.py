@@ -21,7 +21,7 @@ from nvmetune.present.tables.model import Table
 from nvmetune.present.tables.standard import tables_of, tables_of_the_test
 from nvmetune.present.verdict_words import comparison_remarks, verdicts_sentence
 from nvmetune.results import judging
-from nvmetune.results.answer import Answer
+from nvmetune.results.answer import Answer, FoundCause
 from nvmetune.results.comparing import Comparison
 from nvmetune.results.keys import Layout
 from nvmetune.results.model import Result
@@ -137,9 +137,7 @@ def _show_causes(result: Result, answer: Answer) -> None:
         say("")
         _wrap(f"{number}. {answer_words.caption(cause)}", "bold")
         _wrap(cause.evidence, indent=3)
-        _wrap(f"Next: {cause.advice}", indent=3)
-        if command := answer_words.fix_command(result, cause):
-            say(f"   {command}", "cyan")
+        _show_advice(cause)
     if answer.next_test:
         _wrap(f"\nNext: {answer.next_test}")
 
@@ -149,12 +147,18 @@ def _show_what_else_was_considered(answer: Answer) -> None:
         say(f"\n{answer_words.MERELY_THERE}", "bold")
     for cause in answer.merely_there:
         _wrap(f"{answer_words.title(cause)}. {cause.evidence}", indent=3)
+        _show_advice(cause, "dim")
     if answer.ruled_out:
         _wrap(f"\nRuled out: {answer_words.ruled_out(answer)}", "dim")
     if answer.not_checked:
         say("\nNot checked", "dim")
     for line in answer_words.not_checked(answer):
         _wrap(line, "dim", indent=3)
+
+
+def _show_advice(cause: FoundCause, style: str = "") -> None:
+    """It is left to the terminal to wrap, so that a command in it can be copied whole."""
+    say(f"   Next: {cause.advice}", style)
 
 
 def _wrap(words: str, style: str = "", indent: int = 0) -> None:

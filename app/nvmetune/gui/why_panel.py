@@ -82,6 +82,7 @@ class WhyPanel(QFrame):
         if not self._tests:
             self._tests = WhyTests(self._state, self._tuning(), self)
         assert self.target
+        self.setFocus()  # Or the button, as it is disabled, would hand it to the field.
         self.show_progress(None)
         self._thread = self._tests.start(self.target, self.rated.text())
 

@@ -13,7 +13,7 @@ from nvmetune.results.keys import Layout
 from nvmetune.results.model import Result
 from nvmetune.units import join_words, sentence
 
-MERELY_THERE = "Also there, but not seen to cost anything"
+MERELY_THERE = "Also there, but not shown to be a cause"
 #: Reasons that more causes share are given without their names.
 _MOST_NAMED = 6
 
@@ -44,16 +44,10 @@ def sureness(cause: FoundCause) -> str:
     return f"{cause.certainty}, costs {min(cause.cost, 0.99):.0%}"
 
 
-def fix_command(result: Result, cause: FoundCause) -> str | None:
-    if not cause.fix or not result.look:
-        return None
-    return f"nvmetune apply --target {shell_word(result.look.path)} --only {cause.fix}"
-
-
 def ruled_out(answer: Answer) -> str:
     """A later release's result can name causes that this one does not know."""
     titles = (CAUSES[name].title if name in CAUSES else name for name in answer.ruled_out)
-    return f"{join_words(titles)}."
+    return f"{'; '.join(titles)}."
 
 
 def not_checked(answer: Answer) -> list[str]:
@@ -65,7 +59,7 @@ def not_checked(answer: Answer) -> list[str]:
     for reason, names in titles.items():
         if len(names) > _MOST_NAMED:
             names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} more"]
-        lines.append(f"{_capitalised(join_words(names))}: {reason}")
+        lines.append(f"{_capitalised('; '.join(names))}: {reason}")
     return lines
 
 

@@ -20,6 +20,7 @@ from nvmetune.results.keys import Axis, Facet, Layout
 from nvmetune.results.model import Result, Skipped
 from nvmetune.studies.everyday import stall_probe, wake_probe
 from nvmetune.studies.fsync import flush_probe
+from nvmetune.studies.offering import for_everyday_use
 from nvmetune.studies.quick import QUICK
 from nvmetune.units import MIB, format_size
 from nvmetune_core.fio.workloads import Order
@@ -179,6 +180,7 @@ WHY = Study(
     backends=(BoundedBackend,),
     options=(),
     schedule=_schedule,
+    complete_request=for_everyday_use,
     summarise=_summarise,
     layout=Layout.WHY,
     kernel_only=True,

@@ -19,8 +19,6 @@ def verdict_and_causes(answer: Answer) -> Iterator[Flowable]:
         yield from heading(f"{number}. {answer_words.caption(cause)}")
         yield text(cause.evidence)
         yield text(f"Next: {cause.advice}")
-        if cause.fix:
-            yield text(f"nvmetune can make this change, and undo it: {cause.fix}.", "muted")
     if answer.next_test:
         yield text(f"Next: {answer.next_test}")
 
@@ -28,17 +26,16 @@ def verdict_and_causes(answer: Answer) -> Iterator[Flowable]:
 def what_else_was_considered(answer: Answer) -> Iterator[Flowable]:
     if answer.merely_there:
         yield from heading(answer_words.MERELY_THERE)
-        rows = [
+        there = [
             [text(answer_words.title(cause), "cell-strong"), f"{cause.evidence} {cause.advice}"]
             for cause in answer.merely_there
         ]
-        yield table((), rows, (1, 5))
-    rows = []
+        yield table((), there, (1, 5))
+    rows: list[list[object]] = []
     if answer.ruled_out:
         rows.append([text("Ruled out", "cell-strong"), answer_words.ruled_out(answer)])
-    rows += [
-        [text("Not checked", "cell-strong"), line] for line in answer_words.not_checked(answer)
-    ]
+    if lines := answer_words.not_checked(answer):
+        rows.append([text("Not checked", "cell-strong"), [text(line, "cell") for line in lines]])
     if rows:
         yield from heading("What else was considered")
         yield table((), rows, (1, 5))
