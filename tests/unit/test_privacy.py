@@ -15,8 +15,8 @@ from nvmetune.importing.files import import_files
 from nvmetune.machine.target_summary import TargetKind, TargetSummary
 from nvmetune.present.report.privacy import anonymous
 from nvmetune.present.tables.standard import as_text, tables_of
-from nvmetune.results import caveats, ceilings, store
-from nvmetune.results.ceilings import Limiter
+from nvmetune.results import caveats, store
+from nvmetune.causes.explaining import NoCause, explain, limit_of
 from nvmetune.results.comparing import compare
 from nvmetune.results.keys import Facet, Layout
 from nvmetune.results.model import Counters, EndRecord, Result, Role, Skipped
@@ -216,13 +216,13 @@ def test_hiding_changes_no_figure_verdict_or_diagnosis(result, host, folder):
     first.workload = second.workload = "read"
     first.add_caveats(caveats.AT_TEMPERATURE_LIMIT(), caveats.LAYER_IN_PATH(layer="cache device"))
     second.add_caveats(caveats.CACHE_ANSWERED())
-    result.explanation = ceilings.explain(result)
+    result.explanation = explain(result)
     result.notes = ["The drive is only read, with I/O of 70/30 from /sys/block."]
 
     (hidden,) = anonymous([result])
 
-    limiters = [ceilings.bottleneck_of(point, {}).id for point in hidden.points]
-    assert limiters == [Limiter.HEAT, Limiter.CACHE]
+    limiters = [limit_of(hidden, point).id for point in hidden.points]
+    assert limiters == ["queue-depth", NoCause.CACHE]
     assert as_text(hidden) == as_text(result)
     assert tables_of(hidden) == tables_of(result)
     assert hidden.points == result.points

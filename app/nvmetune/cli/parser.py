@@ -57,11 +57,13 @@ def build_parser(with_run_options: bool = True) -> argparse.ArgumentParser:
             sub.add_argument("--json", action="store_true", help="print one JSON document")
         return sub
 
+    why = command("why", "why.why", "test a drive for a minute, and say why it is slow")
+    _add_why_options(why)
     inspect = command("inspect", "looking.inspect", "show the CPUs, kernel and drives")
     check = command("check", "looking.check", "go through a profile's checklist")
     apply = command("apply", "tuning.apply", "fix what the checklist found")
     export = command("export", "exporting.export", "write the plan for other machines", json=False)
-    for sub in (inspect, check, apply, export):
+    for sub in (why, inspect, check, apply, export):
         sub.add_argument("--root", metavar="DIR", help="read a captured machine, and run nothing")
     for sub in (check, apply, export):
         _add_profile(sub)
@@ -160,11 +162,11 @@ def build_parser(with_run_options: bool = True) -> argparse.ArgumentParser:
         _add_named(
             sub, "--also", f"include these, which are left out unless named: {', '.join(held_back)}"
         )
-    for sub in (run, report):
+    for sub in (why, run, report):
         sub.add_argument(
             "--identify", action="store_true", help="report paths, names and serial numbers"
         )
-    for sub in (run, report, imports, export):
+    for sub in (why, run, report, imports, export):
         sub.add_argument(
             "--force", action="store_true", help="replace a file that nvmetune did not write"
         )
@@ -185,6 +187,23 @@ def _add_verbose(parser: argparse.ArgumentParser, default: object) -> None:
         default=default,
         help="log each program, job and error to standard error, for a bug report",
     )
+
+
+def _add_why_options(why: argparse.ArgumentParser) -> None:
+    add = why.add_argument
+
+    def repeatable(flag: str, metavar: str, words: str) -> None:
+        add(flag, metavar=metavar, action="append", default=[], help=words)
+
+    add("result", metavar="RESULT.json", nargs="?", help="explain this result, or fio's output")
+    repeatable("--target", "FOLDER_OR_DRIVE", "default: the drive that you work from")
+    repeatable("--rated", "FIGURES", "the box's figures, such as read=7000,write=5000")
+    repeatable("--size", "SIZE", "of the scratch file, up to 8G; default: 1G")
+    add("--no-load", action="store_true", help="only look, and write nothing")
+    add("--as-root", action="store_true", help="check what only root can see, with one password")
+    add("--despite-health", action="store_true", help="load a drive that warns of its health")
+    add("-o", "--output", metavar="RESULT.json", help="save the result here too")
+    add("--pdf", metavar="FILE", help="write the report")
 
 
 def _add_swap_options(swap: argparse.ArgumentParser) -> None:

@@ -20,10 +20,12 @@ from nvmetune.studies import (
     spdk,
     sustained,
     tcp,
+    why,
 )
 
 _ALL = (
     quick.QUICK,
+    why.WHY,
     paging.PAGING,
     prove.PROVE,
     interference.INTERFERENCE,

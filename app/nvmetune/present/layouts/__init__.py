@@ -9,10 +9,12 @@ from nvmetune.present.layouts import (
     modes,
     polling,
 )
+from nvmetune.present.layouts import why
 from nvmetune.present.layouts.presentation import Presentation
 from nvmetune.results.keys import Layout
 
 _OWN = {
+    Layout.WHY: why.PRESENTATION,
     Layout.BLOCK_SIZES: block_sizes.PRESENTATION,
     Layout.FLUSHES: flushes.PRESENTATION,
     Layout.LOAD_CURVE: load_curve.PRESENTATION,
