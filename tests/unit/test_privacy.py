@@ -11,12 +11,12 @@ import msgspec
 import pypdf
 import pytest
 
+from nvmetune.causes.explaining import NoCause, explain, limit_of
 from nvmetune.importing.files import import_files
 from nvmetune.machine.target_summary import TargetKind, TargetSummary
 from nvmetune.present.report.privacy import anonymous
 from nvmetune.present.tables.standard import as_text, tables_of
 from nvmetune.results import caveats, store
-from nvmetune.causes.explaining import NoCause, explain, limit_of
 from nvmetune.results.comparing import compare
 from nvmetune.results.keys import Facet, Layout
 from nvmetune.results.model import Counters, EndRecord, Result, Role, Skipped

@@ -8,8 +8,8 @@ from nvmetune.present.layouts import (
     load_curve,
     modes,
     polling,
+    why,
 )
-from nvmetune.present.layouts import why
 from nvmetune.present.layouts.presentation import Presentation
 from nvmetune.results.keys import Layout
 
