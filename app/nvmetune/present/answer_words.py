@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from nvmetune.causes.catalog import CAUSES
 from nvmetune.causes.judged import is_held_on_purpose
-from nvmetune.files import shell_word
 from nvmetune.present.headline import headline
 from nvmetune.results.answer import Answer, FoundCause, Outcome
 from nvmetune.results.keys import Layout
