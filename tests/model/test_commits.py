@@ -3,8 +3,11 @@
 import json
 import re
 
+import msgspec
 import pytest
 
+from nvmetune.present.charts.latency import spread_charts
+from nvmetune.results.model import Result
 from nvmetune_core.system import System
 from tests.model.drives import DATA_CENTRE, GEN4
 from tests.model.reading import QUALIFIES, VOIDS, caveats_of, close_to, point_named
@@ -27,6 +30,16 @@ def test_a_fast_drive_passes_with_its_commits_a_second(model, measure):
     alone, together = re.search(r"1 writer it makes (\d+) .* 16 it makes ([\d,]+)", said).groups()
     assert int(alone) == close_to(1e6 / (GEN4.flush_us + GEN4.write_us))
     assert together == f"{point_named(result, '16 writers')['write']['iops']:,.0f}"
+
+
+def test_the_crowded_histogram_shows_every_points_flushes(model, measure):
+    result = msgspec.json.decode(
+        json.dumps(measure(model(GEN4), "fsync", "--seconds", "1")), type=Result
+    )
+
+    histogram, _ = spread_charts(result.points, most=4)
+
+    assert [each.name for each in histogram.series] == [f"{p.label} sync" for p in result.points]
 
 
 def test_each_size_of_a_list_has_its_writers_and_etcd_keeps_its_own(model, measure):

@@ -22,7 +22,7 @@ from nvmetune.results.histogram import (
     Histogram,
     coarse,
 )
-from nvmetune.results.model import Point, Slice
+from nvmetune.results.model import SYNC, Point, Slice
 
 _BUCKETS_PER_DOUBLING = 6
 _NINES_STEP = 0.02
@@ -138,8 +138,11 @@ def heat_map(slices: Sequence[Slice]) -> Chart | None:
 def _spreads(points: Sequence[Point], most: int) -> list[_Spread]:
     """The first, the last, and an even choice between them."""
     found: list[_Spread] = []
+    is_crowded = sum(len(point.directions) for point in points) > most
     for point in points:
-        for direction, stats in point.directions.items():
+        # It is the flush that a writer waits for.
+        directions = {SYNC: point.sync} if point.sync and is_crowded else point.directions
+        for direction, stats in directions.items():
             if any(stats.histogram_ns.values()):
                 name = point.label if len(point.directions) == 1 else f"{point.label} {direction}"
                 found.append(_Spread(name, len(found), tuple(stats.histogram_ns.items())))

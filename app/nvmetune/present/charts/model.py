@@ -37,6 +37,7 @@ ORANGE = 1
 GREEN = 2
 PURPLE = 3
 GREY = 4
+CYAN = 6
 RED = 7
 #: A heat map's cell is as strong as this power of its share, so that 1 in 10,000 still shows.
 HEAT_EXPONENT = 1 / 5

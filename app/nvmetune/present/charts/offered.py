@@ -6,6 +6,7 @@ from dataclasses import replace
 from nvmetune.present.charts.axes import ChartAxis, latency_axis, linear_axis, named_notation
 from nvmetune.present.charts.model import (
     BLUE,
+    CYAN,
     GREEN,
     GREY,
     ORANGE,
@@ -31,15 +32,15 @@ def latency_against_offer(points: Sequence[Point]) -> Chart:
     series = [
         _percentile_series(f"p{name}", steps, name, colour) for name, colour in _PERCENTILES.items()
     ]
-    bound = _series("p99 with the wait, at most", steps, lambda step: step.bound_us, ORANGE)
+    bound = _series("p99 + wait", steps, lambda step: step.bound_us, CYAN)
     series.append(replace(bound, style=Style.LINE, dashed=True))
     if wanted_us := next((step.wanted_us for step in steps if step.wanted_us), None):
         across = [x_axis.low, x_axis.high]
         series.append(
-            Series(name="Wanted p99", xs=across, ys=[wanted_us] * 2, colour=GREEN, dashed=True)
+            Series(name="Wanted", xs=across, ys=[wanted_us] * 2, colour=GREEN, dashed=True)
         )
     if kept := highest_kept(steps):
-        series.append(_rings("Highest kept", [kept], lambda step: step.bound_us, GREEN))
+        series.append(_rings("", [kept], lambda step: step.bound_us, GREEN))
     series.append(_not_met(steps, lambda step: step.percentile_us("50")))
     return _latency_chart("Latency against the offered rate", x_axis, series, marks)
 
@@ -100,7 +101,7 @@ def _percentile_series(name: str, steps: Sequence[Step], percentile: str, colour
 
 def _not_met(steps: Sequence[Step], y_of: Callable[[Step], float | None]) -> Series:
     behind = [step for step in steps if step.outcome is Outcome.RATE_NOT_MET]
-    return _rings("Rate not met", behind, y_of, RED)
+    return _rings("Not met", behind, y_of, RED)
 
 
 def _rings(
