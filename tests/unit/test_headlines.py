@@ -1,6 +1,7 @@
 """Headlines of results that other programs, or an earlier release, have left."""
 
 import copy
+import csv
 
 import pytest
 from msgspec.structs import replace
@@ -73,7 +74,8 @@ def test_entries_that_ran_together_are_told_by_their_total(together):
         ("two", "100,000"),
         ("QD 1 (total)", "200,000"),
     ]
-    assert spreadsheet.render([together]).splitlines()[-1].endswith(b",True")
+    *_, total = csv.DictReader(spreadsheet.render([together]).decode("utf-8-sig").splitlines())
+    assert total["is_total"] == "True"
 
 
 def test_entries_that_ran_together_are_compared_by_their_total(result, together):

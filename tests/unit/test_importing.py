@@ -308,7 +308,8 @@ def test_impossible_latencies_are_left_out_and_join_no_average(tmp_path, old, ne
     assert (sound.runs, sound.read.mean_us) == (1, 160)
     assert odd.has(import_caveats.IMPOSSIBLE_LATENCIES)
     assert odd.read.iops == sound.read.iops
-    assert {odd.read.mean_us, odd.read.max_us, *odd.read.percentiles_us.values()} == {None}
+    assert set(odd.read.percentiles_us.values()) == {None}
+    assert odd.read.mean_us == (None if "the mean" in words else 160)
     assert words in headline(result).reservations[0]
 
 
@@ -318,12 +319,12 @@ def test_a_percentile_in_the_maximums_own_bucket_is_possible(tmp_path):
     assert not imported_from(text, tmp_path).points[0].is_void
 
 
-def test_one_jobs_impossible_latencies_leave_the_total_its_rate_and_no_latency(tmp_path):
+def test_one_jobs_impossible_latencies_leave_the_total_its_rate(tmp_path):
     text = sample("four-jobs-not-grouped.txt").replace("[  320]", "[  120]", 1)
 
     (total,) = imported_from(text, tmp_path).totals
 
-    assert (total.iops, total.read.mean_us) == (400_000, None)
+    assert total.iops == 400_000
     assert total.has(import_caveats.IMPOSSIBLE_LATENCIES)
 
 

@@ -77,14 +77,17 @@ class ReportingEntry:
         self, stats: Stats, printed_us: Mapping[float, float], rounding_us: float
     ) -> None:
         """Takes impossible ones out of `stats`. Rates are counted apart from them, and stay."""
-        if how := impossible_figures(stats, printed_us, rounding_us):
-            self.impossible_latencies = self.impossible_latencies or how
+        how = impossible_figures(stats, printed_us, rounding_us)
+        if not how:
+            return
+        self.impossible_latencies = self.impossible_latencies or how
+        stats.percentiles_us = dict.fromkeys(stats.percentiles_us)
+        stats.thin = []
+        stats.histogram_ns = {}
+        stats.percentiles_of_completion = False
+        if impossible_figures(stats, {}, rounding_us):  # The mean is at fault too.
             stats.mean_us = stats.min_us = stats.max_us = None
             stats.stddev_us = stats.submission_us = None
-            stats.percentiles_us = dict.fromkeys(stats.percentiles_us)
-            stats.thin = []
-            stats.histogram_ns = {}
-            stats.percentiles_of_completion = False
 
 
 @dataclass
