@@ -16,7 +16,7 @@ _COLUMNS = (
     *(f"p{name}_us" for name in PERCENTILES),
     *("thin_percentiles", "cpu_percent", "warnings", "submission_us"),
     *("verdict", "verdict_metric", "change_percent", "interval_low", "interval_high", "limits_met"),
-    *("caveats", "offered_iops", "void", "is_total", "name", "note"),
+    *("caveats", "offered_iops", "void", "is_total", "name", "note", "p99_with_wait_us"),
 )
 _Cells = dict[str, object]
 
@@ -70,6 +70,7 @@ def _of_direction(direction: str, stats: Stats) -> _Cells:
         **{f"p{name}_us": stats.percentiles_us.get(name) for name in PERCENTILES},
         "thin_percentiles": " ".join(stats.thin),
         "submission_us": stats.submission_us,
+        "p99_with_wait_us": stats.p99_with_wait_us,
     }
 
 
