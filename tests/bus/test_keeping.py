@@ -16,7 +16,9 @@ DRASTIC = {"smt", "turbo", "c-states", "p-states"}
 
 @pytest.fixture
 def run(tune, folder, tmp_path):
-    small = ("--target", folder, "--size", "16M", "--json", "-o", tmp_path / "r.json")
+    """One load is enough for what is kept."""
+    small = "--target", folder, "--size", "16M", "--workload", "randread"
+    small += "--json", "-o", tmp_path / "r.json"
     return lambda study, *options: tune("run", study, *small, *options)
 
 

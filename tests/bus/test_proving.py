@@ -12,6 +12,8 @@ pytestmark = pytest.mark.usefixtures("scripted_fio")
 GOVERNOR = f"{CPU}/cpufreq/policy0/scaling_governor"
 SCHEDULER = "sys/block/nvme1n1/queue/scheduler"
 NO_TURBO = f"{CPU}/intel_pstate/no_turbo"
+#: For what does not depend on the loads.
+ONE_LOAD = "--workload", "randread"
 
 
 @pytest.fixture
@@ -33,7 +35,15 @@ def test_a_tuning_that_is_better_stays_until_undone(run, tune, bus, machine, tmp
     result = run("prove", "-o", tmp_path / "r.json").json
 
     assert result["verdict"] == "better"
-    assert list(deciding(result).values()) == ["better"] * 3
+    assert deciding(result) == {
+        "4K random read, QD 1": "better",
+        "4K random read, QD 32": "better",
+        "1M sequential read, QD 8": "better",
+        "4K random read after 150 ms, QD 1": "better",
+        "4K random read beside a writer, QD 1": "better",
+        "4K random read, QD 32, mq-deadline against none": "no-difference",
+        "4K random read beside a writer, QD 1, mq-deadline against none": "no-difference",
+    }
     assert result["verdicts"][0]["change_percent"] == pytest.approx(10, abs=0.3)
     assert {point["runs"] for point in result["points"]} == {8}
     assert machine.read(GOVERNOR) == "performance"
@@ -55,7 +65,7 @@ def test_a_tuning_that_is_not_better_is_undone(run, machine, factor, verdict, wo
     before = machine.state()
     machine.scale_rate(GOVERNOR, "performance", factor)
 
-    result = run("prove").json
+    result = run("prove", *ONE_LOAD).json
 
     assert (result["verdict"], result["offer"]) == (verdict, None)
     assert words in result["conclusion"]
@@ -71,7 +81,9 @@ def test_stopping_a_proof_undoes_and_claims_nothing(bus, machine, folder):
         if sum(tuned_runs) == 15:
             session.stop.set()
 
-    schedule = schedule_of(bus.host(machine), "prove", folder, size_bytes=16 << 20)
+    schedule = schedule_of(
+        bus.host(machine), "prove", folder, size_bytes=16 << 20, only=("governor",)
+    )
     session = session_of(schedule, on_progress)
     result = session.run().result
 
@@ -84,7 +96,8 @@ def test_a_proof_spans_a_restart_and_credits_polling_on_its_own(
     run, tune, machine, tmp_path, factor, stays
 ):
     machine.scale_rate("job", "hipri", factor)
-    run("prove", "--only", "governor,polling", "--with-reboot", "-o", tmp_path / "r.json")
+    options = "--only", "governor,polling", "--with-reboot", *ONE_LOAD
+    run("prove", *options, "-o", tmp_path / "r.json")
     assert "poll_queues" in machine.read("boot/grub/grub.cfg")
     assert "Restart" in tune("run", "--resume", tmp_path / "r.json").err
     machine.new_boot_id()
@@ -93,7 +106,7 @@ def test_a_proof_spans_a_restart_and_credits_polling_on_its_own(
 
     result = tune("run", "--resume", tmp_path / "r.json", "--json").json
 
-    assert (result["verdict"], len(result["points"])) == ("no-difference", 8)
+    assert (result["verdict"], len(result["points"])) == ("no-difference", 4)
     assert (deciding(result)["Polling, for programs that ask"] == "better") == stays
     assert ("poll_queues" in machine.read("boot/grub/grub.cfg")) == stays
     assert tune("run", "--resume", tmp_path / "r.json").status == 2
@@ -105,9 +118,8 @@ def test_optimize_offers_only_what_helped_and_leaves_all_as_it_was(run, tune, ma
     machine.scale_rate("sys/block/nvme1n1/queue/iostats", "0", 1.05)
     machine.scale_rate(NO_TURBO, "1", 0.9)
 
-    result = run(
-        "optimize", "--only", "turbo,scheduler,iostats,apst", "-o", tmp_path / "r.json"
-    ).json
+    options = "--goal", "mean", "--only", "turbo,scheduler,iostats,apst"
+    result = run("optimize", *options, "-o", tmp_path / "r.json").json
 
     assert [change["tunable"] for change in result["offer"]["changes"]] == ["scheduler", "iostats"]
     together = next(v for v in result["verdicts"] if v["label"] == "All that helped")

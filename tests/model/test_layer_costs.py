@@ -43,3 +43,73 @@ def test_a_cost_that_two_runs_saw_is_told_and_the_offered_runs_confirm_it(
     assert "ext4 takes 98% off 1M sequential read, QD 8" in confirmed.answer
     assert float(confirmed.figures[0].value.rstrip("%")) == pytest.approx(-98, abs=0.5)
     assert no_command == ""
+
+
+@pytest.fixture
+def encrypted(model):
+    """Its folder lies on an encrypted volume, whose flushes take twice as long as a plain one's."""
+    machine = model(GEN3._replace(flush_us=2 * GEN3.flush_us), cores=4)
+    machine.set_most_reports(1)
+    volume = "sys/devices/virtual/block/dm-0"
+    machine.put(volume, dev="253:0", size=1 << 30)
+    machine.put(f"{volume}/dm", name="locked", uuid="CRYPT-LUKS2-1")
+    machine.put(f"{volume}/slaves/nvme0n1p1")
+    machine.link("sys/block/dm-0", volume)
+    mounts = machine.read("proc/self/mountinfo").replace("259:100 ", "253:0 ")
+    machine.write("proc/self/mountinfo", mounts.replace("/dev/nvme0n1p1", "/dev/mapper/locked"))
+    return machine
+
+
+@pytest.mark.parametrize("plain_first", [False, True])
+def test_what_encryption_costs_commits_is_measured_against_a_plain_folder(
+    encrypted, nvmetune, plain_first
+):
+    folders = [encrypted.folder, encrypted.add(GEN3).folder]
+    first, second = reversed(folders) if plain_first else folders
+    options = "--workload", "flush", "--repeats", "6", "--json"
+
+    ran = nvmetune(
+        "run", "layers", "--target", first, "--target", second, *options, host=encrypted.host()
+    )
+
+    verdict = ran.json["verdicts"][0]
+    assert (verdict["metric"], verdict["verdict"]) == ("write.iops", "worse")
+    assert verdict["change_percent"] == pytest.approx(-50, abs=2)
+    assert verdict["after_label"] == "4K write and flush, QD 1, with the encrypted volume"
+    assert "the encrypted volume takes 50% off 4K write and flush" in ran.json["conclusion"]
+    assert "The folders also differ in their drives" in ran.json["conclusion"]
+
+
+@pytest.mark.parametrize(
+    "options", [("--workload", "flush"), ("--workload", "randrw50"), ("--beside-writer",)]
+)
+def test_with_one_folder_a_load_that_writes_stays_above_the_file_system(
+    slow_folder, nvmetune, host_with_helper, options
+):
+    arguments = "run", "layers", "--target", slow_folder.folder, "--repeats", "2", "--json"
+
+    result = nvmetune(*arguments, *options, host=host_with_helper(slow_folder)).json
+
+    below = [point for point in result["points"] if point["series"] != "ext4"]
+    assert {point["workload"] for point in below} == {"randread"}
+    assert slow_folder.written_bytes == 0  # The scripted fio plays the file system.
+    assert result["conclusion"].startswith("Through the file system, 4K ")
+    assert "Below it, only reads can be measured." in result["conclusion"]
+    assert any("give a second folder that lacks the layer" in note for note in result["notes"])
+
+
+def test_a_chosen_read_goes_to_every_layer(slow_folder, nvmetune, host_with_helper):
+    options = "--block-size", "8k,64k", "--rate", "500", "--dry-run", "--json"
+
+    planned = nvmetune(
+        "run",
+        "layers",
+        "--target",
+        slow_folder.folder,
+        *options,
+        host=host_with_helper(slow_folder),
+    ).json
+
+    assert [(p["key"]["arm"], p["block_size"], p["rate_iops"]) for p in planned["points"]] == [
+        (layer, size, 500) for size in (8192, 65536) for layer in ("raw drive", "ext4")
+    ]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from nvmetune.measure.interleaving import LOOKS, interleave
 from nvmetune.measure.job import Contrast, Job
-from nvmetune.measure.search import search
+from nvmetune.measure.search import Allowance, search
 from nvmetune.results.keys import Facet
 from nvmetune.results.model import Point, Stats, VerdictKind
 from nvmetune.studies.optimize import OPTIMIZE
@@ -104,8 +104,11 @@ def optimize(seed, gains, noise, budget_s=300):
     def job_with(names):
         return _job(" ".join(names), " ".join(names), OPTIMIZE)
 
+    def compare(name, before, after):
+        return [Contrast(name, job_with(before), job_with(after), "mean_us")]
+
     drive = SimulatedDrive(seed, noise, gain_of)
-    return search(drive, list(gains), job_with, "mean_us", budget_s).kept, drive.elapsed_s
+    return search(drive, list(gains), compare, Allowance(budget_s)).kept, drive.elapsed_s
 
 
 def optimize_rates(studies, real_gain, noise):

@@ -1,12 +1,14 @@
 """A profile is a list of rules with their wanted values. Checking runs them."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from nvmetune.checklist import rules  # noqa: F401 (the import registers them)
 from nvmetune.checklist.context import Context
-from nvmetune.checklist.finding import DRIVE_STATE, FIX, MANUAL, NOT_APPLICABLE, Finding
+from nvmetune.checklist.finding import DRIVE_STATE, FIX, MANUAL, NOT_APPLICABLE, OK, Finding
 from nvmetune.checklist.judging import judge, not_applicable
+from nvmetune.checklist.measured import measured_winner
 from nvmetune.checklist.root_facts import RootFacts
 from nvmetune.checklist.rule import RULES, Wanted
 from nvmetune.errors import BadInput
@@ -34,11 +36,14 @@ class Profile(NamedTuple):
     requires: str = ""
     #: Whether its rules about drives are only for those that hold swap.
     only_swap_drives: bool = False
+    #: Whether it wants the scheduler that was measured to suit a drive, where one was.
+    follows_measurements: bool = False
 
     def wanted_of(self, rule_id: str) -> Wanted:
         return self.wants.get(rule_id, RULES[rule_id].wanted)
 
 
+SCHEDULERS_COST = "A scheduler takes CPU time, and can lower the peak rate."
 _BEST_KNOWN = (
     DRIVE_STATE,
     "slot",
@@ -86,6 +91,7 @@ _ALL = (
         "workstation",
         "For everyday use",
         [name for name in _BEST_KNOWN if name not in _SLOWS_OTHER_WORK],
+        follows_measurements=True,
     ),
     Profile("best-known", "For benchmarking, as in Intel's guide; slows other work", _BEST_KNOWN),
     Profile(
@@ -234,12 +240,29 @@ def _check(context: Context, profile: Profile) -> list[Finding]:
         elif _lacks_what_it_requires(profile, findings):
             reason = f"it needs {RULES[profile.requires].title}"
             findings.append(not_applicable(rule, wanted, reason))
+        elif name == "scheduler" and profile.follows_measurements and context.drives:
+            findings += [_everyday_scheduler(context, each, wanted) for each in context.drives]
         elif judged := judge(context, rule, wanted):
             findings += judged
         else:
             reason = _nothing_to_judge(context, rule.scope, profile)
             findings.append(not_applicable(rule, wanted, reason))
     return findings
+
+
+def _everyday_scheduler(context: Context, placed: PlacedDrive, usual: Wanted) -> Finding:
+    winner = measured_winner(context.host, placed)
+    wanted = Wanted.exactly(winner.scheduler) if winner else usual
+    (finding,) = judge(replace(context, drives=[placed]), RULES["scheduler"], wanted)
+    if winner and finding.status in (OK, FIX):
+        finding.advice = (
+            f"{winner.scheduler} was measured to suit this drive best, on {winner.day}."
+        )
+        if wanted != usual:
+            finding.cost = SCHEDULERS_COST
+    elif finding.status == FIX:
+        finding.advice = "Tune and prove, on a folder of this drive, measures which suits it best."
+    return finding
 
 
 def _lacks_what_it_requires(profile: Profile, so_far: Sequence[Finding]) -> bool:
@@ -284,16 +307,27 @@ def _without_its_fix(profile: Profile, finding: Finding) -> Finding:
 
 def _rivals(context: Context, finding: Finding) -> list[str]:
     """The profiles that want a setting as it is now, where the machine has their use for it."""
-    if finding.status != FIX or not _serves_as_memory(context, finding):
+    if finding.status != FIX:
         return []
     present = {edit.before for edit in finding.edits}
+    if finding.id == "scheduler" and present & _measured_for(context, finding):
+        return [profile.id for profile in _ALL if profile.follows_measurements]
+    if not _serves_as_memory(context, finding):
+        return []
     return [
         profile.id
         for profile in _ALL
         if finding.id in profile.rules
         and finding.id not in profile.bypassed
         and profile.wanted_of(finding.id).value in present
+        and not (profile.follows_measurements and _measured_for(context, finding))
     ]
+
+
+def _measured_for(context: Context, finding: Finding) -> set[str]:
+    drives = (placed for placed in context.drives if placed.drive.name == finding.drive)
+    winners = (measured_winner(context.host, placed) for placed in drives)
+    return {winner.scheduler for winner in winners if winner}
 
 
 def _serves_as_memory(context: Context, finding: Finding) -> bool:

@@ -252,6 +252,12 @@ PAUSE = Option(
     verify=_check_pause,
     shapes=_paused,
 )
+BESIDE_WRITER = switch(
+    "beside_writer",
+    "--beside-writer",
+    "run the load beside a large buffered writer",
+    caption="Beside a writer",
+)
 WITH_SPDK = switch("with_spdk", "--with-spdk", "measure SPDK too", caption="With SPDK")
 MAY_ERASE = switch(
     "may_erase",

@@ -20,6 +20,8 @@ _PRIMARY_ERROR_RATE = 0.04
 _OTHER_ERROR_RATE = 0.01
 _NEGLIGIBLE_PERCENT = 2
 _BOUNDLESS_PERCENT = 1000
+#: An interval's end is rounded to this, and can so reach -100%.
+_LEAST_RATIO = 1e-4
 _FEWEST_RUNS_TO_CONFIRM = 8
 _MOST_RUNS_TO_CONFIRM = 100
 CACHE_RAN_OUT = "The write rate collapsed part-way, as when a drive's fast cache runs out."
@@ -111,6 +113,27 @@ def overall(verdicts: Sequence[Verdict]) -> VerdictKind | None:
         if kind in found:
             return kind
     return VerdictKind.INCONCLUSIVE
+
+
+def weighed(verdicts: Sequence[Verdict]) -> VerdictKind | None:
+    """As `overall`, for loads that count alike: sure gains can outweigh sure losses.
+
+    Each gain counts as the least that its interval allows, and each loss as the most.
+    """
+    deciding = [verdict for verdict in verdicts if verdict.primary]
+    changed = [verdict for verdict in deciding if verdict.verdict.is_a_change]
+    if sum(map(least_gain, changed)) <= 0:
+        return overall(deciding)
+    return None if any(map(is_refused, deciding)) else VerdictKind.BETTER
+
+
+def least_gain(verdict: Verdict) -> float:
+    """As the logarithm of a ratio, so that half the latency weighs as much as twice the rate."""
+    assert verdict.interval_percent
+    ratios = [max(1 + percent / 100, _LEAST_RATIO) for percent in verdict.interval_percent]
+    if metrics.higher_is_better(verdict.metric):
+        return math.log(min(ratios))
+    return -math.log(max(ratios))
 
 
 def describe_change(verdict: Verdict) -> str:

@@ -56,7 +56,9 @@ def worth_comparing(runs: Sequence[RunFigures], figure: str = "iops") -> list[st
     directions = [name for name in DIRECTIONS if all(name in run for run in runs)]
     if not directions:
         return []
-    metrics = [f"{directions[0]}.{figure}"]
+    # A program that flushes waits far longer for that than for its write.
+    deciding = SYNC if SYNC in directions and figure not in _RATES else directions[0]
+    metrics = [f"{deciding}.{figure}"]
     for name in directions:
         tails = [
             tail

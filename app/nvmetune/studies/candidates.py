@@ -45,13 +45,14 @@ class Candidates:
         self._liftable = _liftable(context, self._settings)
         self._found: dict[str, Candidate] = {}
         self._spared: list[Finding] = []
+        #: The profile's finding, where the study may choose the scheduler of every drive.
+        self.scheduler: Finding | None = None
         names = (context.profile, *more_profiles)
         listed = {rule for name in names for rule in profiles.PROFILES[name].rules}
         unlisted = [name for name in self._choice.only if name not in listed]
         for profile in names:
             self._add_profile(profile, unlisted)
-        order = list(TUNABLES)
-        found = sorted(self._found.values(), key=lambda each: order.index(each.changes[0].tunable))
+        found = in_order_of_applying(self._found.values())
         #: In the order of applying: those that can be switched now, and those that need a restart.
         self.now = [each for each in found if not each.finding.needs_reboot]
         self.after_restart = [each for each in found if each.finding.needs_reboot]
@@ -83,9 +84,12 @@ class Candidates:
         context = self._context
         machine = context.machine
         checked = profiles.check(context.host, machine, profile, context.drives, also=also)
+        findings = self._choice.ticked(machine, checked)
         if profile == context.profile:
             self._spared = self._choice.unticked(machine, checked, Unticked.COSTS_BATTERY)
-        findings = self._choice.ticked(machine, checked)
+            schedulers = [each for each in checked if each.id == "scheduler"]
+            if all(each in findings and each.status in (FIX, OK) for each in schedulers):
+                self.scheduler = next(iter(schedulers), None)
         items = self._choice.plan(machine, findings).items
         for name in dict.fromkeys(each.id for each in findings if each.id not in self._found):
             own = [each for each in findings if each.id == name and each.status in (FIX, OK)]
@@ -99,6 +103,11 @@ class Candidates:
             if changes and not is_bypassed:
                 finding = plan.items[0].finding if plan.items else own[0]
                 self._found[name] = Candidate(finding, changes, tuple(in_force))
+
+
+def in_order_of_applying(found: Iterable[Candidate]) -> list[Candidate]:
+    order = list(TUNABLES)
+    return sorted(found, key=lambda each: order.index(each.changes[0].tunable))
 
 
 def changes_of(found: Iterable[Candidate]) -> tuple[Change, ...]:

@@ -91,7 +91,7 @@ def stall_probe(
 def wake_probe(
     context: StudyContext, target: Target, pauses_ms: Sequence[float] = _PROBE_PAUSES_MS
 ) -> list[Job]:
-    """For `results.sleep_states`. Call `measure.settling.settle` before each."""
+    """For `results.sleep_states`."""
     return [
         pause_job(context, target, pause_ms, reads_for(pause_ms, _SHORTEST_PAUSING_S, FEWEST_READS))
         for pause_ms in pauses_ms

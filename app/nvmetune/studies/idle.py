@@ -8,7 +8,7 @@ from nvmetune.measure.job import Job
 from nvmetune.measure.option import Option
 from nvmetune.measure.schedule import Schedule
 from nvmetune.measure.session import Session
-from nvmetune.measure.settling import LONGEST_WAIT_S, settle
+from nvmetune.measure.settling import LONGEST_WAIT_S
 from nvmetune.measure.study import Length, Study
 from nvmetune.quantities import parse_pause, show_pause, split_list
 from nvmetune.results.keys import Axis, Layout
@@ -74,12 +74,10 @@ def _conduct(session: Session) -> None:
     rounds = session.context.repeats
     session.clock.expect(rounds * sum(job.seconds for job in jobs))
     for job in jobs * rounds:
-        settle(session, job.target)
         session.measure(job, leaves_out_void=True)
     lacking = [job for job in jobs if _was_too_busy(session, job)]
     session.clock.expect(sum(job.seconds for job in lacking))
     for job in lacking:
-        settle(session, job.target)
         session.measure(job, leaves_out_void=True)
 
 

@@ -25,8 +25,9 @@ def _queue_rule(name: str, title: str, *, value: str, writes: str, why: str, cos
     "I/O scheduler",
     wanted=Wanted.exactly("none"),
     writes="queue/scheduler; undo also restores nr_requests, which the switch resets",
-    why="An NVMe drive orders its own work, and a scheduler adds CPU time and a lock. Only for "
-    "swap does mq-deadline help, by letting reads pass writes.",
+    why="An NVMe drive orders its own work, and a scheduler adds CPU time and a lock. But a "
+    "scheduler can let reads pass writes, which helps swap, and on some drives a desktop during a "
+    "copy. So workstation wants the one that prove has measured to be best, and until then none.",
     cost="With none, I/O priorities (ionice) no longer apply.",
 )
 def scheduler(context: Context, placed: PlacedDrive, wanted: Wanted) -> Outcome:

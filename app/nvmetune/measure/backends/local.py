@@ -25,6 +25,7 @@ from nvmetune.measure.processes import Enough, Process, check_whole, follow
 from nvmetune.measure.request import StudyRequest
 from nvmetune.measure.samples import Sample
 from nvmetune.measure.schedule import Schedule
+from nvmetune.measure.settling import settle
 from nvmetune.measure.study import Study
 from nvmetune.results import caveats, load_caveats
 from nvmetune.results.caveats import Caveat
@@ -105,6 +106,11 @@ class LocalBackend(Backend):
         context = self.context
         settings = in_words(read_settings(context.host.system, job.target))
         return conditions_of(job, context.machine.kernel.release, self.program_for(job), settings)
+
+    def set_up(self, job: Job) -> None:
+        super().set_up(job)
+        if job.stream.times_waking:
+            settle(self.session, job.target)
 
     def run(self, job: Job, on_sample: OnSample) -> Sequence[Measurement]:
         session = self.session

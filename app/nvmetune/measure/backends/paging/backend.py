@@ -66,6 +66,7 @@ _ADAPTED: dict[Option[Any], Option[Any] | None] = {
     options.RATE: None,
     options.ARRIVALS: None,
     options.PAUSE: None,
+    options.BESIDE_WRITER: None,
     options.WITH_REBOOT: None,
     options.RATED: replace(options.RATED, caption=""),
     options.DEPTHS: replace(options.DEPTHS, caption="Workers", help="numbers of workers"),
