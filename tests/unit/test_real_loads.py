@@ -1,6 +1,9 @@
 """Loads as real programs make them, with real fio. Each is held against its own stored job."""
 
 import os
+import shutil
+import signal
+import threading
 from dataclasses import replace
 
 import pytest
@@ -8,14 +11,18 @@ import pytest
 from nvmetune.machine import scratch
 from nvmetune.measure.backends import load_files
 from nvmetune.measure.beside import Beside
+from nvmetune.measure.processes import Enough, OwnProcess, follow
 from nvmetune_core.errors import InvalidRequest
 from nvmetune_core.fio.arrivals import Arrivals
+from nvmetune_core.fio.job import Section
 from nvmetune_core.fio.load import PlacedStream, check_load
+from nvmetune_core.fio.process import load_launch
 from nvmetune_core.fio.stream import Stream
 from nvmetune_core.subjects import Subject
 from tests.support.bare_fio import run_bare
 from tests.support.own_study import study_of
 from tests.support.planning import planned, refusal
+from tests.support.private_bus import wait_until
 
 MIB = 1 << 20
 #: Never reached: these runs end by their bytes, however slow the host is.
@@ -164,3 +171,22 @@ def test_a_writers_own_file_must_fit_beside_the_scratch_file(machine, folder, mo
     reason = refusal(machine, folder, workload="copy", depths=(1,), size_bytes=64 * MIB)
 
     assert "no room for 64 MiB beside the scratch file" in reason
+
+
+def test_a_load_that_was_stopped_is_told_from_one_that_waits_for_its_drive():
+    stream = Stream("randread", "null", 4096, 1, 1, runtime_ms=20_000, rate_iops=100)
+    process = OwnProcess(load_launch(shutil.which("fio"), [Section(stream, [], MIB)], []))
+    fio = process._child.pid
+    samples = []
+
+    def stop_it_once(sample):
+        samples.append(sample)
+        if len(samples) == 1:
+            os.kill(fio, signal.SIGSTOP)
+            wait_until(lambda: process.is_stopped)
+            threading.Timer(0.3, os.kill, [fio, signal.SIGCONT]).start()
+        elif sample.was_held_up:
+            raise Enough
+
+    with pytest.raises(Enough):
+        follow(process, threading.Event(), stop_it_once)
