@@ -19,6 +19,7 @@ def mounted(guest, request):
     guest.run(f"umount /mnt; wipefs -af {disk}")
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("mounted", ["btrfs -f"], indirect=True)
 def test_on_btrfs_each_flush_reaches_the_drive_and_no_file_stays(guest, mounted):
     """btrfs skips the flush of a file that has no name, which a scratch file has not."""

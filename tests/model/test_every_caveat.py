@@ -13,6 +13,8 @@ PRODUCING = (
     "tests/model/test_paging.py",
     "tests/model/test_why.py",
     "tests/unit/test_job_files.py",
+    "tests/model/test_real_loads.py",
+    "tests/unit/test_job_file_writes.py",
     "tests/unit/test_null_device.py",
     "tests/unit/test_warm_ups.py",
     "tests/model/test_whole_drives.py",

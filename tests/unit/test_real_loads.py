@@ -1,5 +1,6 @@
 """Loads as real programs make them, with real fio. Each is held against its own stored job."""
 
+import json
 import os
 import shutil
 import signal
@@ -11,6 +12,7 @@ import pytest
 from nvmetune.machine import scratch
 from nvmetune.measure.backends import load_files
 from nvmetune.measure.beside import Beside
+from nvmetune.measure.fio_reports import parse_report
 from nvmetune.measure.processes import Enough, OwnProcess, follow
 from nvmetune_core.errors import InvalidRequest
 from nvmetune_core.fio.arrivals import Arrivals
@@ -190,3 +192,15 @@ def test_a_load_that_was_stopped_is_told_from_one_that_waits_for_its_drive():
 
     with pytest.raises(Enough):
         follow(process, threading.Event(), stop_it_once)
+
+
+def test_requests_in_flight_as_the_warm_up_ends_count_in_the_rate():
+    """As fio reports 256 requests in flight on a drive that serves 450 a second."""
+    idle = {"total_ios": 0, "runtime": 0, "iops": 0, "bw_bytes": 0, "lat_ns": {}, "slat_ns": {}}
+    counted = {"total_ios": 1544, "runtime": 4000, "iops": 386, "bw_bytes": 450 * 4096}
+    read = idle | counted | {"lat_ns": {"N": 1800, "mean": 5.7e8}}
+    job = {"error": 0, "read": read, "write": idle, "usr_cpu": 0, "sys_cpu": 0}
+
+    sample, _ = parse_report(json.dumps({"timestamp_ms": 0, "jobs": [job]}).encode())
+
+    assert sample.iops == 450

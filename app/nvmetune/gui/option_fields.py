@@ -116,6 +116,10 @@ class _Text(Field):
     def clear(self) -> None:
         self.editor.clear()
 
+    def describe(self, option: Option[Any]) -> None:
+        super().describe(option)
+        self.editor.setPlaceholderText(option.usual)
+
     def _ask_for_file(self) -> None:
         dialogs.choose_file_to_open(
             self.widget, "Choose a file", "Any file (*)", self.editor.setText

@@ -115,7 +115,8 @@ def _tally(direction: _Direction) -> Tally:
     seconds = direction.runtime / 1e3
     latency = direction.lat_ns
     return Tally(
-        ios=direction.iops * seconds,
+        # fio's own count leaves out the requests that were in flight as the warm-up ended.
+        ios=max(direction.iops * seconds, latency.samples),
         moved_bytes=direction.bw_bytes * seconds,
         seconds=seconds,
         samples=latency.samples,

@@ -16,7 +16,7 @@ from nvmetune.present.layouts import presentation_of
 from nvmetune.present.standing import standing_points, standing_verdicts
 from nvmetune.results import judging
 from nvmetune.results.comparing import letter
-from nvmetune.results.keys import Axis, Layout
+from nvmetune.results.keys import Axis, Facet, Layout
 from nvmetune.results.model import Point, Result, Slice, Verdict
 from nvmetune.results.pairing import pair_points
 from nvmetune.results.soundness import sound
@@ -84,7 +84,7 @@ def result_charts(result: Result, most_curves: int) -> list[Chart]:
         if verdicts:
             charts.insert(0, changes_chart(_worth_drawing(verdicts)[:_MOST_ROWS]))
         if timeline:
-            charts.append(rates.over_time([("", timeline)], rate))
+            charts.append(rates.over_time(_timelines(result, "", most_curves), rate))
     charts += [chart for chart in latency.spread_charts(points, most_curves) if chart.series]
     if heat_map := latency.heat_map(timeline):
         charts.append(heat_map)
@@ -101,7 +101,11 @@ def overlay_charts(results: Sequence[Result], most_curves: int) -> list[Chart]:
     side_by_side = [point for alike in paired for point in alike]
     placed = set(map(id, side_by_side))
     rest = [point for points in lettered for point in points if id(point) not in placed]
-    timelines = [(letter(place), _timeline(result)) for place, result in enumerate(results)]
+    timelines = [
+        timeline
+        for place, result in enumerate(results)
+        for timeline in _timelines(result, letter(place), max(1, most_curves // len(results)))
+    ]
     # Tails can be told apart only for one point of each: the first that they all have.
     firsts = [points[0] for points in lettered if points]
     one_of_each = next((alike for alike in paired if len(alike) == len(results)), firsts)
@@ -187,6 +191,14 @@ def _grouped(points: Sequence[Point], axis: str) -> dict[_Group, list[Point]]:
         if point.iops:
             groups[_Group(Axis(point.axis or axis), point.chart)].append(point)
     return groups
+
+
+def _timelines(result: Result, mark: str, most: int) -> list[tuple[str, list[Slice]]]:
+    """The jobs of a job file can run at the same time, so each has a curve of its own."""
+    points = [point for point in sound(result.points) if point.timeline]
+    if result.layout is not Layout.USERS_OWN or not all(Facet.STEP in p.key for p in points):
+        return [(mark, _timeline(result))]
+    return [(f"{mark} {point.label}".strip(), point.timeline) for point in points[:most]]
 
 
 def _timeline(result: Result) -> list[Slice]:
