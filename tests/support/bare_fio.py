@@ -5,7 +5,11 @@ import subprocess
 
 
 def run_bare(point, folder, fio="fio"):
-    """The entries of its last report."""
+    """The entries of its report."""
+    return report_of(point, folder, fio)["jobs"]
+
+
+def report_of(point, folder, fio="fio"):
     done = subprocess.run(
         [fio, "--output-format=json", "-"],
         input=point["job"],
@@ -14,4 +18,4 @@ def run_bare(point, folder, fio="fio"):
         text=True,
         check=True,
     )
-    return json.loads(done.stdout[done.stdout.index("{") :])["jobs"]
+    return json.loads(done.stdout[done.stdout.index("{") :])
