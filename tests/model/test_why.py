@@ -214,9 +214,10 @@ def age_the_library():
         store.save(result, entry.path)
 
 
-def test_a_drive_that_was_faster_is_a_regression_with_what_changed(model, why):
+def test_a_drive_that_was_faster_is_a_regression_with_what_changed(model, why, measure):
     machine = model(GEN4)
-    why(machine)
+    machine.set_most_reports(2)
+    measure(machine, "quick", "--repeats", "2")
     age_the_library()
     assert "regression" in why(machine).answer["ruled_out"]
     with machine.changing() as world:

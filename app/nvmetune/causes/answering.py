@@ -51,7 +51,9 @@ def answer(result: Result) -> Answer:
         ],
         standing=standing.against_the_box(case),
     )
-    found.headline = standing.headline(case, found)
+    gravest = said[causes[0].id] if causes else None
+    is_grave = isinstance(gravest, Found) and gravest.gravity >= _GRAVE_COST
+    found.headline = standing.headline(case, found, is_grave)
     found.next_test = standing.next_test(case, found)
     return found
 

@@ -19,6 +19,7 @@ _MOST_OPENED = 20
 _CIRCUMSTANCES = (Aspect.KERNEL, Aspect.PROGRAM, Aspect.SETTINGS, Aspect.CPUS)
 #: A result that one of these held back does not show what the drive usually does.
 _PASSING_CAUSES = {"regression", "other-io", "io-cap", "array-resync", "heat", "cache-exhausted"}
+_WITH_THE_SAME_GRID = {"quick", "why"}
 _DISTURBANCES = (caveats.DRIVE_SHARED, caveats.AT_TEMPERATURE_LIMIT)
 
 
@@ -46,7 +47,8 @@ def _earlier_results(result: Result) -> Iterator[Result]:
 def _comes_before(other: library.Summary, own: library.Summary) -> bool:
     """A disk that is not NVMe is known only by its folder."""
     is_same = set(other.wwids) == set(own.wwids) and (own.wwids or other.targets == own.targets)
-    if not is_same or not other.complete or other.study != own.study:
+    is_like_study = other.study == own.study or {other.study, own.study} == _WITH_THE_SAME_GRID
+    if not is_same or not other.complete or not is_like_study:
         return False
     try:
         return datetime.fromisoformat(other.started) < datetime.fromisoformat(own.started)

@@ -22,7 +22,8 @@ _CRAWLING_NVME_MB_S = 100
 _CRAWLING_MB_S = 20
 
 
-def headline(case: Case, answer: Answer) -> str:
+def headline(case: Case, answer: Answer, first_is_grave: bool) -> str:
+    """A first cause that is only there leads where it could cost much, and no test says."""
     if answer.verdict is Outcome.LIMITED:
         return answer.causes[0].headline
     if answer.verdict is Outcome.UNEXPLAINED:
@@ -41,10 +42,12 @@ def headline(case: Case, answer: Answer) -> str:
     if not judged_points(case):
         if case.points and case.result.layout is not Layout.WHY:
             return "Good news: nothing in this result points to a fault."
+        if first_is_grave:
+            return f"{answer.causes[0].headline} What that costs was not measured."
         if case.result.skipped or case.result.points:
             return "The drive's speed could not be measured, and no cause was found."
         if answer.causes:
-            return "Looking found nothing that is known to slow this drive. A test would tell more."
+            return "Good news so far: looking found nothing that is known to slow this drive."
         return "Good news so far: looking found nothing that slows this drive."
     if case.look is None:
         return "Good news: nothing in this result points to a fault."

@@ -63,7 +63,7 @@ def link(case: Case) -> Evidence:
         return _NO_MACHINE
     drives = [drive for drive in drives_under(result) if drive.attachment is not Attachment.FABRIC]
     if not drives:
-        return NotApplicable()
+        return _without_a_drive(case)
     for judged in held_points(case):
         point = judged.point
         is_fault = _has_slow_link(case, point) or judged.is_short
@@ -126,9 +126,17 @@ def uplink(case: Case) -> Evidence:
                 advice=advice,
                 estimate=0.4,
             )
+    if not drives:
+        return _without_a_drive(case)
     if all(drive.attachment in (Attachment.VIRTUAL, Attachment.FABRIC) for drive in drives):
         return NotApplicable()
     return RuledOut()
+
+
+def _without_a_drive(case: Case) -> Evidence:
+    if case.look and not case.look.layers:
+        return Unchecked("The drive beneath this folder is out of sight. Test a folder on it.")
+    return NotApplicable()
 
 
 def _carries(point: Point, ceiling: float | None) -> str:
@@ -232,10 +240,11 @@ def _slow_link(case: Case, drive: DriveSummary, link: LinkSummary) -> Evidence:
         advice = "Run `nvmetune why` with a load, which shows whether the link speeds up."
     return Found(
         _certainty_without_a_load(case, best_mb_s),
-        headline="The drive's link is slower than the drive.",
+        headline=f"The drive's link carries {_part_words(now_mb_s / usable_mb_s(own))} what the "
+        "drive is made for.",
         evidence=evidence,
         advice=advice,
-        estimate=1 - best_mb_s / usable_mb_s(own),
+        estimate=max(1 - best_mb_s / usable_mb_s(own), 0.1),
     )
 
 

@@ -12,7 +12,7 @@ from nvmetune.results.keys import Layout
 from nvmetune.results.model import Result
 from nvmetune.units import join_words, sentence
 
-MERELY_THERE = "Also there, but not shown to be a cause"
+MERELY_THERE = "Present, but not shown to be a cause"
 #: Reasons that more causes share are given without their names.
 _MOST_NAMED = 6
 

@@ -35,10 +35,12 @@ def usual_target(host: Host) -> str:
     machine = host.machine()
     if not host.captured:
         return suggest_folder(machine, None) or "/"
-    if machine.blocks.mount_holding(_HOMES):
+    if target_to_check(host.system, machine, _HOMES, captured=True).stack:
         return _HOMES
-    spaces = [space for placed in machine.drives for space in placed.drive.namespaces]
-    return f"/dev/{spaces[0].name}" if spaces else "/"
+    # The capture does not show which that is. One that its slot holds back has most to tell.
+    drives = sorted(machine.drives, key=lambda placed: not placed.limit)
+    spaces = [space for placed in drives for space in placed.drive.namespaces]
+    return f"/dev/{spaces[0].name}" if spaces else _HOMES
 
 
 def load_or_look(

@@ -8,7 +8,21 @@ from nvmetune.results import commits, sleep_states, stalls
 from nvmetune.results.keys import Facet
 from nvmetune.results.model import Result
 from nvmetune.results.soundness import sound
-from nvmetune.units import format_latency
+from nvmetune.units import count, format_latency
+
+#: How many times faster or slower a figure must be to count as changed.
+_NOTABLE = 1.1
+
+
+class _Pair(NamedTuple):
+    title: str
+    before: Cell
+    after: Cell
+    times_faster: float
+
+    @property
+    def distance(self) -> float:
+        return max(self.times_faster, 1 / self.times_faster)
 
 
 class _Wait(NamedTuple):
@@ -22,20 +36,25 @@ def waits_table(result: Result) -> Table:
 
 
 def before_and_after_table(before: Result, after: Result) -> Table:
-    rows: list[Row] = []
+    """The greatest change comes first. What stayed the same is only counted, but for one row."""
+    pairs = sorted(_pairs(before, after), key=lambda pair: -pair.distance)
+    changed = [pair for pair in pairs if pair.distance >= _NOTABLE] or pairs[:1]
+    rows: list[Row] = [[p.title, p.before, p.after, _change(p.times_faster)] for p in changed]
+    note = "Two short tests can differ by a tenth by chance."
+    if same := len(pairs) - len(changed):
+        note = f"{count(same, 'other figure')} stayed about the same. {note}"
+    return Table("Before and after", ["Test", "Before", "After", "Now"], rows, note, sortable=False)
+
+
+def _pairs(before: Result, after: Result) -> Iterator[_Pair]:
     earlier_rates = _rates(before)
     for label, mb_s in _rates(after).items():
         if was := earlier_rates.get(label):
-            rows.append(
-                [f"{label}, MB/s", number_cell(was), number_cell(mb_s), _change(mb_s / was)]
-            )
+            yield _Pair(f"{label}, MB/s", number_cell(was), number_cell(mb_s), mb_s / was)
     earlier_waits = dict(_waits(before))
     for title, latency_us in _waits(after):
         if was := earlier_waits.get(title):
-            cells = _latency_cell(was), _latency_cell(latency_us), _change(was / latency_us)
-            rows.append([title, *cells])
-    note = "Two short tests differ a little by chance. `nvmetune run prove` tells a small gain."
-    return Table("Before and after", ["Test", "Before", "After", "Now"], rows, note, sortable=False)
+            yield _Pair(title, _latency_cell(was), _latency_cell(latency_us), was / latency_us)
 
 
 def _rates(result: Result) -> dict[str, float]:
@@ -64,9 +83,9 @@ def _latency_cell(latency_us: float) -> Cell:
 def _change(times_faster: float) -> Cell:
     words = "about the same"
     if times_faster >= 2:
-        words = f"{times_faster:,.1f} × as fast"
-    elif times_faster >= 1.1:
+        words = f"{float(f'{times_faster:.2g}'):,g} × as fast"
+    elif times_faster >= _NOTABLE:
         words = f"{times_faster - 1:.0%} faster"
-    elif times_faster <= 0.9:
+    elif times_faster <= 1 / _NOTABLE:
         words = f"{1 - times_faster:.0%} slower"
     return Cell(words, times_faster)
