@@ -16,6 +16,7 @@ def unmasked_timer(guest):
     guest.run("systemctl enable --no-reload fstrim.timer; systemctl mask --now fstrim.timer")
 
 
+@pytest.mark.full
 def test_the_trim_timer_goes_back_to_running_without_being_enabled(guest, unmasked_timer):
     def state():
         return guest.run(f"set +e; {_TIMER}; true").out.split()

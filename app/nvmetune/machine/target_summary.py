@@ -59,4 +59,6 @@ class TargetSummary(Struct):
         if self.kind is TargetKind.DRIVE:
             return f"The whole drive {self.path} ({format_size(self.span_bytes)})"
         place = self.path + (f" ({self.file_system})" if self.file_system else "")
+        if not self.span_bytes:
+            return f"The folder {place}"
         return f"A scratch file of {format_size(self.span_bytes, binary=True)} in {place}"
