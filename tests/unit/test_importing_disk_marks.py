@@ -80,7 +80,9 @@ def test_a_pasted_copy_says_the_same(imported, pasted):
 
 
 def test_a_speed_that_its_iops_contradict_is_void(imported):
-    assert imported(CRYSTAL_8.replace("6291.456", "9291.456")).points[0].is_void
+    point = imported(CRYSTAL_8.replace("6291.456", "9291.456")).points[0]
+
+    assert [caveat.id for caveat in point.voiding_caveats] == ["impossible-figures"]
 
 
 def test_figures_typed_beside_a_row_get_a_remark(imported):
