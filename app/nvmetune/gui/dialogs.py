@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, QStandardPaths, Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QCheckBox, QDialog, QFileDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QDialog, QFileDialog, QLineEdit, QPlainTextEdit, QWidget
 
 from nvmetune.gui.table_view import table_card
 from nvmetune.gui.widgets import (
@@ -15,6 +15,7 @@ from nvmetune.gui.widgets import (
     Part,
     Sheet,
     button,
+    captioned,
     column,
     label,
     row,
@@ -92,6 +93,32 @@ def tick_list(
     for tick in ticks:
         tick.toggled.connect(lambda: dialog.confirm_button.setEnabled(len(chosen()) > 1))
     dialog.accepted.connect(lambda: on_chosen(chosen()))
+    dialog.open()
+
+
+def ask_name(
+    parent: QWidget, name: str, note: str, on_answer: Callable[[str, str], object]
+) -> None:
+    from nvmetune.results import naming  # The window starts sooner without it.
+
+    name_entry = QLineEdit(name, maxLength=naming.LONGEST_NAME)
+    note_entry = QPlainTextEdit(tabChangesFocus=True)
+    note_entry.setPlainText(note)
+    note_entry.setFixedHeight(note_entry.fontMetrics().height() * 6)
+    too_long = label(f"A note may have {naming.LONGEST_NOTE:,} characters.", tone="bad")
+    too_long.hide()
+    body = [captioned("&Name", name_entry), captioned("N&ote", note_entry)]
+    dialog = Dialog(parent, "Name this result", body, "Save", [too_long])
+
+    def check_length() -> None:
+        fits = len(note_entry.toPlainText()) <= naming.LONGEST_NOTE
+        too_long.setVisible(not fits)
+        dialog.confirm_button.setEnabled(fits)
+
+    note_entry.textChanged.connect(check_length)
+    dialog.accepted.connect(lambda: on_answer(name_entry.text(), note_entry.toPlainText()))
+    dialog.confirm_button.setDefault(True)  # Here the safe way is to keep what was typed.
+    name_entry.setFocus()
     dialog.open()
 
 

@@ -1,5 +1,6 @@
 """The stored results, as a Qt model."""
 
+import html
 import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -42,6 +43,8 @@ class HistoryModel(QAbstractListModel):
             if not stored.summary.problem:
                 return stored.summary.caption
             return f"{shown_path(os.path.basename(stored.path))} (cannot be opened)"
+        if role == Qt.ItemDataRole.ToolTipRole and stored.summary.note:
+            return f"<p>{html.escape(stored.summary.note)}</p>"
         if role == SORT_ROLE:
             return stored.summary.started
         return None
@@ -64,6 +67,13 @@ class HistoryModel(QAbstractListModel):
             del self._listed[row]
             self.endRemoveRows()
         self._insert(0, [stored])
+
+    def update(self, stored: Listed) -> None:
+        """It keeps its place."""
+        for row, each in enumerate(self._listed):
+            if each.path == stored.path:
+                self._listed[row] = stored
+                self.dataChanged.emit(self.index(row), self.index(row))
 
     def add_earlier(self, earlier: Sequence[Entry]) -> None:
         known = {stored.path for stored in self._listed}

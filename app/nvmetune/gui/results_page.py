@@ -27,7 +27,7 @@ from nvmetune.present.report.export import write_report
 from nvmetune.present.report.privacy import anonymous
 from nvmetune.present.standing import standing_offer
 from nvmetune.present.tables.standard import as_text
-from nvmetune.results import library, store
+from nvmetune.results import library, naming, store
 from nvmetune.results.comparing import Comparison, compare_with_first
 from nvmetune.results.keeper import keep_import
 from nvmetune.results.model import Result
@@ -66,6 +66,7 @@ class ResultsPage(QWidget):
         )
         self.history.currentIndexChanged.connect(self._show_chosen)
         self.compare_button = button("Co&mpare…", self._ask_what_to_compare)
+        self.name_button = button("N&ame…", self._ask_for_name)
         self.open_button = button("&Open…", self._ask_for_file)
         self.identify = QCheckBox("&Identify this machine")
         self.identify.setToolTip(
@@ -86,7 +87,8 @@ class ResultsPage(QWidget):
             self.pdf_button,
         )
         title = label("Results", "title", wrap=False)
-        top = row(title, self.history, self.compare_button, self.open_button, grow=self.history)
+        buttons = self.name_button, self.compare_button, self.open_button
+        top = row(title, self.history, *buttons, grow=self.history)
         self.setLayout(column(top, self._sheet, row(STRETCH, *self._exports), grow=self._sheet))
         self._sheet.fill(
             label(
@@ -136,6 +138,24 @@ class ResultsPage(QWidget):
                 self.add(result, path)
 
         self._state.worker.start(read, list_them, self._state.complain)
+
+    def _chosen_path(self) -> str:
+        """Empty during a comparison, and for a result that could not be saved."""
+        place = self.history.currentIndex()
+        return self._stored.stored_at(place).path if place >= 0 else ""
+
+    def _ask_for_name(self) -> None:
+        path = self._chosen_path()
+
+        def show_named(result: Result) -> None:
+            self._stored.update(Listed(path, library.summary_of(result)))
+            self._show_chosen()
+
+        def rename(name: str, note: str) -> None:
+            work = partial(naming.rename, path, name, note)
+            self._state.worker.start(work, show_named, self._state.complain)
+
+        dialogs.ask_name(self, self.shown[0].name, self.shown[0].note, rename)
 
     def _ask_what_to_compare(self) -> None:
         listed = self._stored.readable()
@@ -220,6 +240,7 @@ class ResultsPage(QWidget):
     def _update_controls(self) -> None:
         self.history.setEnabled(self._stored.rowCount() > 0)
         self.compare_button.setEnabled(len(self._stored.readable()) > 1)
+        self.name_button.setEnabled(len(self.shown) == 1 and bool(self._chosen_path()))
         for each in self._exports:
             each.setEnabled(bool(self.shown))
         for step in self._next_buttons:

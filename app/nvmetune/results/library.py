@@ -132,19 +132,18 @@ def entries() -> list[Entry]:
 
 def copies_of(result: Result) -> list[str]:
     """The library's files that hold this result, or the same study as it stood earlier."""
-    own = summary_of(result)
+    own = _marks(summary_of(result))
     found = []
     for entry in entries():
-        summary = entry.summary
-        if (summary.study, summary.started, summary.targets) == (
-            own.study,
-            own.started,
-            own.targets,
-        ):
+        if _marks(entry.summary) == own:
             with contextlib.suppress(BadInput):
                 if _grew_into(store.load(entry.path), result):
                     found.append(entry.path)
     return found
+
+
+def _marks(summary: Summary) -> tuple[object, ...]:
+    return summary.study, summary.started, summary.targets, summary.name
 
 
 def _grew_into(earlier: Result, later: Result) -> bool:

@@ -34,9 +34,11 @@ def rename(path: str, name: str | None, note: str | None) -> Result:
         changes["name"] = read_name(name)
     if note is not None:
         changes["note"] = read_note(note)
-    files = [path, *library.copies_of(store.load(path))]
+    copies = list(map(os.path.realpath, library.copies_of(store.load(path))))
+    # Files that were imported twice have two entries in the library, each with its own name.
+    files = [path] if os.path.realpath(path) in copies else [path, *copies[:1]]
     with contextlib.ExitStack() as held:
-        for each in dict.fromkeys(map(os.path.realpath, files)):
+        for each in files:
             try:
                 held.callback(claims.Claim(each).release)  # A running study would write over it.
             except OSError as error:
