@@ -137,7 +137,9 @@ def test_a_latency_passes_no_limit_where_the_offered_rate_was_not_met(model, run
 def test_a_qualification_is_held_to_its_limits(model, run):
     limit = "read.iops >= 50M at 4K random read, QD 1"
 
-    ran = run(model(GEN3), "qualify", "--seconds", "0.05", "--depths", "1", "--yes", "--limit", limit)
+    ran = run(
+        model(GEN3), "qualify", "--seconds", "0.05", "--depths", "1", "--yes", "--limit", limit
+    )
 
     assert (ran.status, [check["passed"] for check in ran.json["limits"]]) == (1, [False])
     assert "finished" in ran.json["conclusion"]
