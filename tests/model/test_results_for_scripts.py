@@ -151,20 +151,19 @@ def test_an_imports_limit_goes_by_the_sum_of_what_ran_together(nvmetune):
     direction = "read" if total["read"] else "write"
     most_of_all = f"{direction}.iops >= {int(total[direction]['iops'] * 0.9)}"
 
-    whole = nvmetune("import", CLONES, "--limit", most_of_all)
-    one = nvmetune("import", CLONES, "--limit", f"{most_of_all} at {result['points'][1]['label']}")
+    passing = nvmetune("import", CLONES, "--limit", most_of_all)
+    failing = nvmetune("import", CLONES, "--limit", f"{direction}.mean_us <= 1")
 
-    assert (whole.status, one.status) == (0, 1)
+    assert (passing.status, failing.status) == (0, 1)
     assert len(os.listdir(folders.results_folder())) == 3
 
 
-def test_strict_comparing_fails_only_where_something_is_worse(model, measure, nvmetune, tmp_path):
+def test_strict_comparing_fails_only_where_something_is_worse(model, nvmetune, tmp_path):
     machine = model(GEN4)
     fast, slow = tmp_path / "fast.json", tmp_path / "slow.json"
-    measure(machine, "sweep", "--depths", "256", "-o", fast)
-    with machine.changing() as world:
-        world.drives["nvme0"].foreign_mb_s = 3000
-    measure(machine, "sweep", "--depths", "256", "-o", slow)
+    for folder, path in ((machine.folder, fast), (machine.add(GEN3).folder, slow)):
+        options = "--target", folder, "--depths", "256", "-o", path
+        assert nvmetune("run", "sweep", *options, host=machine.host()).status == 0
 
     assert nvmetune("compare", fast, slow).status == 0
     assert nvmetune("compare", fast, slow, "--strict", "--json").status == 1

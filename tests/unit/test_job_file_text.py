@@ -4,11 +4,13 @@ import os
 import re
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from nvmetune.errors import BadInput
-from nvmetune.measure.backends.job_file import files
+from nvmetune.measure.backends.job_file import allowed, files
 from nvmetune.measure.backends.job_file.fitting import fit
-from nvmetune.measure.backends.job_file.load import JobFileLoad, text_of
+from nvmetune.measure.backends.job_file.load import JobFileLoad, entries_of, text_of
 from nvmetune.measure.backends.job_file.text import read_job_text
 
 MIB = 1 << 20
@@ -47,6 +49,8 @@ def job_with(lines, **replacing):
         ("size=150%", "percentage of up to 100"),
         ("runtime=(2*60)", "give a time in a sum its unit"),
         ("runtime=2min", "with one of the units"),
+        ("runtime=0-5", "with one of the units"),
+        ("io_size=0-1m", "give a whole number"),
         ("runtime=99d", "up to a week"),
         ("direct=yes", "give 0 or 1"),
         ("rw=trim", "TRIM needs a whole device"),
@@ -220,3 +224,54 @@ def test_an_include_reaches_only_the_job_files_own_folder(tmp_path, name, words)
 
     with pytest.raises(BadInput, match=words):
         read_job_text(str(tmp_path / "jobs/my.fio"))
+
+
+ODD_VALUES = st.lists(
+    st.sampled_from(
+        [
+            *[
+                "0",
+                "1",
+                "7",
+                "4k",
+                "1m",
+                "50%",
+                "2s",
+                "a",
+                "write",
+                "randrw",
+                "$ncpus",
+                "(",
+                ")",
+                ",",
+                ":",
+                "-",
+                "/",
+                "*",
+                "$",
+                "{",
+                "}",
+                "'",
+                "[",
+            ],
+            "",
+        ]
+    ),
+    max_size=4,
+).map("".join)
+OPTIONS = st.sampled_from(sorted(allowed.KEPT | allowed.REDIRECTED | allowed.NAMING))
+
+
+@settings(max_examples=300, deadline=None, derandomize=True, database=None)
+@given(st.lists(st.tuples(OPTIONS, ODD_VALUES), max_size=3))
+def test_any_value_is_refused_or_reaches_fio_with_nothing_to_expand(options):
+    text = "[a]\n" + "".join(f"{option}={value}\n" for option, value in options)
+
+    try:
+        (stage,) = fit(text, None, None).stages
+        list(entries_of(stage))
+    except BadInput:
+        return
+
+    lines = text_of(stage).replace(".$jobnum", "").replace(".$filenum", "").split("\n")
+    assert all(re.fullmatch(r"|\[\w+\]|\w+=[\w.,:%/-]+", line) for line in lines)

@@ -141,13 +141,15 @@ def test_the_plan_has_the_points_of_the_result(run_job):
 def test_clones_have_a_sum_that_limits_go_by(run_job):
     text = "[a]\nsize=1m\ndirect=1\nnumjobs=3\n[b]\nsize=1m\ndirect=1\n"
 
-    result = run_job(text, "--repeats", "2", "--limit", "read.iops >= 1", "--json").json
+    limits = "--limit", "read.iops >= 1", "--limit", "read.iops >= 2 at a, clone 2"
+
+    result = run_job(text, "--repeats", "2", *limits, "--json").json
 
     (total,) = result["totals"]
     assert (total["label"], total["jobs"], total["read"]["samples"]) == ("a", 3, 2 * 3 * 256)
     assert [run["read"]["samples"] for run in total["each_run"]] == [3 * 256] * 2
     assert [point["total"] for point in result["points"]] == [0, 0, 0, None]
-    assert [check["label"] for check in result["limits"]] == ["a", "b"]
+    assert [check["label"] for check in result["limits"]] == ["a", "b", "a, clone 2"]
 
 
 def test_bare_fio_does_the_same_with_each_stored_job(run_job, on_disk):

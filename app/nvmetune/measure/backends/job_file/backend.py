@@ -106,10 +106,12 @@ class JobFileBackend(Backend):
         session.write_budget.count(target, layout_bytes)
         session.conditioning.note_write(target, Order.SEQUENTIAL)
 
+        gauge = sandbox.LayoutGauge(folder)
+
         def parse(report: bytes) -> tuple[Sample | None, str]:
             """fio counts nothing meanwhile, so the files' lengths show the progress."""
             sample, messages = parse_report(report)
-            share = min(sandbox.laid_out_bytes(folder) / layout_bytes, 1)
+            share = min(gauge.read_bytes() / layout_bytes, 1)
             return sample._replace(prepared=share) if sample else None, messages
 
         def show(sample: Sample) -> None:

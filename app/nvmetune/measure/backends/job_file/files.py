@@ -11,6 +11,7 @@ from nvmetune.measure.backends.job_file.section import Sections, UsersSection
 #: However small a write or a file is, the drive may get a whole page for it.
 PAGE_BYTES = 4096
 _MOST_FILES = 100_000
+_MOST_BUFFER_BYTES = 32 << 20
 #: The options that decide which files a job has, how long they are, and what is in them.
 _SHAPING_FILES = {
     *("filename", "filename_format", "nrfiles", "numjobs", "size", "filesize", "offset"),
@@ -115,6 +116,8 @@ def for_laying_out(sections: Sections) -> Sections:
 def _only_creating(section: UsersSection) -> UsersSection:
     kept = {key: value for key, value in section.options.items() if key in _SHAPING_FILES}
     section = UsersSection(section.name, kept).changed(create_only="1", group_reporting="1")
+    if section.clones * section.largest_block_bytes > _MOST_BUFFER_BYTES:
+        section = section.changed(stonewall="1")  # Those of all stages together might not fit.
     if "$jobnum" in section.options.get("filename_format", ""):
         return section
     last_start = section.size("offset") + (section.clones - 1) * section.size("offset_increment")

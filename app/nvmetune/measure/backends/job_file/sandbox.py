@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
 
 from nvmetune_core.errors import Failed, Refused, cause
@@ -14,6 +15,7 @@ from nvmetune_core.errors import Failed, Refused, cause
 _FOLDER_PREFIX = ".nvmetune-job-"
 _INSIDE = "/job"
 _NOBODY = 65534
+_SHARE_OF_TIME_TO_LOOK = 0.1
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives", "/sys")
 
 
@@ -80,7 +82,22 @@ def _locked(folder: str) -> Iterator[int]:
         os.close(descriptor)
 
 
-def laid_out_bytes(folder: str) -> int:
+class LayoutGauge:
+    """With many files a look takes long, so it then looks less often."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._bytes = 0
+        self._next_look_s = 0.0
+
+    def read_bytes(self) -> int:
+        if (began_s := time.monotonic()) >= self._next_look_s:
+            self._bytes = _laid_out_bytes(self._folder)
+            self._next_look_s = began_s + (time.monotonic() - began_s) / _SHARE_OF_TIME_TO_LOOK
+        return self._bytes
+
+
+def _laid_out_bytes(folder: str) -> int:
     """How far its files have been written. Room that is only reserved counts as a hole."""
     total = 0
     for entry in os.scandir(folder):

@@ -15,6 +15,7 @@ from nvmetune_core.fio.workloads import Order
 PATTERNS = ("read", "write", "randread", "randwrite", "rw", "readwrite", "randrw")
 #: In a list with commas, fio takes the values in this order.
 _WAYS = ("read", "write")
+_RANGES = ("filesize", "startdelay", "max_latency")
 _USUAL_BLOCK = "4k"
 _MOST_FILES = 100_000
 _MOST_LOOPS = 10**9
@@ -55,11 +56,14 @@ class UsersSection:
 
     def size(self, option: str) -> int:
         """Of a range, its upper end."""
-        return max(self.sizes(option))
+        return max(self.bytes_of(option, end) for end in self._ends(option))
 
-    def sizes(self, option: str) -> list[int]:
-        ends = re.split(r"[-:]", self.options.get(option, "0"), maxsplit=1)
-        return [self.bytes_of(option, end) for end in ends]
+    def _ends(self, option: str) -> list[str]:
+        """Elsewhere fio would read only the first number, and we must reckon with the same."""
+        text = self.options.get(option, "0")
+        if option not in _RANGES:
+            return [text]
+        return [end for end in re.split(r"[-:,]", text) if end] or [text]
 
     def bytes_of(self, option: str, text: str) -> int:
         try:
@@ -70,9 +74,8 @@ class UsersSection:
     def time_ms(self, option: str) -> float:
         """Of a range or a list, the longest."""
         bare_us = 10**6 if option in allowed.TIMES_IN_SECONDS else 1
-        parts = filter(None, re.split(r"[-:,]", self.options.get(option, "0")))
         try:
-            time_ms = max((values.time_us(part, bare_us) for part in parts), default=0) / 1000
+            time_ms = max(values.time_us(end, bare_us) for end in self._ends(option)) / 1000
         except values.UnusableValue as why:
             raise self.refusal(option, why) from None
         if time_ms > LONGEST_RUN_MS:

@@ -32,6 +32,8 @@ def sized(section: UsersSection, wanted_bytes: int | None) -> UsersSection:
             section = _scaled(section, wanted_bytes)
     else:
         section = _to_the_end(section, wanted_bytes or USUAL_BYTES, is_wanted=bool(wanted_bytes))
+    for option in _DISTANCES:
+        section.size(option)  # Refuses what is no size.
     if section.span_bytes // section.file_count < min(section.block_sizes):
         raise BadInput(
             f"The job [{section.name}] has no room for one block of "
