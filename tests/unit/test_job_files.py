@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -136,6 +137,15 @@ def test_the_plan_has_the_points_of_the_result(run_job):
     assert shapes[2:] == [("b + c", 3, 1), ("d", 1, 1)]
     assert "unlike-jobs" in caveats_of(points["b + c"])
     assert all(point["timeline"] for point in points.values())
+
+
+def test_the_answer_has_a_sentence_for_each_job_whose_figures_count(run_job):
+    text = f"{SMALL}[mine]\nnumjobs=2\n[nothing]\nioengine=null\n[log]\nrw=write\nfsync=1\n"
+
+    answer = run_job(text, "--json").json["conclusion"]
+
+    assert re.fullmatch(r"\[mine\] made \S+ reads .* \[log\] made .* for each flush\.", answer)
+    assert "nothing" not in answer
 
 
 def test_clones_have_a_sum_that_limits_go_by(run_job):

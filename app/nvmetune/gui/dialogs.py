@@ -107,8 +107,9 @@ def ask_name(
     note_entry.setFixedHeight(note_entry.fontMetrics().height() * 6)
     too_long = label(f"A note may have {naming.LONGEST_NOTE:,} characters.", tone="bad")
     too_long.hide()
-    body = [captioned("&Name", name_entry), captioned("N&ote", note_entry)]
-    dialog = Dialog(parent, "Name this result", body, "Save", [too_long])
+    body = [label("The name shows in the history, and both show in reports.")]
+    fields = [captioned("&Name", name_entry), captioned("N&ote", note_entry), too_long]
+    dialog = Dialog(parent, "Name this result", body, "Save", fields)
 
     def check_length() -> None:
         fits = len(note_entry.toPlainText()) <= naming.LONGEST_NOTE
