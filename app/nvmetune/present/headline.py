@@ -9,6 +9,7 @@ from nvmetune.present.layouts import presentation_of
 from nvmetune.present.layouts.presentation import Figure, Presentation
 from nvmetune.present.standing import standing_verdicts
 from nvmetune.present.verdict_words import verdicts_sentence
+from nvmetune.quantities import show_size
 from nvmetune.results import caveats, judging, limits, metrics
 from nvmetune.results.ceilings import has_large_blocks
 from nvmetune.results.curves import ends_a_rising_curve, is_knee
@@ -146,7 +147,7 @@ def warnings_by_text(result: Result) -> list[tuple[str, str]]:
 
 def describe_load(point: Point) -> str:
     workload = WORKLOADS[point.workload].title if point.workload in WORKLOADS else point.workload
-    return f"{format_size(point.block_size, binary=True)} {workload}".strip()
+    return f"{show_size(point.block_size)} {workload}".strip()
 
 
 def _without_figures(result: Result, own: Presentation) -> str:

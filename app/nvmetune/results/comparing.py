@@ -22,7 +22,13 @@ DRIFT = (
 )
 RATES_DIFFER = "They were offered different rates, so a change would say nothing about the drive."
 LOADS_DIFFER = "They are different loads, so a change would say nothing about the drive."
-_MAKES_ANOTHER_LOAD = (Aspect.WORKLOAD, Aspect.BLOCK_BYTES)
+_MAKES_ANOTHER_LOAD = (
+    Aspect.WORKLOAD,
+    Aspect.BLOCK_BYTES,
+    Aspect.ARRIVALS,
+    Aspect.PAUSE_US,
+    Aspect.BACKGROUND,
+)
 #: Findings that change by themselves, or that the machine's own facts repeat.
 _PASSING_FINDINGS = ("temperature", "health", "power-on-time", "kernel", "fio")
 #: These differ from point to point within a study, so a difference in them names its point.
