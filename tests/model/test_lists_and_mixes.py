@@ -7,6 +7,8 @@ import pytest
 from nvmetune.present.charts.standard import result_charts
 from nvmetune.results import store
 from nvmetune.studies import STUDIES
+from nvmetune_core.fio.stream import Stream
+from nvmetune_core.spdk.launch import load_arguments
 from tests.model.drives import GEN3, GEN4
 from tests.model.reading import close_to, mb_s
 
@@ -151,3 +153,40 @@ def test_a_study_files_sweep_over_sizes_is_charted_against_them(model, measure, 
     assert [point["block_size"] for point in result["points"]] == [4096, 8192, 16384, 32768]
     assert [point["read"]["iops"] for point in result["points"]] == [close_to(2000)] * 4
     assert chart_titles(tmp_path / "r.json")[0] == BY_SIZE
+
+
+def test_root_runs_a_mix_at_a_rate_on_a_whole_drive(model, measure_drive):
+    machine = model(GEN4, spare=True)
+    load = "--workload", "rw25", "--rate", "8000", "--depths", "8", "--repeats", "1"
+
+    (point,) = measure_drive(machine, "sweep", *load, "--erase", machine.drive.serial)["points"]
+
+    assert (point["read"]["iops"], point["write"]["iops"]) == close_to((2000, 6000))
+
+
+def test_a_fabric_takes_a_rate_and_a_list_of_depths(model, measure_drive):
+    machine = model(GEN4, spare=True, cores=4)
+    load = "--workload", "randread", "--rate", "3000", "--depths", "1,2", "--repeats", "1"
+
+    result = measure_drive(machine, "tcp-host-cores", *load, "--erase", machine.drive.serial)
+
+    assert {point["iodepth"] for point in result["points"]} == {1, 2}
+    assert all(point["read"]["iops"] == close_to(3000) for point in result["points"])
+
+
+@pytest.mark.parametrize(("workload", "words"), [("rw50", "rw -M 50"), ("randrw9", "randrw -M 9")])
+def test_spdks_programs_get_the_mix(workload, words):
+    stream = Stream(workload, "spdk-perf", 4096, jobs=1, iodepth=8, runtime_ms=1000)
+
+    assert f"-w {words} " in " ".join(load_arguments(stream, []))
+
+
+def test_other_arrivals_make_another_load(model, measure, nvmetune, tmp_path):
+    machine = model(GEN4)
+    loads = {"even": ("--rate", "100"), "random": ("--rate", "100", "--arrivals", "random")}
+    for name, options in loads.items():
+        measure(machine, "custom", *options, "-o", tmp_path / f"{name}.json")
+
+    said = nvmetune("compare", tmp_path / "even.json", tmp_path / "random.json").out
+
+    assert "They are different loads" in " ".join(said.split())
