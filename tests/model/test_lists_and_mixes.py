@@ -65,7 +65,7 @@ def test_each_study_that_takes_a_workload_takes_a_rate():
         if {"--workload", "--rate"} & {option.flag for option in study.options} == {"--workload"}
     }
 
-    assert without <= {"precondition", "optimize"}
+    assert without == {"precondition"}  # Its workload is the one that will come afterwards.
 
 
 def test_a_list_of_sizes_at_one_depth_is_a_curve_against_block_size(model, measure, tmp_path):
