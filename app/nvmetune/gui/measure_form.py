@@ -1,5 +1,6 @@
 """What to measure, and where. The fields are made from the chosen study's options."""
 
+import math
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Signal
@@ -15,8 +16,11 @@ from nvmetune.measure.backend import Backend
 from nvmetune.measure.option import Option
 from nvmetune.measure.request import StudyRequest
 from nvmetune.measure.study import Study
-from nvmetune.studies import STUDIES
+from nvmetune.studies import STUDIES, chosen_loads
 from nvmetune.use_case import UseCase
+
+#: With more, the window would be wider than a small screen.
+_MOST_FIELDS_IN_A_ROW = 8
 
 
 class MeasureForm(QWidget):
@@ -64,6 +68,12 @@ class MeasureForm(QWidget):
             self._drive = drive
             self.field(options.RATED.key).setText(settings.rated.get(drive, ""))
         self.target.offer(overview)
+
+    def forget_load(self) -> None:
+        """For a study that is started from elsewhere, where nobody has seen these fields."""
+        for option in self._shown_options():
+            if option.key in {each.key for each in chosen_loads.OPTIONS}:
+                self._fields[option.key].clear()
 
     def remember(self) -> None:
         if self._drive is not None:
@@ -123,14 +133,15 @@ class MeasureForm(QWidget):
         rated = self._fields[options.RATED.key].widget
         top = row(captioned("Stud&y", self.study), targets, rated, grow=targets)
         switch_keys = {option.key for option in _options_with_fields() if not option.parse}
-        values = []
+        self._values: list[QWidget] = []
         switches = []
         for key, field in self._fields.items():
             if key in switch_keys:
                 switches.append(field.widget)
             elif field.widget is not rated:
-                values.append(field.widget)
-        rows = top, row(*values, STRETCH, gap=6), row(*switches, STRETCH)
+                self._values.append(field.widget)
+        self._value_rows = row(*self._values, STRETCH, gap=6), row(STRETCH, gap=6)
+        rows = top, *self._value_rows, row(*switches, STRETCH)
         self.setLayout(column(*rows, gap=4))
 
     def _show_fields(self) -> None:
@@ -139,9 +150,27 @@ class MeasureForm(QWidget):
             field.widget.setVisible(key in shown)
             if key in shown:
                 field.describe(shown[key])
+        self._wrap_values()
         for use_case, widget in self._target_fields.items():
             widget.setVisible(use_case is self._use_case)
         self.several_button.setVisible(self._study.several_targets)
+
+    def _wrap_values(self) -> None:
+        """A field moves only when its row changes, so typing in it is never disturbed."""
+        shown = [widget for widget in self._values if not widget.isHidden()]
+        first, second = self._value_rows
+        split = len(shown)
+        if split > _MOST_FIELDS_IN_A_ROW:
+            split = math.ceil(len(shown) / 2)
+        for line, other, widgets in (
+            (first, second, shown[:split]),
+            (second, first, shown[split:]),
+        ):
+            for place, widget in enumerate(widgets):
+                if line.indexOf(widget) != place:
+                    other.removeWidget(widget)
+                    line.removeWidget(widget)
+                    line.insertWidget(place, widget)
 
     def _on_change(self) -> None:
         self._show_fields()
