@@ -7,6 +7,7 @@ class Action(Id):
     """From the slightest to the most destructive."""
 
     READ_HEALTH = "read-health"
+    WATCH = "watch"
     READ = "read"
     TUNE = "tune"
     PERSIST = "persist"

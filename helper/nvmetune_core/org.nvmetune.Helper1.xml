@@ -102,6 +102,39 @@
     </method>
 
     <!--
+      polkit: watch. Starts a tracer of every disk's latencies, or says why there is none. The watch
+      needs no lease and hinders none. It belongs to the caller's connection and ends with it.
+    -->
+    <method name="StartWatch">
+      <arg name="why_no_tracer" type="s" direction="out"/>
+    </method>
+
+    <!-- For a watch's owner. What biolatency has printed since the last call. -->
+    <method name="ReadTrace">
+      <arg name="text" type="s" direction="out"/>
+      <arg name="has_ended" type="b" direction="out"/>
+    </method>
+
+    <!--
+      For a watch's owner. As JSON, each process that has ever read from storage or written to it:
+      its id; those bytes; and its name, parent and control group.
+    -->
+    <method name="ReadPrograms">
+      <arg name="programs" type="s" direction="out"/>
+    </method>
+
+    <!-- For a watch's owner. The disks beneath the files that a process has open. -->
+    <method name="ReadOpenDisks">
+      <arg name="process" type="u" direction="in"/>
+      <arg name="disks" type="as" direction="out"/>
+    </method>
+
+    <!-- Ends the caller's watch, if it has one. The reply is the rest of the trace. -->
+    <method name="StopWatch">
+      <arg name="text" type="s" direction="out"/>
+    </method>
+
+    <!--
       polkit: every action that its drives and tunables need. Each drive is: WWID, the
       name that the user saw, and access (read, write, rebind, rebind-write). The tunables may
       include the roles export, connect and swap-area. Each block is a partition, a volume or an

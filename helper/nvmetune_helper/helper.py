@@ -28,6 +28,7 @@ from nvmetune_helper.spdk_store import SpdkStore
 from nvmetune_helper.status import Snapshot, snapshot_of
 from nvmetune_helper.terms import Terms
 from nvmetune_helper.tuner import Tuner
+from nvmetune_helper.watches import Watches
 
 #: How long a look at the status waits for a change that is under way.
 _LOOK_WAIT_S = 1.0
@@ -45,6 +46,7 @@ class Helper:
         self.system = system
         self.lease: Lease | None = None
         self.jobs = Jobs()
+        self.watches = Watches(system)
         self.programs = Programs(system)
         self.spdk = SpdkStore(system, self.programs)
         self.rationed_facts = RationedFacts(system)
@@ -70,6 +72,7 @@ class Helper:
     def must_stay(self) -> bool:
         return (
             self.lease is not None
+            or bool(self.watches)
             or self._power.held
             or any(thread and thread.is_alive() for thread in (self._trial, self._giving_way))
         )
@@ -103,6 +106,10 @@ class Helper:
             return holds_lease or authority.allows(self._bus, caller.bus_name, Action.READ)
 
         return may_run
+
+    def is_on_the_bus(self, caller: Caller) -> bool:
+        """One that left during its prompt was forgotten before it held anything."""
+        return bool(on_main_thread(lambda: self._bus.name_has_owner(caller.bus_name)))
 
     def lease_if_owner(self, caller: Caller) -> Lease | None:
         lease = self.lease
@@ -181,7 +188,7 @@ class Helper:
             lease = self.lease = Lease(self.system, caller.bus_name, caller.uid, terms)
             self._sleep_lock.take()
         try:
-            if not on_main_thread(lambda: self._bus.name_has_owner(caller.bus_name)):
+            if not self.is_on_the_bus(caller):
                 raise Refused("The caller has left.")
             for request in terms.drives:
                 lease.claims.take(request)
@@ -210,7 +217,12 @@ class Helper:
     def has_anything_of(self, bus_name: str) -> bool:
         lease = self.lease
         holds_lease = lease is not None and lease.owner == bus_name
-        return holds_lease or self.jobs.has_any_of(bus_name) or self.spdk.sender == bus_name
+        return (
+            holds_lease
+            or bus_name in self.watches
+            or self.jobs.has_any_of(bus_name)
+            or self.spdk.sender == bus_name
+        )
 
     def forget(self, bus_name: str) -> None:
         """For a caller that has left the bus."""
@@ -219,10 +231,12 @@ class Helper:
             self.end_lease(lease)
         self.jobs.forget(bus_name)
         self.spdk.abandon(bus_name)
+        self.watches.end(bus_name)
 
     def shut_down(self) -> None:
         if lease := self.lease:
             self.end_lease(lease)
+        self.watches.end_all()
 
     def _note_changes(self) -> None:
         """A study's own changes come and go with each point, and are not announced."""

@@ -66,6 +66,10 @@ class RootSystem(System):
     def fio_program(self) -> str:
         return trusted_program("fio")
 
+    def program_path(self, name: str) -> str:
+        """For a program that systemd is to start."""
+        return trusted_program(name)
+
     def confine(self, launch: Launch, allowance: Allowance) -> Launch:
         return in_scope(launch, allowance)
 

@@ -35,6 +35,10 @@ ONES_OWN = {
     "FinishSpdk": (),
     "ReadJob": (1, 2**40),
     "StopJob": (1,),
+    "ReadTrace": (),
+    "ReadPrograms": (),
+    "ReadOpenDisks": (1,),
+    "StopWatch": (),
 }
 NEED_POLKIT = {
     "Apply": ([GOVERNOR],),
@@ -42,6 +46,7 @@ NEED_POLKIT = {
     "ReadFacts": ([("drive-logs", ("drive", SPARE))], True),
     "TurnOffSwap": ("/dev/zram0", False),
     "BeginSpdk": (),
+    "StartWatch": (),
     "AcquireLease": (
         [(SPARE, "nvme0n1", "read")],
         ["randread"],

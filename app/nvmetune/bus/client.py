@@ -14,6 +14,7 @@ from nvmetune_core.fio.load import PlacedStream
 from nvmetune_core.fio.program import FioProgram
 from nvmetune_core.keyed import to_variants
 from nvmetune_core.machine.energy import EnergyCounter
+from nvmetune_core.machine.programs_io import Moved, Process
 from nvmetune_core.records import (
     BlockRequest,
     DrivePart,
@@ -149,6 +150,24 @@ class HelperClient:
             for piece in pieces:
                 self.call("SendSpdkPart", name, piece)
         return _spdk(self.call("FinishSpdk"))
+
+    def start_watch(self) -> str:
+        """Returns why no latencies are traced, if so."""
+        return str(self.call("StartWatch")[0])
+
+    def read_trace(self) -> tuple[str, bool]:
+        text, has_ended = self.call("ReadTrace")
+        return text, has_ended
+
+    def read_programs(self) -> dict[int, tuple[Moved, Process]]:
+        rows = json.loads(self.call("ReadPrograms")[0])
+        return {pid: (Moved(*moved), Process(*process)) for pid, moved, process in rows}
+
+    def read_open_disks(self, pid: int) -> list[str]:
+        return list(self.call("ReadOpenDisks", pid)[0])
+
+    def stop_watch(self) -> str:
+        return str(self.call("StopWatch")[0])
 
     def acquire_lease(
         self,

@@ -7,7 +7,16 @@ starts by checking polkit or the lease.
 from collections.abc import Callable
 from typing import Any
 
-from nvmetune_helper.methods import changing, drives, fabrics, leasing, looking, running, spdk
+from nvmetune_helper.methods import (
+    changing,
+    drives,
+    fabrics,
+    leasing,
+    looking,
+    running,
+    spdk,
+    watching,
+)
 
 METHODS: dict[str, Callable[..., Any]] = {
     "GetVersion": looking.get_version,
@@ -23,6 +32,11 @@ METHODS: dict[str, Callable[..., Any]] = {
     "BeginSpdk": spdk.begin_spdk,
     "SendSpdkPart": spdk.send_spdk_part,
     "FinishSpdk": spdk.finish_spdk,
+    "StartWatch": watching.start_watch,
+    "ReadTrace": watching.read_trace,
+    "ReadPrograms": watching.read_programs,
+    "ReadOpenDisks": watching.read_open_disks,
+    "StopWatch": watching.stop_watch,
     "AcquireLease": leasing.acquire_lease,
     "ReleaseLease": leasing.release_lease,
     "SetLeaseChanges": leasing.set_lease_changes,
