@@ -17,6 +17,7 @@ PRODUCING = (
     "tests/unit/test_job_file_writes.py",
     "tests/unit/test_null_device.py",
     "tests/unit/test_warm_ups.py",
+    "tests/unit/test_watching.py",
     "tests/model/test_whole_drives.py",
     "tests/unit/test_foreseen.py",
     "tests/unit/test_importing.py",

@@ -1,4 +1,4 @@
-"""Step 3: a study, drawn while it runs."""
+"""Step 3: a study, drawn while it runs; or the drives' own load."""
 
 import queue
 import threading
@@ -13,8 +13,9 @@ from nvmetune.gui import dialogs
 from nvmetune.gui.measure_form import MeasureForm
 from nvmetune.gui.state import WindowState
 from nvmetune.gui.tuning import Tuning
-from nvmetune.gui.widgets import Banner, button, column, label, row
+from nvmetune.gui.widgets import Banner, button, column, frame, label, row
 from nvmetune.gui.work import Latest
+from nvmetune.machine.target import SPDK_NULL
 from nvmetune.measure import briefing
 from nvmetune.measure.health import CriticalWarning
 from nvmetune.measure.processes import Stopped
@@ -36,11 +37,13 @@ from nvmetune_core.errors import Error
 
 if TYPE_CHECKING:
     from nvmetune.gui.plots import ChartGrid
+    from nvmetune.gui.watch_view import WatchView
 
 MOST_CURVES = 4
 _BAR_STEPS = 1000
 _CLOSING_WAIT_S = 5
 _LONGEST_BRIEFING = 700
+_ABOUT_WATCHING = "What the drive is doing right now, and for whom. It starts no load."
 
 
 class MeasurePage(QWidget):
@@ -58,6 +61,7 @@ class MeasurePage(QWidget):
         self._has_run = False
         self._start_when_ready = False
         self.charts: ChartGrid | None = None
+        self.watch_view: WatchView | None = None
 
         self.form = MeasureForm(state)
         self._subtitle = label(role="muted")
@@ -67,15 +71,18 @@ class MeasurePage(QWidget):
         self._bar.setTextVisible(False)
         self.start_button = button("&Start", self._on_start, "primary")
         self.stop_button = button("&Stop", self._stop, "primary")
+        self.watch_button = button("Watc&h only", self._watch)
+        self.watch_button.setToolTip(_ABOUT_WATCHING)
         heading = row(
             label("Measure", "title", wrap=False), self._subtitle, gap=18, grow=self._subtitle
         )
         status = column(self.outline_notice, self.progress_label, self._bar, gap=5)
-        controls = row(status, self.start_button, self.stop_button, grow=status)
+        controls = row(status, self.watch_button, self.start_button, self.stop_button, grow=status)
         self._chart_place = column()
-        self.setLayout(
-            column(heading, self.form, controls, self._chart_place, grow=self._chart_place)
-        )
+        bench = column(self.form, controls, self._chart_place, grow=self._chart_place)
+        self._bench = frame(bench, "", (0, 0))
+        self._body = column(self._bench)
+        self.setLayout(column(heading, self._body, grow=self._body))
         self.form.changed.connect(self._plan)
         state.overview_changed.connect(self.form.offer_targets)
         state.choice_changed.connect(self._plan)
@@ -99,11 +106,14 @@ class MeasurePage(QWidget):
         self._plan()
 
     def start_study(self, name: str) -> None:
+        self._end_watch_for_a_study()
         self.form.study.setCurrentIndex(self.form.study.findData(name))
+        self.form.forget_load()
         self._start_when_ready = True
         self._plan()
 
     def resume_result(self, result: Result, path: str) -> None:
+        self._end_watch_for_a_study()
         self.form.study.setCurrentIndex(max(0, self.form.study.findData(result.study)))
         self._state.worker.start(
             lambda: plan_study(self._state.host, request_to_resume(result)),
@@ -111,9 +121,42 @@ class MeasurePage(QWidget):
             self._state.complain,
         )
 
+    def _watch(self) -> None:
+        if self.watch_view is None:
+            from nvmetune.gui.watch_view import WatchView
+
+            self.watch_view = WatchView(self._state)
+            self.watch_view.ended.connect(self._on_watch_ended)
+            self._body.addWidget(self.watch_view)
+        self._state.told.emit("", "note")
+        self.watch_view.start([name for name in self.form.target.chosen if name != SPDK_NULL])
+        self._show_watch(True)
+        self.watch_view.stop_button.setFocus()
+
+    def _show_watch(self, is_shown: bool) -> None:
+        assert self.watch_view
+        self._bench.setVisible(not is_shown)
+        self.watch_view.setVisible(is_shown)
+        self._plan()
+
+    def _end_watch_for_a_study(self) -> None:
+        if self.watch_view and self.watch_view.is_running:
+            self.watch_view.stop()
+            self._show_watch(False)
+
+    def _on_watch_ended(self, ending: Ending | None) -> None:
+        gave_way = not self._bench.isHidden()
+        self._show_watch(False)
+        self._update_controls()
+        if ending and not gave_way:
+            self.measured.emit(ending)
+
     def _plan(self) -> None:
         """Tries the target, so it waits until the user has come to this step."""
         host = self._state.host
+        if self._bench.isHidden():
+            self._subtitle.setText(_ABOUT_WATCHING)
+            return
         self._subtitle.setText(STUDIES[self.form.study.currentData()].summary)
         if self._state.overview is None or self._session or not self.isVisible():
             return
@@ -164,6 +207,9 @@ class MeasurePage(QWidget):
         for widget in (self.progress_label, self._bar, self.stop_button):
             widget.setVisible(running)
         self.start_button.setVisible(not running)
+        is_for_drives = self._state.settings.use_case not in (UseCase.NETWORK, UseCase.MEMORY)
+        self.watch_button.setVisible(is_for_drives and not running)
+        self.watch_button.setEnabled(not (self.watch_view and self.watch_view.is_running))
         ready = self._schedule is not None and not self.is_planning
         self.start_button.setEnabled(ready and self._state.idle)
         if self._start_when_ready and self._state.idle and not self.is_planning:
@@ -258,6 +304,8 @@ class MeasurePage(QWidget):
     def stop_and_wait(self) -> None:
         """Gives a running study the time to save what it has."""
         self._stop()
+        if self.watch_view:
+            self.watch_view.stop_and_wait()
         if self._thread:
             self._thread.join(_CLOSING_WAIT_S)
 

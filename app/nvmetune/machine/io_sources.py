@@ -6,7 +6,8 @@ but for all devices together, and only for its own user to see. So both are read
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -75,6 +76,31 @@ def merged(sources: Iterable[Source]) -> list[Source]:
     return sorted(busy, key=lambda source: -source.moved_bytes)
 
 
+class Programs(Protocol):
+    """A view of the processes: this user's own, or root's through the helper."""
+
+    def moved(self) -> dict[int, Moved]: ...
+
+    def process(self, pid: int) -> Process | None: ...
+
+    def has_file_on(self, pid: int, disks: Collection[str]) -> bool: ...
+
+
+class _OwnView:
+    def __init__(self, system: System, blocks: BlockGraph) -> None:
+        self._system = system
+        self._blocks = blocks
+
+    def moved(self) -> dict[int, Moved]:
+        return read_moved(self._system)
+
+    def process(self, pid: int) -> Process | None:
+        return read_process(self._system, pid)
+
+    def has_file_on(self, pid: int, disks: Collection[str]) -> bool:
+        return has_file_on(self._blocks, disks, open_paths(self._system, pid))
+
+
 class SourceCounter:
     """Each `take` gives what others did since the one before. It keeps only the last readings.
 
@@ -82,14 +108,20 @@ class SourceCounter:
     """
 
     def __init__(
-        self, system: System, blocks: BlockGraph, target: Target, beside_own_load: bool = False
+        self,
+        system: System,
+        blocks: BlockGraph,
+        target: Target,
+        beside_own_load: bool = False,
+        programs: Programs | None = None,
     ) -> None:
+        self._view = programs or _OwnView(system, blocks)
         self._system = system
         self._blocks = blocks
         self._target = target
         self._beside_own_load = beside_own_load
         self._own_group = read_group(system) or "/"
-        self._moved = read_moved(system)
+        self._moved = self._view.moved()
         self._known = self._identify({})
         self._groups = self._read_groups()
         self._here = read_target_counts(system, target)
@@ -117,7 +149,7 @@ class SourceCounter:
     def _newly_moved(self) -> dict[int, Moved]:
         before = self._moved
         known_before = self._known
-        self._moved = read_moved(self._system)
+        self._moved = self._view.moved()
         self._known = self._identify(before)
         new = {pid: now.less(before.get(pid, _NOTHING)) for pid, now in self._moved.items()}
         for pid, process in known_before.items():
@@ -138,7 +170,7 @@ class SourceCounter:
         for pid, moved in self._moved.items():
             if before.get(pid) == moved and pid in self._known:
                 known[pid] = self._known[pid]
-            elif any(moved) and (process := read_process(self._system, pid)):
+            elif any(moved) and (process := self._view.process(pid)):
                 known[pid] = process
         return known
 
@@ -146,7 +178,7 @@ class SourceCounter:
         for _ in range(_MOST_ANCESTORS):
             if pid == os.getpid():
                 return True
-            if not (process := self._known.get(pid) or read_process(self._system, pid)):
+            if not (process := self._known.get(pid) or self._view.process(pid)):
                 return False
             if self._beside_own_load and _unit_name(process.group).startswith(_OWN_UNITS):
                 return True
@@ -163,7 +195,7 @@ class SourceCounter:
             if on_target and fits_here != (amount <= 2 * elsewhere):
                 return fits_here
             disks = [disk.name for disk in self._target.disks]
-            return amount > 0 and has_file_on(self._blocks, disks, open_paths(self._system, pid))
+            return amount > 0 and self._view.has_file_on(pid, disks)
 
         here = on_target or DiskCounts()
         read_bytes = 0

@@ -1,0 +1,1 @@
+"""Watching a load that is not ours."""
