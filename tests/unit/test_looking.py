@@ -1,9 +1,11 @@
 """The look that the causes judge from: on a capture, in a sandbox, and on a drive that hangs."""
 
+import shutil
 import subprocess
 import sys
 import threading
 
+import pypdf
 import pytest
 
 from nvmetune.causes import looking
@@ -50,6 +52,36 @@ def test_a_capture_runs_no_program_and_takes_no_time(patient, monkeypatch):
     for name in ("other-io", "nearly-full", "write-cache-off"):
         assert isinstance(said[name], Unchecked)
         assert not said[name].needs_root
+
+
+def test_the_command_names_them_and_its_result_does_so_again(patient, nvmetune, tmp_path):
+    stored = tmp_path / "why.json"
+    where = ("--root", patient.machine.root, "--target", patient.folder)
+
+    answer = nvmetune("why", "--no-load", *where, "-o", stored, "--json").json
+    shutil.rmtree(patient.machine.root)
+    again = nvmetune("why", stored, "--json").json
+
+    named = [cause["id"] for cause in answer["causes"]]
+    assert named == ["io-cap", "btrfs-quotas", "iommu-strict", "no-trim", "copy-on-write"]
+    assert again["causes"] == answer["causes"]
+
+
+def test_a_report_hides_the_names_in_the_evidence(patient, nvmetune, tmp_path):
+    machine = patient.machine
+    machine.put("sys/block/dm-0/queue", logical_block_size=512)
+    machine.write("proc/self/cgroup", "0::/payroll.slice/secret.scope")
+    machine.write(f"{GROUPS}/payroll.slice/io.max", "259:0 rbps=1000000")
+    where = ("--root", machine.root, "--target", patient.folder)
+
+    shown = nvmetune("why", "--no-load", *where, "-o", tmp_path / "why.json").out
+    nvmetune("report", tmp_path / "why.json", "-o", tmp_path / "why.pdf")
+
+    report = " ".join(page.extract_text() for page in pypdf.PdfReader(tmp_path / "why.pdf").pages)
+    assert "512 bytes" in " ".join(report.split())
+    for name in ("payroll", "private-dm-0", patient.folder.parent.name):
+        assert name in shown
+        assert name not in report
 
 
 @pytest.mark.parametrize("text", ["", "-1", "9" * 30, "x y z\n0::/../..\n259:0 rbps=-5", None])

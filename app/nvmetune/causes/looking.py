@@ -27,6 +27,7 @@ from nvmetune.machine.look.traffic import TrafficMeter
 from nvmetune.machine.snapshot import Machine
 from nvmetune.machine.target import Target, shown_path
 from nvmetune.machine.trimming import read_trimming
+from nvmetune.machine.uptime import read_uptime_s
 from nvmetune_core.machine.kernel_log import KernelLog, read_kernel_log, read_this_boot
 from nvmetune_core.machine.memory import read_meminfo
 
@@ -109,7 +110,7 @@ class Looker:
             has_hidden_groups=caps.has_hidden_groups(system),
             processor=kernel.read_processor(system),
             kernel_version=machine.kernel.version,
-            uptime_s=kernel.read_uptime_s(system),
+            uptime_s=read_uptime_s(system),
             memory_bytes=read_meminfo(system).get("MemTotal"),
             dirty_limits=kernel.read_dirty_limits(system),
             bounces_all_io=kernel.bounces_all_io(system),

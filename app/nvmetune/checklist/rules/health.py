@@ -1,7 +1,6 @@
 """The drive's own state."""
 
 import math
-import re
 
 from nvmetune.checklist.context import Context
 from nvmetune.checklist.finding import MANUAL, NOT_APPLICABLE, OK, UNKNOWN, Outcome
@@ -10,6 +9,7 @@ from nvmetune.machine.drive_logs import parse_block_formats, parse_health
 from nvmetune.machine.heat import Heat, is_possible, read_lasting_heat
 from nvmetune.machine.optane import is_optane
 from nvmetune.machine.snapshot import PlacedDrive
+from nvmetune.machine.uptime import read_uptime_s
 from nvmetune.units import count, join_words, sentence
 from nvmetune_core.facts import DRIVE_LOGS
 from nvmetune_core.subjects import Subject
@@ -38,11 +38,10 @@ def _pages(context: Context, placed: PlacedDrive) -> list[tuple[bytes, bytes]]:
 def power_on_time(context: Context, placed: PlacedDrive, _: Wanted) -> Outcome:
     if not is_optane(placed.drive):
         return Outcome(NOT_APPLICABLE, "not an Optane drive")
-    uptime = re.match(r"[0-9]{1,12}", context.system.read("/proc/uptime") or "")
-    if not uptime:
+    if (uptime_s := read_uptime_s(context.system)) is None:
         return Outcome(UNKNOWN, None, "The machine's uptime cannot be read.")
-    minutes = int(uptime[0]) // 60
-    missing_s = _OPTANE_WARM_UP_S - int(uptime[0])
+    minutes = int(uptime_s) // 60
+    missing_s = _OPTANE_WARM_UP_S - int(uptime_s)
     current = f"{minutes // 60} h {minutes % 60} min since boot"
     if missing_s <= 0:
         return Outcome(OK, current)

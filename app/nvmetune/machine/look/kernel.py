@@ -49,11 +49,6 @@ def read_dirty_limits(system: System) -> DirtyLimits | None:
     )
 
 
-def read_uptime_s(system: System) -> float | None:
-    seconds = re.match(r"[0-9]{1,12}(\.[0-9]+)?", system.read("/proc/uptime") or "")
-    return float(seconds[0]) if seconds else None
-
-
 def bounces_all_io(system: System) -> bool | None:
     if (arguments := system.read("/proc/cmdline")) is None:
         return None
