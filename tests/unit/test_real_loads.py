@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import threading
+import time
 from dataclasses import replace
 
 import pytest
@@ -204,3 +205,15 @@ def test_requests_in_flight_as_the_warm_up_ends_count_in_the_rate():
     sample, _ = parse_report(json.dumps({"timestamp_ms": 0, "jobs": [job]}).encode())
 
     assert sample.iops == 450
+
+
+def test_a_writers_time_counts_from_its_first_write_however_late_fio_starts(folder):
+    with open(folder / "copy", "wb", buffering=0) as file:
+        file.truncate(MIB)
+        os.utime(file.fileno(), (0, 0))
+
+        with load_files.emptied_after(file.fileno(), seconds=0):
+            time.sleep(0.3)
+            assert os.fstat(file.fileno()).st_size == MIB
+            file.write(b"dirty")
+            wait_until(lambda: os.fstat(file.fileno()).st_size == 0)

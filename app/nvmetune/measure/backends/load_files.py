@@ -17,6 +17,7 @@ from nvmetune_core.errors import Failed, cause
 _FLUSH_NAMELESS_FILES_OTHERWISE = ("btrfs", "f2fs")
 _PREFIX = ".nvmetune-flushed-"
 _RANDOM_BYTES = 8
+_BETWEEN_LOOKS_S = 0.1
 
 
 @contextlib.contextmanager
@@ -63,15 +64,27 @@ def truly_flushed(folder: Target, descriptor: int) -> Iterator[None]:
 
 @contextlib.contextmanager
 def emptied_after(descriptor: int, seconds: float) -> Iterator[None]:
-    """No signal ends a flush, and a slow drive could take minutes over a writer's last one."""
-    timer = threading.Timer(seconds, _empty, [descriptor])
-    timer.daemon = True
-    timer.start()
+    """Counted from its first write.
+
+    No signal ends a flush, and a slow drive could take minutes over a writer's last one.
+    """
+    ended = threading.Event()
+    unwritten_ns = os.fstat(descriptor).st_mtime_ns
+
+    def wait_and_empty() -> None:
+        while os.fstat(descriptor).st_mtime_ns == unwritten_ns:
+            if ended.wait(_BETWEEN_LOOKS_S):
+                return
+        if not ended.wait(seconds):
+            _empty(descriptor)
+
+    thread = threading.Thread(target=wait_and_empty, daemon=True)
+    thread.start()
     try:
         yield
     finally:
-        timer.cancel()
-        timer.join()
+        ended.set()
+        thread.join()
 
 
 def _empty(descriptor: int) -> None:
