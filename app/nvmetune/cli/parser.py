@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from nvmetune.checklist.profiles import PROFILES
 from nvmetune.errors import BadInput
-from nvmetune.quantities import parse_size
+from nvmetune.quantities import DURATION, parse_size
 from nvmetune.tuning.export import ExportFormat
 from nvmetune.tuning.export.selection import HELD_BACK
 from nvmetune.tuning.plan import DRASTIC
@@ -59,6 +59,8 @@ def build_parser(with_run_options: bool = True) -> argparse.ArgumentParser:
 
     why = command("why", "why.why", "test a drive for a minute, and say why it is slow")
     _add_why_options(why)
+    watch = command("watch", "watching.watch", "show what the drives are doing now, and for whom")
+    _add_watch_options(watch)
     inspect = command("inspect", "looking.inspect", "show the CPUs, kernel and drives")
     check = command("check", "looking.check", "go through a profile's checklist")
     apply = command("apply", "tuning.apply", "fix what the checklist found")
@@ -162,11 +164,11 @@ def build_parser(with_run_options: bool = True) -> argparse.ArgumentParser:
         _add_named(
             sub, "--also", f"include these, which are left out unless named: {', '.join(held_back)}"
         )
-    for sub in (why, run, report):
+    for sub in (why, watch, run, report):
         sub.add_argument(
             "--identify", action="store_true", help="report paths, names and serial numbers"
         )
-    for sub in (why, run, report, imports, export):
+    for sub in (why, watch, run, report, imports, export):
         sub.add_argument(
             "--force", action="store_true", help="replace a file that nvmetune did not write"
         )
@@ -202,6 +204,25 @@ def _add_why_options(why: argparse.ArgumentParser) -> None:
     add("--no-load", action="store_true", help="only look, and write nothing")
     add("--as-root", action="store_true", help="check what only root can see, with one password")
     add("--despite-health", action="store_true", help="load a drive that warns of its health")
+    add("-o", "--output", metavar="RESULT.json", help="save the result here too")
+    add("--pdf", metavar="FILE", help="write the report")
+
+
+def _add_watch_options(watch: argparse.ArgumentParser) -> None:
+    add = watch.add_argument
+    add(
+        "--target",
+        metavar="FOLDER_OR_DRIVE",
+        action="append",
+        default=[],
+        help="default: every NVMe drive, and the disk that you work from",
+    )
+    add("--seconds", type=_as_option(DURATION.read), help="such as 10min; default: until Ctrl+C")
+    add(
+        "--no-helper",
+        action="store_true",
+        help="ask for no password, and go without percentiles and other users' programs",
+    )
     add("-o", "--output", metavar="RESULT.json", help="save the result here too")
     add("--pdf", metavar="FILE", help="write the report")
 

@@ -8,12 +8,14 @@ from nvmetune.present.layouts import (
     load_curve,
     modes,
     polling,
+    watch,
     why,
 )
 from nvmetune.present.layouts.presentation import Presentation
 from nvmetune.results.keys import Layout
 
 _OWN = {
+    Layout.WATCH: watch.PRESENTATION,
     Layout.WHY: why.PRESENTATION,
     Layout.BLOCK_SIZES: block_sizes.PRESENTATION,
     Layout.FLUSHES: flushes.PRESENTATION,
