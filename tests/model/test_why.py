@@ -175,6 +175,7 @@ def test_a_drive_that_crawls_is_answered_in_the_same_minute_and_gets_no_good_new
     assert mb_s == pytest.approx(2, rel=0.1)
     assert asked.result.targets[0].span_bytes < 20e6
     assert "drive" not in asked.causes
+    assert asked.machine.written_bytes < 100e6
 
 
 def test_a_drive_that_stops_answering_is_left_behind_in_time(model, why):

@@ -75,6 +75,23 @@ def test_one_request_at_a_time_is_named_against_a_rating(explain):
     assert "one request in flight, each of 480 µs" in causes["queue-depth"]["evidence"]
 
 
+@pytest.mark.parametrize(
+    ("options", "named"), [({}, ["cpu"]), ({"hipri": "1"}, []), ({"ioengine": "spdk"}, [])]
+)
+def test_a_full_core_is_no_cause_where_the_job_polled(explain, options, named):
+    job = {"job options": SOUND | options, "usr_cpu": 20, "sys_cpu": 79}
+
+    _, causes = explain(json_3(**job))
+
+    assert list(causes) == named
+
+
+def test_a_file_that_names_no_depth_still_shows_one_request_at_a_time(explain):
+    _, causes = explain(json_3())  # 2,000 a second, of 480 µs each.
+
+    assert list(causes) == ["queue-depth"]
+
+
 def test_buffered_libaio_is_told_that_it_has_no_queue(explain):
     _, causes = explain(with_options(ioengine="libaio", direct=None))
 
@@ -120,6 +137,14 @@ def test_bad_usage_is_refused_with_its_cause(nvmetune, machine, arguments, words
 
     assert (ran.status, ran.out) == (2, "")
     assert words in ran.err
+
+
+def test_a_file_that_tells_little_gets_no_good_news(explain):
+    answer, _ = explain(
+        json_3(**{"job options": SOUND | {"ioengine": "other"}}).replace("direct", "x")
+    )
+
+    assert answer["headline"].endswith("but it does not say how it was made.")
 
 
 def test_a_foreign_result_is_not_checked_as_root(nvmetune, machine, tmp_path):

@@ -49,6 +49,8 @@ def headline(case: Case, answer: Answer, first_is_grave: bool) -> str:
         if answer.causes:
             return "Good news so far: looking found nothing that is known to slow this drive."
         return "Good news so far: looking found nothing that slows this drive."
+    if any(each.id == "benchmark-method" for each in answer.not_checked):
+        return "Nothing in this result points to a fault, but it does not say how it was made."
     if case.look is None:
         return "Good news: nothing in this result points to a fault."
     return "Good news: nothing was found that slows this drive."

@@ -19,19 +19,24 @@ from nvmetune.results.ceilings import ceilings_of, share_of
 from nvmetune.results.cpu_use import describe_cpu_use
 from nvmetune.results.curves import ends_a_rising_curve
 from nvmetune.results.keys import Layout
+from nvmetune.results.method import method_of
 from nvmetune.results.model import Point
 from nvmetune.units import format_latency
 
 _AT_THE_CPU = 0.9
 #: A deeper queue that gains less than this shows that depth was not what the load lacked.
 _GAIN_OF_DEPTH = 1.1
+#: With less, the load rested between its requests, and may have been held to a rate.
+_LEAST_IN_FLIGHT = 0.7
 #: A watched drive that is this busy with so few requests waits for them one by one.
 _BUSY_SHARE = 0.7
 _SHALLOW_DEPTH = 1.5
 
 
-def cpu_holds(_: Case, point: Point) -> Hold | None:
+def cpu_holds(case: Case, point: Point) -> Hold | None:
     """Measured CPU use counts other programs too, which may only fill the load's waiting time."""
+    if _may_have_polled(case, point):
+        return None
     if "load_cores" in point.figures:
         is_full = point.has(caveats.CPU_BOUND)
     else:
@@ -66,14 +71,28 @@ def cpu(case: Case) -> Evidence:
                 "cores this drive takes.",
                 estimate=each.shortfall or (0.3 if is_fault else 0.015),
             )
+    if all(each.point.traits.spins or _may_have_polled(case, each.point) for each in judged):
+        return Unchecked("A load that may have polled fills its cores however fast the drive is.")
     if all(each.point.cpu_percent is None for each in judged):
         return Unchecked("The result does not say how busy the processor was.")
     return RuledOut()
 
 
+def _may_have_polled(case: Case, point: Point) -> bool:
+    return case.result.layout is Layout.IMPORTED and method_of(point).polls is not False
+
+
+def _in_flight(point: Point) -> int:
+    """Where a file does not say, the rate times the latency tells one request from several."""
+    if point.depth:
+        return point.depth
+    mean = point.iops * point.mean_us / 1e6
+    return round(mean) if mean >= _LEAST_IN_FLIGHT else 0
+
+
 def depth_holds(case: Case, point: Point) -> Hold | None:
-    if point.depth == 1:
-        deeper = [each.iops for each in same_load(case, point) if each.depth > 1]
+    if _in_flight(point) == 1:
+        deeper = [each.iops for each in same_load(case, point) if _in_flight(each) > 1]
         if deeper and max(deeper) < _GAIN_OF_DEPTH * point.iops:
             return None
         return Hold("the wait for each answer", "only one request was in flight")
@@ -101,7 +120,7 @@ def queue_depth(case: Case) -> Evidence:
         point = each.point
         if depth_holds(case, point) and not point.sync and not _fills_a_link(case, point):
             return _too_shallow(point, each.shortfall)
-    if not all(each.point.depth for each in judged):
+    if not all(_in_flight(each.point) for each in judged):
         return Unchecked("The result does not say how many requests were in flight.")
     return RuledOut()
 

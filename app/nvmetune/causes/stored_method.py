@@ -111,7 +111,7 @@ def _flaws_of(case: Case, point: Point) -> Iterator[_Flaw]:
             Certainty.MEASURED,
             "The benchmark's figures are not the drive's.",
             f"{point.label}: {voiding[0].text}",
-            "in a folder that lies straight on the drive",
+            "on the drive itself",
         )
 
 

@@ -21,6 +21,7 @@ _PACING_OPTIONS = {"rate", "rate_iops", "thinktime", "latency_target", "flow", "
 #: These differ from one run of a job to the next, and do not shape its load.
 _INCIDENTAL_OPTION = re.compile(r"name|description|randseed|write_\w+_log|write_iolog")
 _ONE_WAY = {"read": "read", "randread": "read", "write": "write", "randwrite": "write"}
+_POLLING_OPTIONS = ("hipri", "sqthread_poll", "userspace_reap")
 #: Without an engine, fio takes psync.
 _CACHED_ENGINES = {"", "libaio", "io_uring", "posixaio", *SYNCHRONOUS_ENGINES}
 _Object = dict[str, Any]
@@ -89,6 +90,7 @@ def _set_load(entry: ReportingEntry, options: _Object) -> None:
             direct=_is_direct(entry, options),
             asked_iodepth=_whole(options.get("iodepth"), 0) or None,
             file_bytes=size_bytes(str(options.get("filesize") or options.get("size"))) or None,
+            polls=_polls(entry, options),
         )
         entry.options = {
             name: str(value)
@@ -103,6 +105,12 @@ def _is_direct(entry: ReportingEntry, options: _Object) -> bool | None:
         return str(options["direct"]) != "0"
     if "buffered" in options:
         return str(options["buffered"]) == "0"
+    return False if entry.engine in _CACHED_ENGINES else None
+
+
+def _polls(entry: ReportingEntry, options: _Object) -> bool | None:
+    if any(str(options.get(name, "0")) != "0" for name in _POLLING_OPTIONS):
+        return True
     return False if entry.engine in _CACHED_ENGINES else None
 
 

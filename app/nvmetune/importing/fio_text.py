@@ -55,6 +55,7 @@ _LAYING_OUT = re.compile(r"Laying out IO file\S{0,3} \(1 file\S{0,3} / ([0-9]{1,
 _VERSION = re.compile(r"\bfio-[0-9][\w.-]{0,40}")
 #: What is left of the progress line, where a copy has lost its carriage returns.
 _PROGRESS_LINE = re.compile(r"^.*(?:\[eta [^\]]*\]|Jobs: \d+ \(f=\d+\))")
+_NEVER_POLLING = ("sync", "psync", "libaio", "posixaio")
 _FENCE = "```"
 _LONGEST_ENTRY = 1 << 16
 _LONGEST_PREAMBLE = 1 << 20
@@ -296,7 +297,8 @@ def _set_load(entry: ReportingEntry, load: _Load) -> None:
     entry.workload = words(load.workload)
     entry.engine = words(load.engine)
     entry.iodepth = 1 if load.engine in SYNCHRONOUS_ENGINES else int(number(load.depth))
-    entry.method = Method(asked_iodepth=int(number(load.depth)))
+    polls = False if load.engine in _NEVER_POLLING else None
+    entry.method = Method(asked_iodepth=int(number(load.depth)), polls=polls)
     ranges = re.findall(r"([\w.]+)-([\w.]+)", load.sizes)
     sizes = {
         size

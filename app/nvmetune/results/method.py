@@ -7,6 +7,7 @@ from nvmetune.results.model import Point
 _DIRECT = "direct"
 _ASKED_IODEPTH = "asked_iodepth"
 _FILE_BYTES = "file_bytes"
+_POLLS = "polls"
 
 
 class Method(NamedTuple):
@@ -17,12 +18,23 @@ class Method(NamedTuple):
     #: For each job. An engine that waits for each request ignores it.
     asked_iodepth: int | None = None
     file_bytes: int | None = None
+    #: Whether it keeps its cores full however fast the drive is.
+    polls: bool | None = None
 
 
 def figures_of(
-    *, direct: bool | None = None, asked_iodepth: int | None = None, file_bytes: int | None = None
+    *,
+    direct: bool | None = None,
+    asked_iodepth: int | None = None,
+    file_bytes: int | None = None,
+    polls: bool | None = None,
 ) -> dict[str, float]:
-    values = {_DIRECT: direct, _ASKED_IODEPTH: asked_iodepth, _FILE_BYTES: file_bytes}
+    values = {
+        _DIRECT: direct,
+        _ASKED_IODEPTH: asked_iodepth,
+        _FILE_BYTES: file_bytes,
+        _POLLS: polls,
+    }
     return {name: float(value) for name, value in values.items() if value is not None}
 
 
@@ -32,4 +44,5 @@ def method_of(point: Point) -> Method:
         direct=bool(figures[_DIRECT]) if _DIRECT in figures else None,
         asked_iodepth=int(figures.get(_ASKED_IODEPTH, 0)) or None,
         file_bytes=int(figures.get(_FILE_BYTES, 0)) or None,
+        polls=bool(figures[_POLLS]) if _POLLS in figures else None,
     )

@@ -22,7 +22,7 @@ from nvmetune.studies.everyday import stall_probe, wake_probe
 from nvmetune.studies.fsync import flush_probe
 from nvmetune.studies.offering import for_everyday_use
 from nvmetune.studies.quick import QUICK
-from nvmetune.units import MIB, format_size
+from nvmetune.units import GIB, MIB, format_size
 from nvmetune_core.fio.workloads import Order
 
 _ROUNDS = 2
@@ -32,6 +32,8 @@ _SPARE_BYTES = 10**9
 #: What starting and ending one run takes.
 _STARTING_S = 0.5
 _SETTLING_S = 1.0
+_COPYING_S = 3
+_LARGEST_COPY_BYTES = 2 * GIB
 #: A run with more than this in flight would hold up the next, and could not be ended.
 _LONGEST_DRAIN_S = 2.0
 _OUT_OF_TIME = "The minute was over."
@@ -45,7 +47,8 @@ def _schedule(context: StudyContext) -> Schedule:
     other_depths = list(_at_another_depth(context, grid))
     probes = wake_probe(context, target)
     if target.is_folder:
-        probes = [*flush_probe(context, target), *stall_probe(context, target), *probes]
+        stalls = stall_probe(context, target, copy_bytes=_LARGEST_COPY_BYTES)
+        probes = [*flush_probe(context, target), *stalls, *probes]
     run_bytes = _bytes_for_a_write_run(target, [*grid * _ROUNDS, *other_depths], probes)
     return Schedule(
         context,
@@ -101,9 +104,11 @@ def _conduct(session: Session) -> None:
     steps = _Steps(session)
     grid = sorted((job for job in jobs if _is_of_the_grid(job)), key=lambda job: job.stream.depth)
     pauses = [job for job in jobs if job.axis is Axis.PAUSE]
-    probes = [job for job in jobs if not _is_of_the_grid(job) and job.axis is not Axis.PAUSE]
+    flushes = [job for job in jobs if not _is_of_the_grid(job) and job.axis is Axis.NONE]
     shallow = [job for job in grid if job.stream.depth == 1]
-    for job in [*shallow, *probes[:1], *grid[len(shallow) :], *probes[1:]]:
+    for job in [*shallow, *flushes, *grid[len(shallow) :]]:
+        steps.take(job)
+    for job in _stalls_that_fit(session):
         steps.take(job)
     for_the_pauses_s = sum(_longest_s(job) for job in pauses) + _SETTLING_S
     short = {each.point.workload for each in judged_points(Case(session.result)) if each.is_short}
@@ -115,6 +120,19 @@ def _conduct(session: Session) -> None:
     for job in pauses:
         settle(session, job.target)
         steps.take(job)
+
+
+def _stalls_that_fit(session: Session) -> list[Job]:
+    """What the kernel has begun to write back cannot be called off, so the copy suits the drive."""
+    planned = {job.label for job in session.schedule.jobs if job.axis is Axis.WRITERS_BESIDE}
+    if not planned:
+        return []
+    (folder,) = session.context.targets
+    writes = [point for point in session.result.points if point.workload == "write"]
+    bytes_s = max((point.mb_s * 1e6 for point in writes), default=0)
+    copy_bytes = min(round(bytes_s * _COPYING_S), _LARGEST_COPY_BYTES)
+    jobs = stall_probe(session.context, folder, copy_bytes=copy_bytes)
+    return [job for job in jobs if job.label in planned]
 
 
 def _longest_s(job: Job) -> float:
