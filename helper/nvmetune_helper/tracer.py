@@ -1,6 +1,7 @@
 """Runs biolatency, in a unit of its own and not as root. Its text is passed on unread."""
 
 import contextlib
+import fcntl
 import os
 import secrets
 import select
@@ -15,7 +16,8 @@ from nvmetune_helper.root_system import RootSystem
 _NAMES = ("biolatency", "bpf-biolatency")
 _BY_DISK_AND_KIND_EACH_SECOND = ("-D", "-F", "1")
 _START_WAIT_S = 10
-_PIPE_BYTES = 1 << 16
+#: Room for a second's histograms of some dozens of disks.
+_PIPE_BYTES = 1 << 20
 _SANDBOX = (
     "DynamicUser=yes",
     "AmbientCapabilities=CAP_BPF CAP_PERFMON",
@@ -49,6 +51,7 @@ class Tracer:
             os.mkfifo(system.path(pipe), 0o600)
             self._output = os.open(system.path(pipe), os.O_RDONLY | os.O_NONBLOCK)
             try:
+                fcntl.fcntl(self._output, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
                 system.run(self._command(program, pipe, disks))
             except BaseException:
                 self.stop()

@@ -77,6 +77,7 @@ def test_it_is_read_by_any_name_and_alone(tune, machine, name, device, identity,
         ("quick", "--erase", "SERIAL0"),
         ("sustained",),
         ("precondition",),
+        ("fsync",),
     ],
 )
 def test_writing_to_one_is_refused(tune, machine, study):
@@ -87,6 +88,16 @@ def test_writing_to_one_is_refused(tune, machine, study):
     assert ran.status == 3
     assert "only reads the LVM volume family-photos" in ran.err
     assert (machine.root / "dev/dm-0").read_bytes() == before
+
+
+@pytest.mark.parametrize("study", ["quick", "blocks", "load-curve"])
+def test_the_studies_that_can_do_without_writes_read_it(tune, study):
+    options = "--seconds", "0.05", "--repeats", "1", "--engine", "libaio", "--json"
+
+    points = tune("run", study, "--target", "/dev/md0", *options).json["points"]
+
+    assert points
+    assert all(point["read"] and not point["write"] for point in points)
 
 
 def test_it_never_stands_in_for_its_whole_drive(tune):
@@ -238,7 +249,7 @@ def test_a_report_names_the_device_and_its_drive_but_not_the_volumes_name(tune, 
 
     text = " ".join(page.extract_text() for page in pypdf.PdfReader(tmp_path / "r.pdf").pages)
     assert ran.status == 0
-    assert "The LVM volume" in text
+    assert "The LVM volume /dev/dm-0" in text
     assert "Made-up SSD 0" in text
     assert "photos" not in text
     assert VOLUME not in text

@@ -85,6 +85,7 @@ def test_it_saves_an_ordinary_result_that_the_first_release_does_not_misread(
     assert "Most of the I/O came from postgres (postgresql.service)." in ran.out
     assert store.load(str(tmp_path / "w.json")).format == 2
     assert [each["study"] for each in nvmetune("results", "--json").json["results"]] == ["watch"]
+    assert nvmetune("why", tmp_path / "w.json", "--json").json["verdict"] == "nothing-found"
     assert nvmetune("compare", tmp_path / "w.json", tmp_path / "w.json").status == 0
     assert nvmetune("report", tmp_path / "w.json", "-o", tmp_path / "w.csv").status == 0
 

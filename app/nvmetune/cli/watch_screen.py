@@ -42,7 +42,7 @@ class WatchScreen:
         except OSError:  # The terminal has been closed.
             return
         width = max(20, (columns or 80) - 1)
-        lines = [f"{glimpse.status} Ctrl+C ends it."]
+        lines = [glimpse.status]
         for warning in (*glimpse.warnings, *glimpse.notes[self._notes_told :]):
             lines += textwrap.wrap(warning, width)
         lines += _table_lines(glimpse.activity_table())

@@ -30,19 +30,20 @@ def watch(arguments: Namespace, host: Host) -> int:
     with contextlib.nullcontext() if arguments.no_helper else terminal_agent():
         watching.open(with_helper=not arguments.no_helper)
     disks = join_words(device.name for device in watching.devices if device.is_disk)
-    tell(" ".join([f"Watching {disks}. No load is started.", *watching.notes]))
+    tell("\n".join([*watching.notes, f"Watching {disks}, with no load of ours. Ctrl+C ends it."]))
     ending = _until_it_ends(watching)
     if arguments.json:
         print_json(ending.result)
     else:
         views.show_result(ending.result)
-    status = conclude(ending)
-    if arguments.pdf:
-        write_report(
-            [ending.result], arguments.pdf, "pdf", arguments.identify, force=arguments.force
-        )
-        tell(f"The report is in {arguments.pdf}")
-    return status
+    try:
+        return conclude(ending)
+    finally:
+        if arguments.pdf:  # Also where the result could not be saved: a watch cannot be repeated.
+            write_report(
+                [ending.result], arguments.pdf, "pdf", arguments.identify, force=arguments.force
+            )
+            tell(f"The report is in {arguments.pdf}")
 
 
 def _check_outputs(arguments: Namespace) -> None:
