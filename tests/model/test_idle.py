@@ -1,5 +1,7 @@
 """`idle` finds the sleep states that a made-up drive was declared to have, and no others."""
 
+import re
+
 import pypdf
 import pytest
 
@@ -32,7 +34,7 @@ def test_it_names_each_sleep_state_with_its_pause_and_its_cost(model, told, tmp_
         pytest.approx(each.wake_us, rel=0.1) for each in GEN4.sleep_states
     ]
     lead = headline(result)
-    assert lead.answer.startswith("2 sleep states show. A read takes ")
+    assert lead.answer.startswith("The drive shows 2 sleep states. A read takes ")
     assert "dropped" not in lead.answer
     assert [each.meaning for each in lead.figures] == [
         "for a read after a pause of 1 ms",
@@ -63,7 +65,7 @@ def test_none_is_invented_on_a_drive_that_never_sleeps(model, told, has_states):
     said, result = told(machine, *FEW)
 
     assert sleep_states(result.points) == []
-    assert "No sleep state shows. A read takes " in said
+    assert "The drive shows no sleep state. A read takes " in said
     assert "Sleep states" not in said
 
 
@@ -84,8 +86,9 @@ def test_a_pause_in_which_something_else_used_the_drive_is_dropped_and_counted(m
 
     said, result = told(machine, *FEW)
 
-    assert [point.figures["pauses_dropped"] for point in result.points] == [0, 0, 0, 1]
-    assert "was dropped, since something else used the drive." in said
+    # Between two of fio's reports, it could have come on either side of the read.
+    assert [point.figures["pauses_dropped"] for point in result.points] == [0, 0, 0, 2]
+    assert re.search("2 of [0-9,]+ pauses were dropped, since something else used the drive.", said)
     assert len(sleep_states(result.points)) == 2
 
 

@@ -10,8 +10,10 @@ from typing import NamedTuple
 from nvmetune.measure.interleaving import LOOKS, interleave
 from nvmetune.measure.job import Contrast, Job
 from nvmetune.measure.search import Allowance, search
+from nvmetune.results.judging import weighed
 from nvmetune.results.keys import Facet
 from nvmetune.results.model import Point, Stats, VerdictKind
+from nvmetune.studies.everyday_judging import CONTEST_LOOKS, rivals_among
 from nvmetune.studies.optimize import OPTIMIZE
 from nvmetune.studies.prove import PROVE
 from nvmetune_core.fio.stream import Stream
@@ -28,6 +30,9 @@ class Noise(NamedTuple):
 
 
 HARSH = Noise(0.01, 0.10, 0.005, 0.05, 0.30)
+#: A run of the read after a pause, or beside a copy, has few requests. It varies this much more.
+FELT_RUN_TO_RUN = 0.15
+_FELT = ("pause", "beside")
 
 
 class SimulatedDrive:
@@ -45,6 +50,8 @@ class SimulatedDrive:
         self.elapsed_s += job.seconds
         self._walk += nature.gauss(0, noise.walk)
         level = self._slope * self.elapsed_s + self._walk + nature.gauss(0, noise.run_to_run)
+        if job.chart in _FELT:
+            level += nature.gauss(0, FELT_RUN_TO_RUN)
         iops = 100_000 * math.exp(level) * self._gain_of(job)
         if nature.random() < noise.outliers:
             iops *= 1 - nature.uniform(0.03, noise.worst_outlier)
@@ -64,10 +71,10 @@ class SimulatedDrive:
         pass
 
 
-def _job(label, arm, study):
+def _job(label, arm, study, load=""):
     quick_ms = round(study.length.quick_s * 1000)
     stream = Stream("randread", "psync", 4096, 1, 1, runtime_ms=quick_ms, ramp_ms=quick_ms // 5)
-    return Job({Facet.ARM: label}, target=None, load=stream, backend=None, series=arm)
+    return Job({Facet.ARM: label}, target=None, load=stream, backend=None, series=arm, chart=load)
 
 
 def prove(seed, gain, noise):
@@ -77,6 +84,40 @@ def prove(seed, gain, noise):
     ]
     drive = SimulatedDrive(seed, noise, lambda job: 1 + gain * (job.label == "1 B"))
     return interleave(drive, contrasts, LOOKS), drive.elapsed_s
+
+
+def everyday_proof(seed, noise, gains):
+    """Two rival schedulers under two loads, and then five loads. `gains` is by load and arm."""
+
+    def contrast(load, before, after):
+        jobs = (_job(f"{load} {arm}", arm, PROVE, load) for arm in (before, after))
+        return Contrast(f"{load} {after}", *jobs, "mean_us" if load in _FELT else "iops")
+
+    contest = [contrast(load, "none", rival) for rival in "KM" for load in ("peak", "beside")]
+    proof = [contrast(load, "A", "B") for load in ("single", "peak", "large", *_FELT)]
+    drive = SimulatedDrive(seed, noise, lambda job: gains.get(job.label, 1))
+    rivals = rivals_among(len(contest) + len(proof), len(contest))
+    chosen = interleave(drive, contest, CONTEST_LOOKS, rivals)
+    return chosen, interleave(drive, proof, LOOKS, rivals)
+
+
+def everyday_false_claims(studies, noise):
+    outcomes = (everyday_proof(seed, noise, {}) for seed in range(studies))
+    claims = (any(v.verdict.is_a_change for v in [*first, *then]) for first, then in outcomes)
+    return sum(claims) / studies
+
+
+def everyday_gain_found(studies, gain, noise):
+    proofs = (everyday_proof(seed, noise, {"single B": 1 + gain})[1] for seed in range(studies))
+    return sum(weighed(verdicts) is VerdictKind.BETTER for verdicts in proofs) / studies
+
+
+def better_scheduler_wins(studies, noise):
+    """It halves the wait beside a copy, for 3% of the peak."""
+    gains = {"beside K": 2, "peak K": 0.97}
+    contests = (everyday_proof(seed, noise, gains)[0] for seed in range(studies))
+    matches = ([v for v in verdicts if v.label.endswith("K")] for verdicts in contests)
+    return sum(weighed(match) is VerdictKind.BETTER for match in matches) / studies
 
 
 def false_claims(studies, noise):
@@ -111,6 +152,20 @@ def optimize(seed, gains, noise, budget_s=300):
     return search(drive, list(gains), compare, Allowance(budget_s)).kept, drive.elapsed_s
 
 
+def everyday_optimize_keeps_a_useless_one(studies, noise):
+    def compare(name, before, after):
+        contrasts = []
+        for load in ("peak", *_FELT):
+            arms = (" ".join(names) or "original" for names in (before, after))
+            jobs = (_job(f"{load} {arm}", arm, OPTIMIZE, load) for arm in arms)
+            contrasts.append(Contrast(f"{load} {name}", *jobs, "mean_us"))
+        return contrasts
+
+    names = [f"useless-{number}" for number in range(10)]
+    drives = (SimulatedDrive(seed, noise, lambda _: 1) for seed in range(studies))
+    return sum(bool(search(each, names, compare, Allowance(600)).kept) for each in drives) / studies
+
+
 def optimize_rates(studies, real_gain, noise):
     """Of ten settings, one may help. How often a useless one is kept, and how often that one is."""
     gains = {"real": real_gain} | {f"useless-{n}": 0 for n in range(9)}
@@ -121,9 +176,20 @@ def optimize_rates(studies, real_gain, noise):
 
 if __name__ == "__main__":
     STUDIES = 4000
+    FEWER = 1000
     for title, rate in {
         "No true change: any verdict claims one": lambda noise: false_claims(STUDIES, noise),
         "A true 3% gain is found in two minutes": lambda n: found_in_two_minutes(STUDIES, 0.03, n),
+        "Everyday prove, no true change: any verdict claims one": lambda n: everyday_false_claims(
+            FEWER, n
+        ),
+        "Everyday prove finds a true 3% gain": lambda n: everyday_gain_found(FEWER, 0.03, n),
+        "A scheduler wins that halves the wait for 3% of the peak": lambda n: better_scheduler_wins(
+            FEWER, n
+        ),
+        "Everyday optimize keeps one of ten useless settings": lambda n: (
+            everyday_optimize_keeps_a_useless_one(FEWER, n)
+        ),
         "optimize keeps one of ten useless settings": lambda n: optimize_rates(STUDIES, 0, n)[0],
         "optimize keeps a useless one beside a real one": lambda n: optimize_rates(
             STUDIES, 0.05, n

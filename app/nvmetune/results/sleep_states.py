@@ -50,7 +50,7 @@ def pauses_kept(point: Point) -> int:
 
 
 def pauses_dropped(point: Point) -> int:
-    return round(point.figures.get("pauses_dropped", 0) * point.runs)
+    return round(point.figures.get("pauses_dropped", 0))
 
 
 def median_us(point: Point) -> float:

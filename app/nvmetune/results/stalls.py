@@ -53,8 +53,8 @@ def wait_us(point: Point) -> float:
 
 
 def longest_us(point: Point) -> float:
-    """Of any one read, write or flush."""
-    return max((stats.max_us or 0 for stats in point.directions.values()), default=0)
+    """fio times a write and its flush apart, so the longest commit took at least this long."""
+    return max([wait_us(point), *(stats.max_us or 0 for stats in point.directions.values())])
 
 
 def writer_mb_s(point: Point) -> float | None:

@@ -65,6 +65,14 @@ def gains_sentence(lead: str, deciding: Sequence[Verdict]) -> str:
     return f"{lead}: {gains}."
 
 
+def rivals_among(comparisons: int, of_the_contest: int) -> int:
+    """Among how many the chance of a false claim is shared.
+
+    Pulling outliers in makes very small shares a little too large, so a contest's count twice.
+    """
+    return comparisons + of_the_contest
+
+
 def contest_looks(context: StudyContext) -> Looks:
     repeats = context[options.REPEATS]
     return looks_for(repeats) if repeats else CONTEST_LOOKS
@@ -159,10 +167,11 @@ class Contest:
             return ""
         if self.winner == self._first:
             return f"No other scheduler was shown to suit this drive better than {self._first}."
+        if is_refuted:
+            lead = f"Of the schedulers, {self.winner} came first, which the rest did not bear out"
+            return gains_sentence(lead, self._deciding)
         lead = f"Of the schedulers, {self.winner} suits this drive best"
         words = gains_sentence(lead, self._deciding)
-        if is_refuted:
-            return words
         if not measured.remember(self._context.drives, self.winner):
             session.note(f"The checklist cannot remember {self.winner}: its file was not saved.")
             return words

@@ -1,5 +1,7 @@
 """What power saving costs: the first read after pauses of several lengths."""
 
+import re
+
 from nvmetune.errors import BadInput
 from nvmetune.measure import options
 from nvmetune.measure.backends.kernel import KernelBackend
@@ -10,7 +12,7 @@ from nvmetune.measure.schedule import Schedule
 from nvmetune.measure.session import Session
 from nvmetune.measure.settling import LONGEST_WAIT_S
 from nvmetune.measure.study import Length, Study
-from nvmetune.quantities import parse_pause, show_pause, split_list
+from nvmetune.quantities import parse_pause, show_pause
 from nvmetune.results.keys import Axis, Layout
 from nvmetune.results.sleep_states import FEWEST_READS, pauses_dropped, pauses_kept
 from nvmetune.studies.everyday import pause_job, reads_for
@@ -26,6 +28,12 @@ _LEAVE_IT_ALONE = (
     "A pause in which anything else uses the drive is dropped, so it is best left alone. A length "
     "that keeps too few is run once more."
 )
+
+
+def _parse_pauses(text: str) -> tuple[int, ...]:
+    """A space parts two of them only before a digit: `1 ms 2 s`."""
+    items = re.split(r"[,;]|\s+(?=[0-9])", text)
+    return tuple(parse_pause(item) for item in items if item.strip())
 
 
 def _check_pauses(pauses_us: tuple[int, ...]) -> None:
@@ -44,7 +52,7 @@ PAUSES = Option(
     "--pauses",
     "the lengths of the pauses, such as 1ms,200ms,5s; default: eight from 1ms to 3s",
     tuple[int, ...],
-    parse=lambda text: tuple(map(parse_pause, split_list(text))),
+    parse=_parse_pauses,
     show=lambda pauses_us: ", ".join(map(show_pause, pauses_us)),
     caption="Pauses",
     metavar="1ms,2s",

@@ -64,6 +64,8 @@ _FULL_BUDGET_S = 7200
 #: A search needs many more runs than a proof, and so has smaller copies.
 _COPY_BYTES = 256 * MIB
 _MOST_COPIES = COPIES_BYTES // _COPY_BYTES
+#: The contest's four comparisons get a third of the chance of a false claim.
+_CONTESTS_RIVALS = 12
 _OF_ONE_LOAD: tuple[Option[Any], ...] = (
     options.WORKLOAD,
     options.BLOCK_SIZE,
@@ -214,7 +216,7 @@ def _conduct(
     session.clock.budget_s = _budget_s(context)
     left = Allowance(_budget_s(context), _MOST_COPIES)
     if contest:
-        left.copies -= contest.hold(session, rivals=2 * len(contest.contrasts))
+        left.copies -= contest.hold(session, rivals=_CONTESTS_RIVALS)
         candidates = contest.with_winner(session, candidates)
     found = {each.name: each for each in candidates}
     loads = [load for load in loads if any(job.load == load for job in session.schedule.jobs)]
@@ -234,6 +236,10 @@ def _conduct(
 
     outcome = search(session, list(found), compare, left)
     _conclude(session, outcome, len(found), contest)
+    if contest and session.result.verdict is not None:
+        tried = [each.name for each in candidates if each.finding.id == "scheduler"]
+        chosen = contest.conclude(session, is_refuted=not set(tried) <= set(outcome.kept))
+        session.result.conclusion = f"{session.result.conclusion} {chosen}".strip()
     if outcome.kept:
         arms = compare("", [], outcome.kept)[0]
         offer(session, [found[name] for name in outcome.kept], arms, usual=Keep.NO)
@@ -263,8 +269,7 @@ def _conclude(session: Session, outcome: Found, tried: int, contest: Contest | N
     else:
         result.verdict = VerdictKind.NO_DIFFERENCE
         words = "There was nothing to change."
-    chosen = contest.conclude(session, is_refuted=False) if contest else ""
-    result.conclusion = f"{words} {chosen}".strip()
+    result.conclusion = words.strip()
 
 
 def _gains(outcome: Found, tried: int) -> str:

@@ -31,6 +31,7 @@ from nvmetune.studies.everyday_judging import (
     gains_sentence,
     is_for_everyday_use,
     name_in_notes,
+    rivals_among,
 )
 from nvmetune.studies.offering import KEEP, Keep, for_everyday_use, offer
 from nvmetune.units import format_number
@@ -157,8 +158,9 @@ def _judge_tuning(proof: _Proof, session: Session) -> None:
     tuned = proof.tuned
     contrasts = [each for each in proof.contrasts if each in schedule.contrasts]
     polling = [each for each in schedule.contrasts if each == proof.polling]
-    rivals = len(schedule.contrasts)
-    if contest := proof.contest:
+    contest = proof.contest
+    rivals = rivals_among(len(schedule.contrasts), len(contest.contrasts) if contest else 0)
+    if contest:
         contest.hold(session, rivals)
         tuned = contest.with_winner(session, tuned)
         if not tuned and contest.was_judged:

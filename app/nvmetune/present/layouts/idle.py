@@ -40,13 +40,11 @@ def _answer(result: Result, points: list[Point]) -> str:
 
 def _states_sentence(awake: Point, states: Sequence[SleepState]) -> str:
     steps = (
-        f"{format_latency(state.read_us)} after a pause of {pause_words(state.by_ms)}"
-        for state in states
+        f"{format_latency(state.read_us)} after {pause_words(state.by_ms)}" for state in states
     )
-    shown = "shows" if len(states) == 1 else "show"
     return (
-        f"{count(len(states), 'sleep state')} {shown}. A read takes "
-        f"{format_latency(median_us(awake))} after a pause of {pause_words(pause_ms(awake))}, and "
+        f"The drive shows {count(len(states), 'sleep state')}. A read takes "
+        f"{format_latency(median_us(awake))} after a pause of {pause_words(pause_ms(awake))}, but "
         f"{join_words(steps)}."
     )
 
@@ -56,7 +54,7 @@ def _no_states_sentence(paused: Sequence[Point]) -> str:
         f"{format_latency(median_us(point))} after a pause of {pause_words(pause_ms(point))}"
         for point in (paused[0], paused[-1])
     )
-    return f"No sleep state shows. A read takes {shortest}, and {longest}."
+    return f"The drive shows no sleep state. A read takes {shortest}, and {longest}."
 
 
 def _unmeasured_sentence(result: Result) -> str:

@@ -55,6 +55,8 @@ class JobFileBackend(Backend):
         }
         if option is options.FULL:
             return None
+        if option is options.WORKLOAD:
+            return replace(option, help="job, for the job file that --file names", verify=None)
         return replace(option, help=words[option]) if option in words else option
 
     @classmethod
