@@ -54,7 +54,8 @@ def test_a_winner_that_costs_a_little_of_the_peak_is_kept_wanted_and_undone(
 
     assert result["verdict"] == "better"
     assert "That outweighs what it costs: IOPS -3.0%" in result["conclusion"]
-    assert "kyber suits this drive best: mean latency -80.0%" in result["conclusion"]
+    assert "kyber suits this drive best. Against none it gives IOPS -3.0%" in result["conclusion"]
+    assert "and mean latency -80.0%" in result["conclusion"]
     assert [(c["tunable"], c["value"]) for c in result["offer"]["changes"]] == [
         ("scheduler", "kyber")
     ]

@@ -41,8 +41,8 @@ def test_a_tuning_that_is_better_stays_until_undone(run, tune, bus, machine, tmp
         "1M sequential read, QD 8": "better",
         "4K random read after 150 ms, QD 1": "better",
         "4K random read beside a writer, QD 1": "better",
-        "4K random read, QD 32, mq-deadline against none": "no-difference",
-        "4K random read beside a writer, QD 1, mq-deadline against none": "no-difference",
+        "mq-deadline against none at the peak": "no-difference",
+        "mq-deadline against none beside a copy": "no-difference",
     }
     assert result["verdicts"][0]["change_percent"] == pytest.approx(10, abs=0.3)
     assert {point["runs"] for point in result["points"]} == {8}

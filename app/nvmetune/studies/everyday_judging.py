@@ -16,8 +16,7 @@ from nvmetune.measure.interleaving import Looks, interleave, jobs_of, looks_for
 from nvmetune.measure.job import Contrast, Job, Load
 from nvmetune.measure.session import Session
 from nvmetune.present.verdict_words import describe_verdicts
-from nvmetune.results import judging
-from nvmetune.results.keys import label_of
+from nvmetune.results import judging, metrics
 from nvmetune.results.model import Verdict, VerdictKind
 from nvmetune.studies import schedulers
 from nvmetune.studies.candidates import Candidate, Candidates, in_order_of_applying
@@ -167,11 +166,16 @@ class Contest:
             return ""
         if self.winner == self._first:
             return f"No other scheduler was shown to suit this drive better than {self._first}."
+        loads = {contrast.label: contrast.after.load for contrast in self.contrasts}
+        changes = join_words(
+            f"{metrics.title_of(each.metric)} {judging.describe_change(each)} "
+            f"{_where(loads[each.label])}"
+            for each in self._deciding
+        )
+        against = f"Against {self._first} it gives {changes}."
         if is_refuted:
-            lead = f"Of the schedulers, {self.winner} came first, which the rest did not bear out"
-            return gains_sentence(lead, self._deciding)
-        lead = f"Of the schedulers, {self.winner} suits this drive best"
-        words = gains_sentence(lead, self._deciding)
+            return f"The scheduler {self.winner} came first, which is not borne out. {against}"
+        words = f"The scheduler {self.winner} suits this drive best. {against}"
         if not measured.remember(self._context.drives, self.winner):
             session.note(f"The checklist cannot remember {self.winner}: its file was not saved.")
             return words
@@ -187,8 +191,12 @@ class Contest:
             )
             for name in (self._first, rival)
         )
-        label = f"{label_of(context.key_of(load))}, {rival} against {self._first}"
+        label = f"{rival} against {self._first} {_where(load)}"
         return Contrast(label, before, after, figure_for(load))
+
+
+def _where(load: Load) -> str:
+    return "beside a copy" if isinstance(load, Beside) else "at the peak"
 
 
 def name_in_notes(candidate: Candidate, contest: Contest | None) -> str:

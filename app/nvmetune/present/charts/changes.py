@@ -43,8 +43,11 @@ def changes_chart(verdicts: Sequence[Verdict]) -> Chart:
         title = f"Change in {figure_titles[0]}"
         names = [verdict.label for verdict, _ in known]
     elif len({verdict.label for verdict, _ in known}) > 1:
-        title = "Change in the deciding figure"
-        names = [f"{metrics.title_of(each.metric)}: {each.label}" for each, _ in known]
+        title = "Change in rate, or in latency (*)"
+        names = [
+            each.label if metrics.higher_is_better(each.metric) else f"{each.label} *"
+            for each, _ in known
+        ]
     else:
         title = "Change"
         names = figure_titles
