@@ -76,6 +76,14 @@ def test_a_rate_that_fio_cannot_offer_keeps_its_name_and_is_told_truly(model, me
     assert f"that fio can offer at random is {offered:,}." in " ".join(result["notes"])
 
 
+def test_a_rate_just_past_the_peak_is_not_kept_however_lax_the_p99(model, measure):
+    result = measure(model(GEN3), "load-curve", *ONCE, "--rate", "400k,485k", "--p99", "10s")
+
+    assert was_met(point_named(result, "485k a second"))  # By the usual margin of 5%.
+    assert result["highest_rate_iops"] == close_to(400_000)
+    assert "The rate was not met at 48" in result["conclusion"]
+
+
 def test_too_few_requests_keep_no_p99(model, measure):
     result = measure(model(GEN3), "load-curve", *ONCE, "--rate", "100")
 

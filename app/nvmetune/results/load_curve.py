@@ -1,7 +1,7 @@
 """What a curve of latency against the offered rate says: which rates keep the wanted p99."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from nvmetune.results import caveats
@@ -26,6 +26,8 @@ class Step(NamedTuple):
     """One offered rate. Of a mix, each latency is the slower direction's."""
 
     point: Point
+    #: Of its curve, where that is known.
+    peak_iops: float | None
 
     @property
     def offered_iops(self) -> int:
@@ -35,6 +37,13 @@ class Step(NamedTuple):
     def served_iops(self) -> float:
         """By its bytes. fio's IOPS leave out the requests that were queued as the warm-up ended."""
         return self.point.mb_s * 1e6 / self.point.block_size
+
+    @property
+    def was_met(self) -> bool:
+        """Past the peak, even a small shortfall is a backlog that a longer run would only grow."""
+        if self.point.has(caveats.RATE_NOT_MET):
+            return False
+        return not self.peak_iops or self.offered_iops <= max(self.peak_iops, self.served_iops)
 
     @property
     def wanted_us(self) -> float | None:
@@ -50,7 +59,7 @@ class Step(NamedTuple):
 
     @property
     def outcome(self) -> Outcome:
-        if self.point.has(caveats.RATE_NOT_MET):
+        if not self.was_met:
             return Outcome.RATE_NOT_MET
         p99_us = self.percentile_us("99")
         if not (p99_us and self.wanted_us):
@@ -69,9 +78,10 @@ def curves_of(points: Iterable[Point]) -> dict[str, list[Point]]:
     return curves
 
 
-def steps_of(points: Iterable[Point]) -> list[Step]:
-    """The sound ones, from the lowest rate up."""
-    steps = (Step(point) for point in sound(points) if point.x)
+def steps_of(points: Sequence[Point]) -> list[Step]:
+    """The sound ones of one curve, from the lowest rate up."""
+    peak = peak_of(points)
+    steps = (Step(point, peak.iops if peak else None) for point in sound(points) if point.x)
     return sorted(steps, key=lambda step: step.offered_iops)
 
 

@@ -249,11 +249,12 @@ def _summarise(result: Result, schedule: Schedule) -> None:
 
 
 def _add_bounds(points: list[Point], wanted_us: float) -> None:
-    peak = peak_of(points)
     for step in steps_of(points):
         point = step.point
         point.figures[WANTED_P99] = wanted_us
-        bounds_us = p99_with_wait_us(point, peak.iops) if peak else {}
+        bounds_us = {}
+        if step.peak_iops and step.was_met:
+            bounds_us = p99_with_wait_us(point, step.peak_iops)
         for direction, stats in point.directions.items():
             stats.p99_with_wait_us = bounds_us.get(direction)
 
