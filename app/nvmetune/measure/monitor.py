@@ -16,7 +16,7 @@ from nvmetune.measure import streams
 from nvmetune.measure.backend import Measurement
 from nvmetune.measure.beside import streams_of
 from nvmetune.measure.cpu_use import Busy, CpuTimes, busy_percent, read_cpu_times
-from nvmetune.measure.disk_counts import read_disk_counts, read_interrupts
+from nvmetune.measure.drive_activity import read_interrupts, read_requests
 from nvmetune.measure.flush_watch import FlushWatch
 from nvmetune.measure.heat_watch import HeatWatch
 from nvmetune.measure.job import Job
@@ -289,5 +289,5 @@ def _others_user_seconds(system: System) -> float | None:
 
 
 def _disk_bytes(system: System, target: Target) -> dict[str, int] | None:
-    counts = read_disk_counts(system, target)
-    return {"read": counts.read_bytes, "write": counts.written_bytes} if counts else None
+    counts = read_requests(system, target)
+    return {"read": counts.read_bytes, "write": counts.write_bytes} if counts else None

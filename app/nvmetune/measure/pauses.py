@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nvmetune.machine.target import Target
 from nvmetune.measure.backend import Measurement
-from nvmetune.measure.disk_counts import read_disk_counts, read_interrupts
+from nvmetune.measure.drive_activity import read_interrupts, read_requests
 from nvmetune.measure.samples import Sample
 from nvmetune.results import load_caveats
 from nvmetune.results.tally import tally_from
@@ -82,13 +82,13 @@ class PauseSieve:
         so_far = Counter(latencies)
         new = so_far - self._latencies
         self._latencies = so_far
-        counts = read_disk_counts(self._system, self._target, with_other_namespaces=True)
+        counts = read_requests(self._system, self._target, with_other_namespaces=True)
         interrupts = read_interrupts(self._system, self._target)
         other_requests = interrupts.of_commands if interrupts else 0
         excess = 0
         if counts:
             excess = counts.read_bytes - so_far.total() * self._block_bytes
-            other_requests += counts.other_requests
+            other_requests += counts.writes + counts.discards + counts.flushes
         elif interrupts and self._has_an_interrupt_each:
             excess = interrupts.of_requests - so_far.total()
         else:

@@ -3,22 +3,11 @@
 import re
 from typing import NamedTuple
 
+from nvmetune.machine.disk_counts import DiskCounts, add_up, read_disk_counts
 from nvmetune.machine.target import Target
-from nvmetune_core.machine.drives import SECTOR_BYTES
 from nvmetune_core.system import System
 
-# Places in /sys/block/DISK/stat. Older kernels end before the discards, or before the flushes.
-_SECTORS_READ = 2
-_SECTORS_WRITTEN = 6
-_WRITES_DISCARDS_AND_FLUSHES = (4, 11, 15)
 _ADMIN_QUEUE = "0"
-
-
-class DiskCounts(NamedTuple):
-    read_bytes: int
-    written_bytes: int
-    #: Every request that is not a read.
-    other_requests: int
 
 
 class Interrupts(NamedTuple):
@@ -47,7 +36,7 @@ def read_interrupts(system: System, target: Target) -> Interrupts | None:
     return Interrupts(sum(of_requests), sum(of_commands)) if of_requests else None
 
 
-def read_disk_counts(
+def read_requests(
     system: System, target: Target, with_other_namespaces: bool = False
 ) -> DiskCounts | None:
     """None where any of its disks keeps no count."""
@@ -57,16 +46,5 @@ def read_disk_counts(
     nvme = {namespace.name for namespace in namespaces}
     folders = [namespace.path_folder for namespace in namespaces]
     folders += [disk.folder for disk in target.disks if disk.name not in nvme]
-    rows = []
-    for folder in folders:
-        fields = (system.read(f"{folder}/stat") or "").split()
-        if len(fields) <= _SECTORS_WRITTEN or system.read(f"{folder}/queue/iostats") != "1":
-            return None
-        rows.append(dict(enumerate(map(int, fields))))
-    if not rows:
-        return None
-    return DiskCounts(
-        read_bytes=sum(row[_SECTORS_READ] for row in rows) * SECTOR_BYTES,
-        written_bytes=sum(row[_SECTORS_WRITTEN] for row in rows) * SECTOR_BYTES,
-        other_requests=sum(row.get(at, 0) for row in rows for at in _WRITES_DISCARDS_AND_FLUSHES),
-    )
+    counts = [read_disk_counts(system, folder) for folder in folders]
+    return None if None in counts or not counts else add_up(filter(None, counts))
