@@ -58,11 +58,17 @@ def test_a_job_file_is_compared_by_the_sum_of_its_jobs(nvmetune, folder, on_disk
 
 @needs_bubblewrap
 @pytest.mark.parametrize(
-    ("study", "options", "words"),
-    [("layers", (), "Give a second folder"), ("prove", ("--rate", "5"), "Leave --rate out")],
+    ("study", "more", "options", "words"),
+    [
+        ("layers", "", (), "Give a second folder"),
+        ("prove", "", ("--rate", "5"), "Leave --rate out"),
+        ("prove", "file_append=1", (), "a longer file"),
+    ],
 )
-def test_what_a_job_file_cannot_do_is_refused(nvmetune, folder, on_disk, study, options, words):
-    (on_disk / "own.fio").write_text(JOB)
+def test_what_a_job_file_cannot_do_is_refused(
+    nvmetune, folder, on_disk, study, more, options, words
+):
+    (on_disk / "own.fio").write_text(JOB + more)
     job = "--workload", "job", "--file", on_disk / "own.fio"
 
     refused = nvmetune("run", study, "--target", folder, *job, *options)

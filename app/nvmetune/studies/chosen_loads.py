@@ -7,7 +7,7 @@ from typing import Any
 from nvmetune.errors import BadInput
 from nvmetune.machine.target import Target
 from nvmetune.measure import options
-from nvmetune.measure.backends.job_file.jobs import JOB_TEXT, notes_on, stage_jobs
+from nvmetune.measure.backends.job_file.jobs import JOB_TEXT, fitted_for, notes_on, stage_jobs
 from nvmetune.measure.beside import Beside, streams_of
 from nvmetune.measure.context import StudyContext
 from nvmetune.measure.job import Job, Load
@@ -50,6 +50,11 @@ def chosen_jobs(context: StudyContext, target: Target, runs: int) -> list[Job]:
     for option in (*_OF_A_STREAM, options.BESIDE_WRITER, options.ENGINE):
         if context[option]:
             raise BadInput(f"A job file sets its own load. Leave {option.name} out.")
+    if any(section.is_on("file_append") for section in fitted_for(context).sections.values()):
+        raise BadInput(
+            "With file_append, each run would meet a longer file than the last, so the runs could "
+            "not be compared. Leave that option out."
+        )
     return [replace(job, parts=()) for job in stage_jobs(context, target)]
 
 
