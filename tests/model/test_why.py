@@ -301,6 +301,23 @@ def test_a_whole_drive_is_only_read(model, nvmetune, host_with_helper):
     assert "only read" in unchecked["slow-flush"]
 
 
+def test_what_needs_root_is_one_further_step_that_repeats_no_load(
+    model, why, nvmetune, host_with_helper
+):
+    machine = model(GEN3)
+    first = why(machine)
+    runs = len(machine.jobs)
+    path = first.answer["result"]
+    assert any(each["needs_root"] for each in first.answer["not_checked"])
+    assert f"nvmetune why {path} --as-root" in nvmetune("why", path).err
+
+    ran = nvmetune("why", path, "--as-root", "--json", host=host_with_helper(machine))
+
+    assert (ran.status, len(machine.jobs)) == (0, runs)
+    assert not any(each["needs_root"] for each in ran.json["not_checked"])
+    assert set(ran.json["ruled_out"]) > set(first.answer["ruled_out"])
+
+
 def test_another_studys_result_is_explained_from_the_file_alone(model, measure, nvmetune, tmp_path):
     path = tmp_path / "sweep.json"
     path.write_text(json.dumps(measure(model(GEN4), "sweep", "--depths", "1")))

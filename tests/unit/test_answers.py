@@ -155,6 +155,12 @@ def test_a_guest_that_is_somewhat_slower_for_no_reason_raises_no_alarm(examined)
     assert counting(result) == ["regression"]
 
 
+def test_short_pauses_alone_do_not_rule_out_a_slow_wake(examined):
+    result = examined([*reads(7000), *probes()[:-1], probe(80, Axis.PAUSE, 150)])
+
+    assert "slow-wake" in [each.id for each in answer(result).not_checked]
+
+
 def test_a_full_uplink_is_named_and_not_the_link(examined):
     (point,) = reads(3500, link=7500)
     point.link_limit_iops = 3700

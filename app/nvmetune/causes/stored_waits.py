@@ -24,6 +24,8 @@ _SHARE_IN_FLUSHES = 0.1
 #: Linux lets a drive take 15 ms to wake after a short rest, and 100 ms after a long one.
 _SLOW_WAKE_US = 50_000
 _NOTABLE_WAKE_US = 20_000
+#: Only a longer pause lets a drive enter its deepest state.
+_DEEPEST_SLEEP_MS = 2000
 #: Beside a copy, a healthy drive's small reads take a millisecond or two.
 _STALLED_MEAN_US = 25_000
 _NOTABLE_MEAN_US = 10_000
@@ -113,14 +115,15 @@ def _is_what_it_measured(case: Case) -> bool:
     tried=Tried.MADE_UP,
 )
 def slow_wake(case: Case) -> Evidence:
-    if len(sleep_states.paused_points(case.points)) < 2:
-        if any(map(sleep_states.pauses_dropped, case.result.points)):
-            return Unchecked("Other programs left the drive no quiet. Close them, and test again.")
-        return untested(case, "idle")
     states = sleep_states.sleep_states(case.points)
     deepest = max(states, key=lambda state: state.wake_us, default=None)
     if not deepest or deepest.wake_us < _NOTABLE_WAKE_US:
-        return RuledOut()
+        paused = sleep_states.paused_points(case.points)
+        if len(paused) > 1 and sleep_states.pause_ms(paused[-1]) > _DEEPEST_SLEEP_MS:
+            return RuledOut()
+        if any(map(sleep_states.pauses_dropped, case.result.points)):
+            return Unchecked("Other programs left the drive no quiet. Close them, and test again.")
+        return untested(case, "idle")
     fix = case.offers("apst", "aspm")
     advice = "Look for the drive's or its enclosure's power saving, and for newer firmware."
     if fix and case.look:

@@ -14,7 +14,6 @@ from nvmetune.measure.context import StudyContext
 from nvmetune.measure.job import Job
 from nvmetune.measure.schedule import Schedule
 from nvmetune.measure.session import Session
-from nvmetune.measure.settling import settle
 from nvmetune.measure.study import Length, Study
 from nvmetune.results.keys import Axis, Facet, Layout
 from nvmetune.results.model import Result, Skipped
@@ -106,9 +105,11 @@ def _conduct(session: Session) -> None:
     pauses = [job for job in jobs if job.axis is Axis.PAUSE]
     flushes = [job for job in jobs if not _is_of_the_grid(job) and job.axis is Axis.NONE]
     shallow = [job for job in grid if job.stream.depth == 1]
-    for job in [*shallow, *flushes, *grid[len(shallow) :]]:
+    deep = grid[len(shallow) :]
+    deep_and_large = [job for job in deep if job.stream.order is Order.SEQUENTIAL]
+    for job in [*shallow, *flushes, *deep_and_large]:
         steps.take(job)
-    for job in _stalls_that_fit(session):
+    for job in [*_stalls_that_fit(session), *deep[len(deep_and_large) :]]:
         steps.take(job)
     for_the_pauses_s = sum(_longest_s(job) for job in pauses) + _SETTLING_S
     short = {each.point.workload for each in judged_points(Case(session.result)) if each.is_short}
@@ -118,7 +119,6 @@ def _conduct(session: Session) -> None:
     for job in sorted(grid, key=lambda job: (-job.load.block_bytes, -job.stream.depth)):
         steps.take_if_there_is_time(job, for_the_pauses_s)
     for job in pauses:
-        settle(session, job.target)
         steps.take(job)
 
 
