@@ -15,7 +15,7 @@ LEAST_WAKE_US = 400
 _LEAST_STEP = 2
 #: With fewer, one slow read would be the median.
 FEWEST_READS = 3
-_MOST_OF_THEM = 0.25
+_MOST_OF_THEM = 0.75
 
 
 class SleepState(NamedTuple):
@@ -58,15 +58,14 @@ def median_us(point: Point) -> float:
 
 
 def sleep_states(points: Sequence[Point]) -> list[SleepState]:
-    """A step counts where most reads take it, and every longer pause takes it too."""
+    """A step counts where most reads take it, after that pause and after every longer one."""
     paused = paused_points(points)
     states = []
     for place in range(1, len(paused)):
-        level_us = max(map(median_us, paused[:place]))
+        level_us = max(_quantile_us(shorter, _MOST_OF_THEM) for shorter in paused[:place])
         least_us = max(_LEAST_STEP * level_us, level_us + LEAST_WAKE_US)
         point = paused[place]
-        is_lasting = all(median_us(later) >= least_us for later in paused[place:])
-        if is_lasting and _quantile_us(point, _MOST_OF_THEM) >= least_us:
+        if all(_quantile_us(each, 1 - _MOST_OF_THEM) >= least_us for each in paused[place:]):
             states.append(
                 SleepState(
                     after_ms=pause_ms(paused[place - 1]),

@@ -7,6 +7,7 @@ from nvmetune.present.charts.axes import Notation, doubling_axis, latency_axis
 from nvmetune.present.charts.model import BLUE, GREY, ORANGE, Chart, Series, Style
 from nvmetune.present.layouts.presentation import Figure, Presentation
 from nvmetune.present.tables.model import NOTHING, Cell, Row, Table, count_cell
+from nvmetune.results import caveats
 from nvmetune.results.model import Point, Result
 from nvmetune.results.sleep_states import (
     FEWEST_READS,
@@ -33,6 +34,8 @@ def _answer(result: Result, points: list[Point]) -> str:
         found = "There are too few undisturbed pauses of different lengths to show sleep states."
     elif states := sleep_states(points):
         found = _states_sentence(paused[0], states)
+        if paused[0].has(caveats.VIRTUAL_MACHINE):
+            found += " In a virtual machine, what wakes may be the host."
     else:
         found = _no_states_sentence(paused)
     return " ".join(filter(None, [found, _unmeasured_sentence(result), _dropped_sentence(result)]))
