@@ -118,6 +118,7 @@ def test_optimize_offers_the_winner_and_leaves_all_as_it_was(run, makes, machine
     result = run("optimize")
 
     assert "1 of 1 setting helped: I/O scheduler: kyber." in result["conclusion"]
+    assert "at 4K random read beside a writer, QD 1. The scheduler kyber" in result["conclusion"]
     assert [change["value"] for change in result["offer"]["changes"]] == ["kyber"]
     assert machine.state() == before
 

@@ -38,6 +38,7 @@ def test_tune_and_prove_then_keep_for_good(user, bus, machine, folder, applied_b
     machine.scale_rate(GOVERNOR, "performance", 1.1)
     window = user.open(bus.host(machine))
     user.set_up_study(folder, 1)
+    user.type(window.measure_page.form.field("repeats"), "4")
     user.go_to("checklist")
     user.click(next(row for row in window.checklist_page.rows if row.finding.id == "aspm").tick)
     if applied_before:

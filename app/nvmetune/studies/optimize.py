@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from msgspec import structs
+
 from nvmetune.errors import BadInput
 from nvmetune.measure import options
 from nvmetune.measure.backends.kernel import KernelBackend
@@ -21,8 +23,8 @@ from nvmetune.present.verdict_words import refusal_sentence, unconfirmed_sentenc
 from nvmetune.quantities import DURATION
 from nvmetune.results import judging, metrics
 from nvmetune.results.histogram import FEWEST_BEYOND, samples_needed
-from nvmetune.results.keys import Facet, label_of
-from nvmetune.results.model import VerdictKind
+from nvmetune.results.keys import Facet, label_of, without
+from nvmetune.results.model import Result, VerdictKind
 from nvmetune.studies.candidates import Candidate, Candidates, changes_of
 from nvmetune.studies.chosen_loads import figure_for, in_arm, jobs_for
 from nvmetune.studies.everyday import COPIES_BYTES, copy_size
@@ -261,7 +263,7 @@ def _conclude(session: Session, outcome: Found, tried: int, contest: Contest | N
         session.note(f"Not judged, since their figures are void: {'; '.join(outcome.void)}.")
     if outcome.kept:
         result.verdict = VerdictKind.BETTER
-        words = _gains(outcome, tried)
+        words = _gains(result, outcome, tried)
     elif tried:
         result.verdict = VerdictKind.INCONCLUSIVE
         seen = unconfirmed_sentence([each for each in deciding if each.label not in of_the_contest])
@@ -272,10 +274,14 @@ def _conclude(session: Session, outcome: Found, tried: int, contest: Contest | N
     result.conclusion = words.strip()
 
 
-def _gains(outcome: Found, tried: int) -> str:
+def _gains(result: Result, outcome: Found, tried: int) -> str:
     helped = f"{len(outcome.kept)} of {count(tried, 'setting')} helped: {join_words(outcome.kept)}."
     if len(outcome.deciding) > 1:
-        return f"{helped} {gains_sentence('On fresh runs', outcome.deciding)}"
+        loads = {point.label: label_of(without(point.key, Facet.ARM)) for point in result.points}
+        by_load = [
+            structs.replace(each, label=loads[each.after_label]) for each in outcome.deciding
+        ]
+        return f"{helped} {gains_sentence('On fresh runs', by_load)}"
     (gain,) = outcome.deciding
     figure = metrics.title_of(gain.metric)
     return f"{helped} On fresh runs, {figure} changed by {judging.describe_change(gain)}."
