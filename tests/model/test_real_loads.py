@@ -1,5 +1,7 @@
 """Random arrivals, pauses, appends and a writer in the background, against a drive's truths."""
 
+import re
+
 import pytest
 
 from nvmetune.measure.beside import Beside
@@ -141,6 +143,7 @@ def test_reads_and_flushes_wait_behind_a_writer_as_the_scheduler_has_it(model, p
     reads, flushes = (point_of(machine, beside_a_copy(name)) for name in ("randread", "flush"))
 
     assert reads["label"] == "4K random read beside a writer, QD 1"
+    assert len(set(re.findall("cpus_allowed=(.+)", reads["job"]))) == 2
     assert (reads["write"], ids_of(reads)) == (None, [])
     assert reads["read"]["mean_us"] == close_to(GEN3.read_us + wait_us)
     assert flushes["sync"]["mean_us"] == close_to(GEN3.flush_us + FLUSH_BEHIND_WRITER * wait_us)

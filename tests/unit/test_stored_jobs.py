@@ -10,7 +10,7 @@ from tests.support.bare_fio import report_of
 
 STUDIES = {
     "fsync": ("--depths", "2"),
-    "load-curve": ("--rate", "400"),
+    "load-curve": ("--rate", "400", "--depths", "2", "--engine", "psync"),
     "blocks": ("--block-size", "64k", "--depths", "4"),
     "interference": ("--copy-size", "16M"),
     "idle": ("--pauses", "1ms,20ms"),
@@ -38,4 +38,19 @@ def test_fio_reads_the_same_options_from_the_stored_job(nvmetune, folder, study)
     for point in ran.json["points"]:
         own = json.loads(zlib.decompress(base64.b64decode(point["raw"][0])))
         assert as_fio_read_it(report_of(point, folder)) == as_fio_read_it(own)
+    assert list(folder.iterdir()) == []
+
+
+@pytest.mark.parametrize("load", [("--rate", "400"), ("--workload", "append")])
+def test_no_job_is_timed_for_deleting_the_file_that_another_has_finished_with(
+    nvmetune, folder, load
+):
+    """On a file system that discards, a gibibyte took half a second of a job's measured time."""
+    briefly = "--size", "8M", "--seconds", "0.2", "--depths", "2", "--engine", "psync", "--json"
+    (point,) = nvmetune("run", "sweep", "--target", folder, *load, *briefly).json["points"]
+
+    report = report_of(point, folder)
+
+    (entry,) = report["jobs"]
+    assert "unlink" not in report["global options"] | entry["job options"]
     assert list(folder.iterdir()) == []

@@ -194,6 +194,8 @@ class StudyContext:
 
     def copying(self, target: Target, most_bytes: int = 0) -> Stream:
         """A large buffered writer, to run `Beside` another stream. No option changes it."""
+        # The other stream takes the first CPUs. Bare fio would let the writer share them.
+        cpus = load_cpus(self.machine, target)[1:]
         return Stream(
             workload="copy",
             engine=WORKLOADS["copy"].only_engines[0],
@@ -201,6 +203,7 @@ class StudyContext:
             jobs=1,
             iodepth=1,
             runtime_ms=self.timing.runtime_ms,
+            cpus=tuple(cpus[-1:]),
             most_bytes=most_bytes,
         )
 

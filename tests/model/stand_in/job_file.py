@@ -9,7 +9,7 @@ from tests.model.stand_in.costs import KERNEL_COSTS
 _MODELLED = """bs clat_percentiles cpus_allowed direct end_fsync exit_what exitall fdatasync
     filename fixedbufs fsync group_reporting hipri io_size iodepth ioengine lat_percentiles
     new_group numjobs ramp_time rate rate_iops rate_process refill_buffers runtime rw rwmixread
-    size sqthread_poll stonewall thinktime time_based"""
+    size sqthread_poll stats stonewall thinktime time_based"""
 _WITHOUT_EFFECT = """allow_file_create cpus_allowed_policy disk_util invalidate iodepth_batch
     iodepth_batch_complete_max norandommap offset offset_increment overwrite random_generator
     randrepeat registerfiles sqthread_poll_cpu thread unlink"""
@@ -59,6 +59,7 @@ class Section:
         if self.engine not in KERNEL_COSTS:
             raise NotModelled(f"the engine {self.engine}")
         self.arrives_at_random = options.get("rate_process") == "poisson"
+        self.is_reported = options.get("stats") != "0"
         self.is_buffered = not self.has("direct") and self.engine != "null"
         #: The kernel writes its pages out behind it, with many in flight.
         self.is_copy = self.is_buffered and not self.flush_share

@@ -89,7 +89,7 @@ def report_text(world, entries):
         "timestamp_ms": round(now_s * 1e3),
         "time": time.asctime(time.gmtime(now_s)),
         "global options": entries[0].section.common,
-        "jobs": [entry.document() for entry in entries],
+        "jobs": [entry.document() for entry in entries if entry.section.is_reported],
     }
     return _laid_out(document, "\n") + "\n"
 

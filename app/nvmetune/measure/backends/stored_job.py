@@ -6,22 +6,40 @@ from nvmetune.machine.target import Target
 from nvmetune_core.fio.job import Section, load_text
 from nvmetune_core.fio.stream import Stream
 
+_ONE_BLOCK_BYTES = 4096
+
 
 def stored_job(target: Target, streams: Sequence[Stream], is_windowed: bool) -> str:
     if not streams[0].traits.touches_drive:
         return load_text([Section(stream, [], target.span_bytes) for stream in streams])
     writes = any(stream.writes for stream in streams)
     sections = [_section(target, stream, writes) for stream in streams]
+    text = load_text(sections)
+    if not target.is_device and _closes_while_timed(streams[0]):
+        text += _removal(sections[0])
     remarks = _remarks(target, streams, writes)
     if is_windowed:
         remarks.append("Set offset and size to a part of the device that holds data.")
-    return load_text(sections) + "".join(f"; {remark}\n" for remark in remarks)
+    return text + "".join(f"; {remark}\n" for remark in remarks)
+
+
+def _closes_while_timed(stream: Stream) -> bool:
+    """Then one job would delete the file, and another be timed for freeing its blocks."""
+    return stream.jobs > 1 and bool(stream.rate_iops or stream.most_bytes or stream.kind.appends)
+
+
+def _removal(section: Section) -> str:
+    """A last job that deletes the section's files, and is in no report."""
+    one_read = ["time_based=0", f"size={_ONE_BLOCK_BYTES * section.files}"]
+    options = ["stonewall=1", "stats=0", section.target[0], *one_read, "unlink=1"]
+    return "\n".join(["", "[remove]", *options, ""])
 
 
 def _section(target: Target, stream: Stream, load_writes: bool) -> Section:
+    unlinking = [] if _closes_while_timed(stream) and not stream.in_background else ["unlink=1"]
     if stream.kind.buffered:
         role = "background" if stream.in_background else stream.workload
-        own = [f"filename=nvmetune-{role}.tmp", "unlink=1"]
+        own = [f"filename=nvmetune-{role}.tmp", *unlinking]
         return Section(stream, own, stream.own_file_bytes(target.span_bytes))
     count = len(target.members)
     if target.is_device and load_writes:
@@ -34,7 +52,7 @@ def _section(target: Target, stream: Stream, load_writes: bool) -> Section:
     else:
         names = ["nvmetune-scratch.tmp"]
     files = [f"filename={':'.join(names)}"]
-    files += ["allow_file_create=0"] if target.is_device else ["overwrite=1", "unlink=1"]
+    files += ["allow_file_create=0"] if target.is_device else ["overwrite=1", *unlinking]
     return Section(stream, files, target.span_bytes, count)
 
 
