@@ -155,6 +155,16 @@ def test_a_guest_that_is_somewhat_slower_for_no_reason_raises_no_alarm(examined)
     assert counting(result) == ["regression"]
 
 
+def test_a_guest_is_allowed_longer_stalls(examined):
+    result = examined([*reads(7000), *probes(beside_us=40_000)])
+    assert counting(result) == ["write-stalls"]
+
+    for point in result.points:
+        point.add_caveats(caveats.VIRTUAL_MACHINE())
+
+    assert counting(result) == []
+
+
 def test_short_pauses_alone_do_not_rule_out_a_slow_wake(examined):
     result = examined([*reads(7000), *probes()[:-1], probe(80, Axis.PAUSE, 150)])
 

@@ -8,7 +8,7 @@ from nvmetune.causes.case import Case
 from nvmetune.causes.cause import Tried, cause
 from nvmetune.causes.evidence import Evidence, Found, NotApplicable, RuledOut, Unchecked
 from nvmetune.causes.judged import Hold, judged_points, untested
-from nvmetune.results import sleep_states, stalls
+from nvmetune.results import caveats, sleep_states, stalls
 from nvmetune.results.answer import Certainty
 from nvmetune.results.keys import Layout
 from nvmetune.results.model import Point, Stats
@@ -28,6 +28,8 @@ _NOTABLE_WAKE_US = 20_000
 _DEEPEST_SLEEP_MS = 2000
 #: Beside a copy, a healthy drive's small reads take a millisecond or two.
 _STALLED_MEAN_US = 25_000
+#: A guest waits for its host's processors too.
+_STALLED_GUEST_MEAN_US = 75_000
 _NOTABLE_MEAN_US = 10_000
 _NOTABLE_STALL_US = 500_000
 _TIMES_SLOWER = 10
@@ -160,6 +162,8 @@ def write_stalls(case: Case) -> Evidence:
     mean_us = _mean_beyond_the_usual_us(worst)
     if mean_us < _NOTABLE_MEAN_US and worst.longest_us < _NOTABLE_STALL_US:
         return RuledOut()
+    is_guest = worst.beside.has(caveats.VIRTUAL_MACHINE)
+    stalled_us = _STALLED_GUEST_MEAN_US if is_guest else _STALLED_MEAN_US
     fix = case.offers("dirty-limits")
     advice = "`nvmetune run interference` tries the schedulers against a copy, and names the best."
     if fix and case.look:
@@ -168,7 +172,7 @@ def write_stalls(case: Case) -> Evidence:
             "Short bursts of writes may then take longer."
         )
     return Found(
-        Certainty.MEASURED if mean_us >= _STALLED_MEAN_US else Certainty.POSSIBLE,
+        Certainty.MEASURED if mean_us >= stalled_us else Certainty.POSSIBLE,
         headline="Everything else stalls while something large is written.",
         evidence=f"Beside a large copy, a small {'commit' if worst.is_flush else 'read'} takes "
         f"{format_latency(stalls.wait_us(worst.beside))} in place of "

@@ -171,7 +171,7 @@ class _Steps:
         try:
             self._session.measure(job, leaves_out_void=True)
         except OverBudget as error:
-            return str(error)
+            return str(error) if self._backend.seconds_left > 0 else _OUT_OF_TIME
         return None
 
     def _drain_s(self, job: Job) -> float:

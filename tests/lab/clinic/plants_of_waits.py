@@ -35,7 +35,7 @@ PLANTS = (
         cure=_reloaded("linear $DISK 0"),
     ),
     Plant(
-        "write-stalls", plant=lambda bed: bed.throttle(bps=6_000_000), cure=_lift, clean_up=_lift
+        "write-stalls", plant=lambda bed: bed.throttle(bps=3_000_000), cure=_lift, clean_up=_lift
     ),
     Plant(
         "regression",

@@ -57,7 +57,7 @@ class BoundedBackend(KernelBackend):
 
     def __init__(self, context: StudyContext) -> None:
         super().__init__(context)
-        self._ends_s = 0.0
+        self._ends_s = time.monotonic() + LOADING_S
         self._written_bytes = 0.0
         self._filled_bytes = 0
         self._was_cut_off = False
@@ -99,9 +99,10 @@ class BoundedBackend(KernelBackend):
         return needs
 
     def open(self, session: Session, jobs: Sequence[Job]) -> StudyContext:
-        self._ends_s = time.monotonic() + LOADING_S
         self.session = session
         (target,) = self.context.targets
+        if not target.is_folder:  # The time for typing a password does not count.
+            self._ends_s = time.monotonic() + LOADING_S
         session.say_preparing("Looking at the drive, and at what else uses it")
         looker = Looker(self.context.host, self.context.machine, target, clock=time)
         self._keep(looker.first())
