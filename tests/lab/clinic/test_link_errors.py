@@ -1,0 +1,16 @@
+"""Errors on a PCIe link. Its counters cannot be cleared, so they go to a drive that no bed uses."""
+
+import pytest
+
+
+@pytest.mark.full
+def test_errors_that_the_port_counted_are_named(guest):
+    for _ in range(3):
+        inject = {"command-line": "pcie_aer_inject_error -c port3 BAD_TLP"}
+        guest.monitor("human-monitor-command", **inject)
+        guest.run("sleep 1")
+
+    answer = guest.nvmetune(f"why --target {guest.disk('LBA4K')} --no-load --json").json
+
+    (found,) = (cause for cause in answer["causes"] if cause["id"] == "pcie-errors")
+    assert "its port" in found["evidence"]
