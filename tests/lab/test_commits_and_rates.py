@@ -35,7 +35,6 @@ def test_fsync_finds_a_flush_delay_and_fails_etcds_check(guest):
         result = guest.nvmetune(f"run fsync --target {folder} {options}").json
 
     _, one_writer = result["points"]
-    print(result["conclusion"], one_writer["sync"]["mean_us"], one_writer["sync"]["percentiles_us"])
     # The median, since a busy host holds the whole guest up now and then.
     assert one_writer["sync"]["percentiles_us"]["50"] == pytest.approx(80_000, rel=0.1)
     assert result["etcd_check"] == "failed"
@@ -59,7 +58,6 @@ def test_the_flushes_of_btrfs_are_seen_to_reach_the_drive(guest):
         options = "--size 16M --seconds 2 --depths 1,4 --json"
         result = guest.nvmetune(f"run fsync --target {folder} {options}").json
 
-    print(result["conclusion"], caveats_of(result))
     assert [point["voided_by"] for point in result["points"]] == [[], [], []]
     assert not caveats_of(result) & {"no-flushes-sent", "flushes-unseen"}
 
@@ -90,20 +88,7 @@ def test_load_curve_finds_the_rate_at_which_qemu_throttles(guest):
     finally:
         guest.monitor("block_set_io_throttle", device="NODE0", **_UNTHROTTLED)
 
-    peak, *offered = result["points"]
-    print(
-        result["conclusion"],
-        [
-            (
-                p["label"],
-                p["read"]["iops"],
-                p["read"]["mib_s"] * 256,
-                p["read"]["percentiles_us"]["99"],
-                p["read"]["p99_with_wait_us"],
-            )
-            for p in result["points"]
-        ],
-    )
+    peak = result["points"][0]
     assert peak["read"]["iops"] == pytest.approx(290, rel=0.1)
     # A host that holds the guest up for a moment costs it the round rate nearest to the peak.
     assert 0.65 * 290 <= result["highest_rate_iops"] <= 1.05 * 290

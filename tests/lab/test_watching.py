@@ -4,7 +4,7 @@ import pytest
 
 UNTHROTTLED = dict.fromkeys(("bps", "bps_rd", "bps_wr", "iops", "iops_rd", "iops_wr"), 0)
 READS = 200
-TRACERS = "systemctl list-units --all --no-legend 'nvmetune-trace-*'; pgrep biolatency; true"
+TRACERS = "systemctl list-units --all --no-legend 'nvmetune-trace-*'; pgrep biolatency || true"
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def test_another_users_load_is_counted_timed_and_named(guest, disk):
     (source,) = [each for each in result["sources"] if each["unit"] == "lab-load.service"]
     assert source["name"] == "python3"
     assert source["read_bytes"] == pytest.approx(8192 * READS, rel=0.25)
-    assert guest.run(f"{TRACERS}; ls /run/nvmetune | grep trace; true").out == ""
+    assert guest.run(f"{TRACERS}; ls /run/nvmetune | grep trace || true").out == ""
 
 
 @pytest.mark.full

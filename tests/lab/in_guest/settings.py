@@ -40,9 +40,11 @@ _OTHER_FILES = (
 
 def _read(path):
     try:
-        return path.read_text().strip()
+        text = path.read_text().strip()
     except OSError as error:
         return error.strerror
+    # A scheduler that was tried stays on the menu, since its module stays loaded.
+    return text[text.find("[") : text.find("]") + 1] or text
 
 
 def settings():
