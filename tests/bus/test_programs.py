@@ -43,8 +43,8 @@ def test_a_drive_is_credited_to_roots_fio_and_a_folder_to_the_users(
     bus.allow()
     host = bus.host(machine)
 
-    assert host.fio_for(SimpleNamespace(is_drive=False)).version == "3.99"
-    assert host.fio_for(SimpleNamespace(is_drive=True)).version == roots_version
+    assert host.fio_for(SimpleNamespace(is_device=False)).version == "3.99"
+    assert host.fio_for(SimpleNamespace(is_device=True)).version == roots_version
     assert "psync" in host.helpers_fio().engines
 
 

@@ -202,7 +202,7 @@ def test_a_shortfall_without_a_cause_is_unexplained_and_names_a_test(model, why)
     asked = why(model(GEN4._replace(read_mb_s=3000)), "--rated", "read=7400")
 
     assert (asked.answer["verdict"], asked.counting) == ("unexplained", [])
-    assert "of its rating, and nothing that was checked says why" in asked.answer["headline"]
+    assert "of its rating, and no cause was proven" in asked.answer["headline"]
     assert asked.answer["next_test"]
     assert asked.not_checked["drive"] == "It is blamed only once every other cause is ruled out."
 

@@ -534,8 +534,11 @@ class TestOtherPrograms:
 
         assert "iostats" in patient.examine(grid())["other-io"].reason
 
-    def test_swapping_is_its_own_cause(self, patient):
+    @pytest.mark.parametrize("has_a_source", [False, True])
+    def test_swapping_is_its_own_cause(self, patient, has_a_source):
         def swap(_):
+            if has_a_source:
+                patient.set_process(300, "hog", patient.monotonic() * 2e8)
             patient.machine.write("proc/vmstat", f"pswpin {patient.monotonic() * 50_000}")
 
         patient.machine.write("proc/swaps", "Filename\n/dev/nvme0n1 partition 100 90 -2")

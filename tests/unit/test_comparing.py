@@ -11,6 +11,7 @@ from nvmetune.present.report.privacy import anonymous
 from nvmetune.results import comparing, store
 from nvmetune.results.conditions import Aspect, Conditions, differences
 from nvmetune.results.keys import Facet, label_of
+from nvmetune_core.fio.arrivals import Arrivals
 from tests.support.results import made_up_result, runs_at
 
 FAST = (300, 301, 299)
@@ -204,6 +205,11 @@ def test_every_condition_can_differ_and_what_is_unknown_never_does():
             kernel=word,
             program=word,
             settings={"governor": word, word: "only here"},
+            file_system=word,
+            mount_point=word,
+            arrivals=Arrivals.EVEN if number == 1 else Arrivals.RANDOM,
+            pause_us=number,
+            background=word,
         )
 
     found = differences(conditions("old", 1), conditions("new", 8))
@@ -211,6 +217,6 @@ def test_every_condition_can_differ_and_what_is_unknown_never_does():
     assert [each.id for each in found] == [field.name for field in fields(Conditions)]
     assert (found[3].id, found[3].before, found[3].after) == (Aspect.BLOCK_BYTES, 512, 4096)
     assert found[3].text == "Block size: 512 B → 4 KiB"
-    assert found[-1].setting == "governor"
+    assert [each.setting for each in found if each.setting] == ["governor"]
     assert differences(conditions("old", 1), Conditions()) == []
     assert differences(Conditions(devices=["a", "b"]), Conditions(devices=["b", "a"])) == []

@@ -8,7 +8,8 @@ import pytest
 
 from nvmetune.checklist import profiles
 from nvmetune.tuning.choice import Choice
-from nvmetune.tuning.export import ExportFormat, export_text, selection_for
+from nvmetune.tuning.export import ExportFormat
+from nvmetune.tuning.export.writing import export_text, selection_for
 from tests.support.machines import CARD, CPU, HUGE_PAGES
 from tests.support.made_up_tuned import MadeUpTuned, moved_into, read_profile
 

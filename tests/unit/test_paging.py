@@ -92,7 +92,7 @@ def test_the_load_runs_with_no_swap_and_no_limit_on_a_memory_drive(nvmetune, mac
         (("paging",), 3, "1 GiB of free swap"),
         (("paging", "--size", "30G"), 3, "of memory are free"),
         (("paging", "--write-share", "101"), 2, "from 0 to 100"),
-        (("sweep", "--workload", "paging"), 2, "has no 'paging'"),
+        (("sweep", "--workload", "paging"), 2, "no workload 'paging'"),
     ],
 )
 def test_paging_is_refused(nvmetune, machine, options, status, words):

@@ -100,7 +100,15 @@ def test_the_causes_run_over_it(watch, machine, loads):
     assert "slow-flush" in [c["id"] for c in slow["causes"] if c["certainty"] != "possible"]
 
 
-@pytest.mark.usefixtures("database")
+@pytest.fixture
+def _heeding_ctrl_c():
+    """A shell has what it starts in the background ignore it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("_heeding_ctrl_c")
 def test_ctrl_c_is_its_ordinary_end(watch, loads):
     loads.at(3, lambda: os.kill(os.getpid(), signal.SIGINT))
 

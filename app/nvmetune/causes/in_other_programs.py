@@ -47,7 +47,7 @@ def other_io(case: Case, look: Look) -> Evidence:
     named = _named(look, resting)
     if not named and _has_background_work(look):
         return for_root(look, "other users' I/O, which the array's own work hides")
-    if not named and _is_mostly_swap(look, resting):
+    if _is_mostly_swap(look, resting):  # That counts for the unit whose pages they are, too.
         return RuledOut()
     shared = [point for point in case.points if point.has(caveats.DRIVE_SHARED)]
     certainty = Certainty.LIKELY if _is_heavy(resting) else Certainty.POSSIBLE
@@ -68,6 +68,8 @@ def _beside_our_load(look: Look, resting: Traffic) -> Found | None:
         return None
     others = [source for source in during.sources if source.unit]
     others_bytes = sum(source.moved_bytes for source in others)
+    if look.holds_swap:
+        others_bytes -= during.swapped_bytes
     if not others or not during.counts.moved_bytes:
         return None
     share = min(1, others_bytes / during.counts.moved_bytes)

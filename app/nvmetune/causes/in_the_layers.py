@@ -4,6 +4,7 @@ from nvmetune.causes import commands, symptoms
 from nvmetune.causes.case import Case
 from nvmetune.causes.cause import Tried, cause
 from nvmetune.causes.evidence import Evidence, Found, NotApplicable, RuledOut
+from nvmetune.causes.judged import AT_THE_RATING
 from nvmetune.causes.unseen import for_root, from_the_devices, from_the_drives, hidden
 from nvmetune.machine.look.model import Layer, Look, Resync
 from nvmetune.results.answer import Certainty
@@ -234,7 +235,7 @@ def scheduler(case: Case, look: Look) -> Evidence:
     symptom = symptoms.small_reads_fall_short(case)
     if is_heavy:
         symptom = symptom or symptoms.cpu_is_the_limit(case)
-    elif (symptoms.share_of_rating(case, "randread") or 0) >= symptoms.MEETS_ITS_RATING:
+    elif (symptoms.share_of_rating(case, "randread") or 0) >= AT_THE_RATING:
         return RuledOut()
     return Found(
         symptoms.certainty_with(symptom if is_heavy else None),

@@ -64,7 +64,7 @@ def usb_link(case: Case, look: Look) -> Evidence:
 
 def _slow_usb(case: Case, look: Look, disk: Layer, link: UsbLink) -> Found | None:
     ceiling_mb_s, name = _USB[link.speed_mbit or 0]
-    best_mb_s = max((point.mb_s for point in symptoms.at_full_tilt(case)), default=0)
+    best_mb_s = max((point.mb_s for point in symptoms.plain_points(case)), default=0)
     is_full = best_mb_s >= _AT_THE_LINK * ceiling_mb_s * len(look.disks)
     is_usb_2 = (link.speed_mbit or 0) <= _USB_2_MBIT
     if not is_full and not is_usb_2:

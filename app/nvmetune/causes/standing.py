@@ -28,13 +28,13 @@ def headline(case: Case, answer: Answer, first_is_grave: bool) -> str:
         return answer.causes[0].headline
     if answer.verdict is Outcome.UNEXPLAINED:
         share = share_words(answer.share_of_rated or 0)
-        return f"This drive reaches {share} of its rating, and nothing that was checked says why."
+        return f"This drive reaches {share} of its rating, and {_no_reason(answer)}."
     if case.result.ended_by:
         return "The test did not finish, and found no cause up to then."
     if answer.verdict is Outcome.AS_EXPECTED:
         return "Good news: this drive is as fast as its box says."
     if _crawls(case):
-        return "This drive is very slow, and nothing that was checked says why."
+        return f"This drive is very slow, and {_no_reason(answer)}."
     if case.result.layout is Layout.WATCH:
         if not case.points:
             return "No load was seen, and looking found nothing that slows this drive."
@@ -108,6 +108,12 @@ def _against_its_rating(judged: Judged) -> str:
         f"{load_words(point).capitalize()} reach {_measured(judged)}: "
         f"{share_words(judged.share or 0)} of its rated {rate_text(point, judged.rating)}."
     )
+
+
+def _no_reason(answer: Answer) -> str:
+    if answer.causes:
+        return "no cause was proven, though what is listed may play a part"
+    return "nothing that was checked says why"
 
 
 def _crawls(case: Case) -> bool:

@@ -145,7 +145,8 @@ def slow_wake(case: Case) -> Evidence:
 @cause(
     "write-stalls",
     "stalls beside a large copy",
-    seen="Small reads beside a buffered copy take 25 ms or more, and ten times as long as alone",
+    seen="Small reads beside a buffered copy take ten times as long as alone, and 25 ms or more; "
+    "in a virtual machine, 75",
     slows="The whole desktop, while something large is copied or installed",
     remedy="The `dirty-limits` setting, or a scheduler that `run interference` has proved",
     tried=Tried.LAB,

@@ -4,6 +4,7 @@ Each symptom is a sentence with its figures, or None.
 """
 
 from nvmetune.causes.case import Case
+from nvmetune.causes.judged import AT_THE_RATING, at_full_tilt
 from nvmetune.machine.look.model import CapKind
 from nvmetune.results import caveats
 from nvmetune.results.answer import Certainty
@@ -14,7 +15,6 @@ from nvmetune_core.fio.workloads import WORKLOADS
 
 _SMALL_BYTES = 4096
 _DEEP = 32
-MEETS_ITS_RATING = 0.9
 _FAR_SHORT = 0.7
 #: Into a drive's cache a small write is quicker than a read, so this is far from usual.
 _SLOW_WRITE_FACTOR = 3
@@ -29,18 +29,14 @@ def with_symptom(evidence: str, symptom: str | None) -> str:
     return f"{evidence} {symptom}" if symptom else evidence
 
 
-def at_full_tilt(case: Case) -> list[Point]:
-    """The points that show how much the target can do."""
-    return [point for point in case.points if not point.offered_iops and _is_plain(point)]
+def plain_points(case: Case) -> list[Point]:
+    """Those at full tilt that had no flush and no page cache."""
+    return [point for point in at_full_tilt(case) if not point.offered_iops and _is_plain(point)]
 
 
 def _is_plain(point: Point) -> bool:
-    """Whether it ran alone, with no pause, no flush and no page cache."""
     workload = WORKLOADS.get(point.workload)
-    conditions = point.conditions
-    if conditions and (conditions.pause_us or conditions.background):
-        return False
-    return bool(workload and point.iops and not workload.flushes and not workload.buffered)
+    return bool(workload and not workload.flushes and not workload.buffered)
 
 
 def _unhindered(case: Case, workload: str) -> list[Point]:
@@ -48,7 +44,7 @@ def _unhindered(case: Case, workload: str) -> list[Point]:
     caps = (case.look.caps if case.look else None) or []
     if any(cap.binds_us and cap.kind in _RATE_CAPS for cap in caps):
         return []
-    return [point for point in at_full_tilt(case) if point.workload == workload]
+    return [point for point in plain_points(case) if point.workload == workload]
 
 
 def best(case: Case, workload: str) -> Point | None:
@@ -115,6 +111,6 @@ def cpu_is_the_limit(case: Case) -> str | None:
     point = best(case, "randread")
     if not point or point.depth < _DEEP or not point.has(caveats.CPU_BOUND):
         return None
-    if point.fills_its_link or (share_of_rating(case, "randread") or 0) >= MEETS_ITS_RATING:
+    if point.fills_its_link or (share_of_rating(case, "randread") or 0) >= AT_THE_RATING:
         return None
     return f"Small reads stopped at {measured_text(point)}, with their cores full."

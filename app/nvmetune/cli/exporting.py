@@ -14,8 +14,9 @@ from nvmetune.cli.choosing import (
 )
 from nvmetune.cli.streams import tell
 from nvmetune.host import Host
-from nvmetune.tuning.export import OUTPUT_KINDS, ExportFormat, export_text, selection_for
+from nvmetune.tuning.export import ExportFormat
 from nvmetune.tuning.export.selection import HELD_BACK
+from nvmetune.tuning.export.writing import OUTPUT_KINDS, export_text, selection_for
 from nvmetune_core.errors import Refused
 
 

@@ -18,7 +18,8 @@ from nvmetune.gui.overview import Overview
 from nvmetune.gui.state import WindowState
 from nvmetune.gui.tuning import Tuning
 from nvmetune.gui.widgets import STRETCH, Banner, Sheet, button, column, frame, label, row
-from nvmetune.tuning.export import OUTPUT_KINDS, ExportFormat, export_text, selection_for
+from nvmetune.tuning.export import ExportFormat
+from nvmetune.tuning.export.writing import OUTPUT_KINDS, export_text, selection_for
 from nvmetune.tuning.plan import DRASTIC, Plan, is_drastic
 from nvmetune.use_case import UseCase
 
