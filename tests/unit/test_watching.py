@@ -6,6 +6,7 @@ import pty
 import shutil
 import signal
 import sys
+import time
 from types import SimpleNamespace
 
 import pypdf
@@ -108,8 +109,9 @@ def _heeding_ctrl_c():
     signal.signal(signal.SIGINT, before)
 
 
-@pytest.mark.usefixtures("_heeding_ctrl_c")
+@pytest.mark.usefixtures("database", "_heeding_ctrl_c")
 def test_ctrl_c_is_its_ordinary_end(watch, loads):
+    loads.at(2, lambda: time.sleep(0.2))  # The made-up clock can outrun the thread's own start.
     loads.at(3, lambda: os.kill(os.getpid(), signal.SIGINT))
 
     ran = watch("--json")
