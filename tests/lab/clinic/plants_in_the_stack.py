@@ -54,7 +54,7 @@ PLANTS = (
         variant="encrypted",
         layer=luks(opening="--perf-same_cpu_crypt"),
         plant=_UNMASK_THE_TIMER,
-        cure=advised("no-trim", stdin="clinic"),
+        cure=advised("no-trim", stdin="clinic", steps=3),
         clean_up=_MASK_THE_TIMER,
         setups=(_ON_LVM, BTRFS),
         names="encrypted volume clinic-crypt",
