@@ -7,13 +7,13 @@ from pathlib import Path
 
 import nvmetune
 import nvmetune_core
-from bench import commands, importing, storing, watching, window, writing
+from bench import commands, importing, spdk_tail, storing, watching, window, writing
 
 _PARTS = (
     *(window.load, commands.own_cpu, window.start, commands.check, commands.inspecting),
     *(window.ageing, commands.sweep, commands.paging, importing.imports),
     *(storing.saving, storing.listing, writing.write_job),
-    *(watching.watch_cpu, watching.watch_memory),
+    *(watching.watch_cpu, watching.watch_memory, spdk_tail.spdk_tail),
 )
 _VERDICTS = {True: "met", False: "MISSED", None: "too noisy to tell"}
 

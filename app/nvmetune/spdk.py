@@ -11,7 +11,7 @@ from nvmetune import folders
 from nvmetune.errors import BadInput, HelperMissing
 from nvmetune.files import StoredFile, UnusableFile
 from nvmetune.host import Host
-from nvmetune_core.errors import Refused, cause
+from nvmetune_core.errors import Error, Refused, cause
 from nvmetune_core.spdk import parts
 from nvmetune_core.spdk.parts import Spdk
 
@@ -73,6 +73,10 @@ def forget(host: Host) -> Spdk:
 
 def facts(spdk: Spdk) -> list[tuple[str, str]]:
     if not spdk.version:
+        with contextlib.suppress(Error):
+            version = parts.version_in(own_bdevperf()) or "unknown"
+            advice = "None. Give the helper a build with `nvmetune spdk use`."
+            return [("For spdk:null", f"Version {version}"), ("For drives", advice)]
         return [("SPDK", f"None. {WHERE_TO_GET}")]
     states = [(name, spdk.problem_with(name) or "ready") for name in parts.PLACES]
     return [("Version", spdk.version), *states]

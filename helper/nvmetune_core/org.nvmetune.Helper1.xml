@@ -16,7 +16,7 @@
       Goes up with every change here or to the catalog of tunables. App and helper work together
       only at the same one.
     -->
-    <annotation name="org.nvmetune.Version" value="4"/>
+    <annotation name="org.nvmetune.Version" value="5"/>
 
     <!-- Open to anyone. Every release answers this, with the version first. -->
     <method name="GetVersion">
@@ -241,6 +241,15 @@
     </method>
 
     <!--
+      Makes the next bytes of a confirmed drive unreadable, from its start on and at most 64 GiB: by
+      a discard, or else by zeros. Only a drive that has been cleared to its end is exported.
+    -->
+    <method name="ClearNext">
+      <arg name="drive" type="s" direction="in"/>
+      <arg name="length" type="t" direction="in"/>
+    </method>
+
+    <!--
       Opens one window of blocks, read-only, in a device (by its kernel name) and in each below it
       down to the drive. StartLoad then takes each as a block. The reply is the share of the
       window that was never written.
@@ -254,7 +263,7 @@
 
     <!--
       Hands confirmed drives to vfio-pci, or where allowed and needed to uio_pci_generic, until the
-      lease ends. StartLoad then takes only SPDK's engines for them.
+      lease ends. StartLoad then takes only SPDK's engines for them. Any export ends first.
     -->
     <method name="BindForSpdk">
       <arg name="drives" type="as" direction="in"/>
@@ -275,22 +284,26 @@
     </method>
 
     <!--
-      Serves confirmed drives, or with none a null device, in place of any earlier export. The
-      export is: stack (kernel or spdk), portal, hosts, drives, and for SPDK its CPUs and whether it
-      places connections by receive queue. The portal is: IP address, port, NQN, and DH-HMAC-CHAP
-      key or "". Only the hosts NQN:host0 to NQN:host(hosts - 1) are admitted.
+      Serves cleared drives, or null devices, in place of any earlier export. Drives need a key. The
+      fields are those of Export in fabric.py. Each subsystem admits only the hosts NQN:host0 to
+      NQN:host(hosts - 1).
     -->
     <method name="Export">
-      <arg name="export" type="(s(suss)uasaub)" direction="in"/>
+      <arg name="export" type="(sa((suss)as)uau(ssb)uu)" direction="in"/>
+    </method>
+
+    <!-- The seconds so far for which the cores of SPDK's target had work, added up. -->
+    <method name="ReadTargetWork">
+      <arg name="seconds" type="d" direction="out"/>
     </method>
 
     <!--
       Connects in place of any earlier connection, and names the namespaces for StartLoad. The
-      connection is: stack, portal, host number, queues (0 is one for each CPU) and namespaces (0 is
-      as many as appear). A subsystem that is not nvmetune's is only read.
+      fields are those of Connection in fabric.py. udev is kept from the disks, and those of a
+      subsystem that is not nvmetune's are read-only.
     -->
     <method name="Connect">
-      <arg name="connection" type="(s(suss)uuu)" direction="in"/>
+      <arg name="connection" type="(sa((suss)au)uuut(ssb)b)" direction="in"/>
       <arg name="subjects" type="a(ss)" direction="out"/>
     </method>
 

@@ -10,7 +10,7 @@ from nvmetune_core.machine.block_identity import describe
 from nvmetune_core.machine.blocks import Block, BlockKind
 from nvmetune_core.machine.drives import Namespace, Route, read_drives, routes_to
 from nvmetune_core.records import Access, BlockRequest, DrivePart, DriveRequest
-from nvmetune_core.spdk.launch import Device
+from nvmetune_core.spdk.devices import Device
 from nvmetune_core.subjects import Subject
 from nvmetune_helper import guard
 from nvmetune_helper.jobs import ProgramJob
@@ -28,6 +28,8 @@ class Claim:
     parts: list[DrivePart] = field(default_factory=list)
     confirmed: bool = False
     open_for_writing: bool = False
+    #: From its start: how much of what it held can no longer be read.
+    cleared_bytes: int = 0
     #: Whether it came over the network, for the length of the lease.
     connected: bool = False
     #: The offset and the length that loads keep to.

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from nvmetune_core.fio.process import Launch
 from nvmetune_core.machine.pci import PCI_DEVICES
-from nvmetune_core.spdk.launch import Device
+from nvmetune_core.spdk.devices import Device
 from nvmetune_core.system import System, trusted_program
 
 HELPER_UNIT = "nvmetune-helper.service"
@@ -37,7 +37,7 @@ def for_spdk(system: System, devices: Sequence[Device]) -> Allowance:
     """SPDK commands its drives itself, so the kernel can limit only which ones it gets."""
     nodes = ["/dev/ptmx", "char-pts"]  # perf prints its figures only to a terminal.
     for device in devices:
-        if device.connection:
+        if device.remote:
             continue
         folder = f"{PCI_DEVICES}/{device.address}"
         if names := system.names(f"{folder}/uio"):

@@ -2,11 +2,13 @@
 
 import os
 import re
+from collections.abc import Sequence
 
 from nvmetune_core.errors import Refused
-from nvmetune_core.fabric import CONNECT_ID, EXPORT_ID, NULL_BYTES, SPDK, Connection, Export
+from nvmetune_core.fabric import CONNECT_ID, EXPORT_ID, SPDK, Connection, Export, Portal
+from nvmetune_core.machine.drives import Route
 from nvmetune_core.records import Access
-from nvmetune_core.spdk.launch import Device
+from nvmetune_core.spdk.devices import Device, Remote
 from nvmetune_core.subjects import Subject, SubjectKind
 from nvmetune_core.tunables.controls import ABSENT, PRESENT, Control
 from nvmetune_core.tunables.tunable import Change
@@ -14,6 +16,7 @@ from nvmetune_helper.claims import Claim
 from nvmetune_helper.kernel_host import KernelHost
 from nvmetune_helper.kernel_target import KernelTarget
 from nvmetune_helper.lease import Lease
+from nvmetune_helper.link import wait_for_link
 from nvmetune_helper.restoring import Step
 from nvmetune_helper.root_system import RootSystem
 from nvmetune_helper.spdk_store import SpdkStore
@@ -59,39 +62,56 @@ class Fabric:
             self._spdk_target = SpdkTarget(self._system, program, export, devices)
             self._spdk_target.wait_until_listening(self._tuner.stop)
             return
-        target = KernelTarget(self._system, export, [claim.name for claim in claims])
+        disks = {wwid: claim.name for wwid, claim in zip(export.wwids, claims, strict=True)}
+        target = KernelTarget(self._system, export, disks)
         if target.read() != ABSENT:
-            raise Refused("The kernel's target has a port 64420, or a subsystem of ours, already.")
-        self._set_up(lease, EXPORT_ID, target)
+            raise Refused(
+                "The kernel's target has one of the ports 64420 to 64429, or a subsystem of ours, "
+                "already."
+            )
+        self._set_up(lease, EXPORT_ID, [target])
+
+    def target_work_s(self, lease: Lease) -> float:
+        lease.require_role(EXPORT_ID)
+        if not self._spdk_target:
+            raise Refused("SPDK's target is not running.")
+        return self._spdk_target.work_s()
 
     def connect(self, lease: Lease, connection: Connection) -> list[Subject]:
         """Returns the namespaces, for loads to name."""
         connection.check()
         lease.require_role(CONNECT_ID)
         self.disconnect(lease)
+        if connection.waits_for_link:
+            for portal in {portal.address: portal for portal in connection.portals}.values():
+                wait_for_link(portal, self._tuner.stop)
         if connection.stack == SPDK:
-            numbers = range(1, connection.namespaces + 1)
-            lease.claims.remote = {
-                Subject(SubjectKind.REMOTE, str(number)): Device("", number, NULL_BYTES, connection)
-                for number in numbers
-            }
+            lease.claims.remote = _remote_devices(connection)
             return list(lease.claims.remote)
-        host = KernelHost(self._system, connection.portal.nqn, connection)
-        if controllers := host.controllers():
-            name = controllers[0].name
-            raise Refused(f"That subsystem is connected already, as {name}. Measure that.")
-        self._set_up(lease, CONNECT_ID, host)
+        hosts = {
+            each: KernelHost(self._system, each.nqn, connection) for each in connection.portals
+        }
+        for host in hosts.values():
+            if controllers := host.controllers():
+                name = controllers[0].name
+                raise Refused(f"That subsystem is connected already, as {name}. Measure that.")
+        self._set_up(lease, CONNECT_ID, list(hosts.values()))
         subjects = []
-        for route in host.routes():
-            if connection.portal.is_ours:  # Its drives were confirmed at the target's end.
-                descriptor = self._system.open_disk(route.namespace, os.O_EXCL)
-                claim = Claim(Access.WRITE, route, descriptor, confirmed=True, connected=True)
-            else:
-                descriptor = self._system.open_disk(route.namespace)
-                claim = Claim(Access.READ, route, descriptor, connected=True)
-            subjects.append(Subject.drive(route.namespace.wwid or ""))
-            lease.claims.add(subjects[-1], claim)
+        for portal, host in hosts.items():
+            for route in host.routes():
+                claim = self._claim_connected(route, portal)
+                claim.window = (0, connection.span_bytes) if connection.span_bytes else None
+                subjects.append(Subject.drive(route.namespace.wwid or ""))
+                lease.claims.add(subjects[-1], claim)
+                if not portal.is_ours:
+                    self._system.make_read_only(claim.descriptor)
         return subjects
+
+    def _claim_connected(self, route: Route, portal: Portal) -> Claim:
+        if portal.is_ours:  # Its drives were confirmed at the target's end.
+            descriptor = self._system.open_disk(route.namespace, os.O_EXCL)
+            return Claim(Access.WRITE, route, descriptor, confirmed=True, connected=True)
+        return Claim(Access.READ, route, self._system.open_disk(route.namespace), connected=True)
 
     def disconnect(self, lease: Lease) -> None:
         lease.claims.drop_connected()
@@ -111,9 +131,25 @@ class Fabric:
             self._spdk_target.end()
             self._spdk_target = None
 
-    def _set_up(self, lease: Lease, role: str, control: Control) -> None:
+    def _set_up(self, lease: Lease, role: str, controls: Sequence[Control]) -> None:
         change = Change(role, PRESENT)
-        self._tuner.apply_steps([change], [Step(change, control, PRESENT)], lease.uid, leased=True)
+        steps = [Step(change, control, PRESENT) for control in controls]
+        self._tuner.apply_steps([change], steps, lease.uid, leased=True)
+
+
+def _remote_devices(connection: Connection) -> dict[Subject, Device]:
+    devices = [
+        Device(
+            address="",
+            namespace=namespace,
+            size_bytes=connection.span_bytes,
+            block_bytes=block_bytes,
+            remote=Remote(portal, connection.host, connection.sockets),
+        )
+        for portal, block_sizes in connection.attachments
+        for namespace, block_bytes in enumerate(block_sizes, 1)
+    ]
+    return {Subject(SubjectKind.REMOTE, str(n)): device for n, device in enumerate(devices, 1)}
 
 
 def _claim_to_export(lease: Lease, wwid: str) -> Claim:
@@ -121,6 +157,8 @@ def _claim_to_export(lease: Lease, wwid: str) -> Claim:
     claim = lease.claims.to_write(Subject.drive(wwid))
     if claim.connected:
         raise Refused("A drive that came over the network is not exported again.")
+    if claim.cleared_bytes != claim.route.namespace.size_bytes:
+        raise Refused(f"{claim.name} has not been cleared, so its old data could be read.")
     if not claim.device:
         lease.claims.route_of(claim)  # It must still be the same drive.
     return claim

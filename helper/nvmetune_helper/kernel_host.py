@@ -3,15 +3,16 @@
 import errno
 import os
 import time
-import uuid
 
 from nvmetune_core.errors import Failed, cause, printable
-from nvmetune_core.fabric import CONNECT_ID, Connection
+from nvmetune_core.fabric import CONNECT_ID, Attachment, Connection
 from nvmetune_core.machine.blocks import BlockGraph
 from nvmetune_core.machine.drives import Drive, Route, read_drives
 from nvmetune_core.system import System
 from nvmetune_core.tunables.controls import ABSENT, PRESENT, Control
 from nvmetune_core.tunables.outside_plans import OUTSIDE_PLANS
+from nvmetune_helper.host_identity import identity_named, usual_identity
+from nvmetune_helper.quarantine import Quarantine
 
 _APPEAR_S = 30
 _SETTLE_S = 1
@@ -28,6 +29,7 @@ class KernelHost(Control):
     def __init__(self, system: System, nqn: str, connection: Connection | None = None) -> None:
         super().__init__(system, nqn, f"the connection to {nqn}")
         self._connection = connection
+        self._quarantine = Quarantine(system, nqn)
 
     def controllers(self) -> list[Drive]:
         drives = (drive for drive in read_drives(self.system) if not drive.pci)
@@ -38,7 +40,7 @@ class KernelHost(Control):
         return [route for route in every if self.system.exists(f"/dev/{route.namespace.name}")]
 
     def read(self) -> str | None:
-        return PRESENT if self.controllers() else ABSENT
+        return PRESENT if self.controllers() or self._quarantine.is_in_force else ABSENT
 
     def write(self, text: str) -> None:
         if text == PRESENT:
@@ -51,13 +53,16 @@ class KernelHost(Control):
             )
         for drive in self.controllers():
             self.system.write(f"{drive.folder}/delete_controller", "1")
+        self._quarantine.end()
 
     def _connect(self) -> None:
         assert self._connection
         system = self.system
-        portal = self._connection.portal
+        (attachment,) = (a for a in self._connection.attachments if a.portal.nqn == self.key)
+        portal, block_sizes = attachment
+        self._quarantine.begin()
         try:
-            system.write("/dev/nvme-fabrics", self._options(self._connection))
+            system.write("/dev/nvme-fabrics", self._options(self._connection, attachment))
         except OSError as error:
             raise Failed(
                 f"Connecting to {portal.address}, port {portal.port}, failed ({cause(error)}). "
@@ -67,31 +72,31 @@ class KernelHost(Control):
             for drive in self.controllers():
                 os.chmod(system.path(f"{drive.folder}/dhchap_secret"), 0o600)
         deadline = time.monotonic() + _APPEAR_S
-        while len(self.routes()) < max(1, self._connection.namespaces):
+        while len(self.routes()) < max(1, len(block_sizes)):
             if time.monotonic() > deadline:
                 raise Failed(f"The target at {portal.address} shows too few namespaces")
             time.sleep(0.1)
-        if not self._connection.namespaces:
+        if not block_sizes:
             time.sleep(_SETTLE_S)
 
-    def _options(self, connection: Connection) -> str:
-        portal = connection.portal
+    def _options(self, connection: Connection, attachment: Attachment) -> str:
+        portal = attachment.portal
+        if portal.is_ours:
+            identity = identity_named(portal.host_nqn(connection.host))
+        else:
+            identity = usual_identity(self.system)
         options: dict[str, object] = {
             "transport": "tcp",
             "traddr": portal.address,
             "trsvcid": portal.port,
             "nqn": portal.nqn,
             "nr_io_queues": connection.queues,
+            "nr_poll_queues": connection.poll_queues,
             "dhchap_secret": portal.key,
             "fast_io_fail_tmo": 1,  # A cut link ends the run, where it would hang it.
+            "hostnqn": identity.nqn,
+            "hostid": identity.id,
         }
-        if portal.is_ours:
-            name = portal.host_nqn(connection.host)
-            options |= {"hostnqn": name, "hostid": uuid.uuid5(uuid.NAMESPACE_URL, name)}
-        else:  # Somebody else's target knows this machine by its usual name.
-            options |= {
-                each: self.system.read(f"/etc/nvme/{each}") for each in ("hostnqn", "hostid")
-            }
         return ",".join(f"{name}={value}" for name, value in options.items() if value)
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from nvmetune_core.errors import InvalidRequest, Refused
-from nvmetune_core.fio.job import Section, open_files
+from nvmetune_core.fio.job import Section, section_on_open
 from nvmetune_core.fio.load import PlacedStream, check_load
 from nvmetune_core.fio.process import Launch, load_launch
 from nvmetune_core.fio.stream import Stream
 from nvmetune_core.machine.block_identity import size_bytes_of
-from nvmetune_core.spdk.launch import Device, spdk_launch
+from nvmetune_core.spdk.devices import Device
+from nvmetune_core.spdk.launch import spdk_launch
 from nvmetune_core.subjects import Subject
 from nvmetune_helper import confinement
 from nvmetune_helper.claims import Claim, Claims
@@ -75,10 +76,10 @@ def _spdk_devices(
 def _section(system: RootSystem, claims: Claims, stream: Stream, used: Sequence[Claim]) -> Section:
     if any(claim.device for claim in used):
         raise Refused(_WRONG_DRIVER)
-    if len(used) > 1 and any(claim.window for claim in used):
-        raise InvalidRequest("A window of a device is read by itself.")
+    if len({claim.window for claim in used}) > 1:
+        raise InvalidRequest("Devices that are loaded together must have the same window.")
     sizes = [size_bytes_of(system, claims.device_of(claim)) for claim in used]
     offset, span_bytes = used[0].window or (0, min(sizes))
-    files = open_files(claim.descriptor for claim in used)
+    descriptors = [claim.descriptor for claim in used]
     # Direct I/O passes the cache by, and dropping a disk's cache takes a capability.
-    return Section(stream, [*files, f"offset={offset}", "invalidate=0"], span_bytes, len(used))
+    return section_on_open(stream, descriptors, [f"offset={offset}", "invalidate=0"], span_bytes)

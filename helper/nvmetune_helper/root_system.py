@@ -32,6 +32,7 @@ _DEVICES_OF_MODULES = (
     "block-md r",
 )
 _LOOK_FOR_STOP_S = 0.1
+_IOCTL_READ_ONLY = 0x125D
 _IOCTL_DISCARD = 0x1277
 _IOCTL_ZERO_OUT = 0x127F
 _IOCTL_NAMESPACE_ID = 0x4E40
@@ -157,6 +158,10 @@ class RootSystem(System):
             os.close(descriptor)
             raise Refused(f"/dev/{name} is no longer the device that was chosen. Choose it again.")
         return descriptor
+
+    def make_read_only(self, descriptor: int) -> None:
+        """For every program on this machine, for as long as the disk is there."""
+        fcntl.ioctl(descriptor, _IOCTL_READ_ONLY, struct.pack("=i", 1))
 
     def discard(self, descriptor: int, offset: int, length: int) -> None:
         fcntl.ioctl(descriptor, _IOCTL_DISCARD, struct.pack("=QQ", offset, length))

@@ -46,7 +46,7 @@ class SpdkStore:
         """For a lease's owner."""
         if problem := self.describe(may_run=lambda: True).problem_with(name):
             raise Refused(f"{name} cannot be used. {problem}")
-        return self._paths()[name]
+        return self._paths()[parts.part_for(name)]
 
     def begin(self, sender: str) -> None:
         with self._lock:

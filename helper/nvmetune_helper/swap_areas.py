@@ -133,7 +133,9 @@ class OurArea(Control):
 class SwapDrive(OurArea):
     """It is known by a UUID that follows from the drive's WWID, so no other's is ever wiped."""
 
-    def __init__(self, system: System, wwid: str) -> None:
+    def __init__(self, system: System, wwid: str, used_bytes: int = 0) -> None:
+        """With `used_bytes`, the area is only that much of the drive."""
+        self._used_bytes = used_bytes
         self._uuid = uuid.uuid5(uuid.NAMESPACE_URL, f"nvmetune:swap:{wwid}")
         super().__init__(system, wwid, "swap on the whole drive", f"/dev/disk/by-uuid/{self._uuid}")
 
@@ -156,7 +158,10 @@ class SwapDrive(OurArea):
 
     def _make(self) -> None:
         self._wipe_signatures()
-        self.system.run_boot_tool(["mkswap", "-L", "nvmetune", "-U", str(self._uuid), self.path()])
+        command = ["mkswap", "-L", "nvmetune", "-U", str(self._uuid), self.path()]
+        if self._used_bytes:
+            command.append(str(self._used_bytes >> 10))
+        self.system.run_boot_tool(command)
 
     def _remove(self) -> None:
         if not (namespace := self._namespace()):

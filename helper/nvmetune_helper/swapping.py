@@ -8,6 +8,7 @@ from nvmetune_core.errors import ErrorId, InvalidRequest, Refused, printable
 from nvmetune_core.machine.blocks import BlockGraph, read_mounts
 from nvmetune_core.machine.drives import Namespace
 from nvmetune_core.machine.encryption import find_encryption
+from nvmetune_core.machine.swap import most_swap_bytes
 from nvmetune_core.records import SwapOrder, Undone, UndoOutcome
 from nvmetune_core.subjects import Subject
 from nvmetune_core.system import System
@@ -40,9 +41,16 @@ def step_to_make(
     lease.require_role(SWAP.id)
     graph = BlockGraph(system)
     namespace = lease.claims.namespace_of(order.wwid)
-    area: OurArea = SwapDrive(system, order.wwid)
+    wanted_bytes = order.file_bytes or namespace.size_bytes or 0
+    size_bytes = min(wanted_bytes, most_swap_bytes(system) or wanted_bytes)
+    area: OurArea = SwapDrive(system, order.wwid, size_bytes if size_bytes < wanted_bytes else 0)
     if order.file_bytes:
         folder = _place_for_file(system, graph, namespace, order.file_bytes)
+        if size_bytes < wanted_bytes:
+            raise Refused(
+                f"The kernel would need too much memory to index that. On this machine, choose "
+                f"{size_bytes >> 20:,} MiB or less."
+            )
         area = SwapFile(system, folder, order.file_bytes)
     encrypted = find_encryption(system, graph)
     if encrypted and not (area.is_encrypted(graph) or order.unencrypted):
@@ -57,7 +65,7 @@ def step_to_make(
     area.others_of_ours = ours
     area.may_be_hibernated_to = order.hibernation_too
     if not order.hibernation_too:
-        hibernation.refuse_larger(system, ours, order.file_bytes or namespace.size_bytes or 0)
+        hibernation.refuse_larger(system, ours, size_bytes)
         area.priority = hibernation.safe_priority(system, ours, order.persist)
     if not order.file_bytes:
         lease.claims.hand_over(lease.claims.to_write(Subject.drive(order.wwid)))

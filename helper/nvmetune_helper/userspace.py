@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from nvmetune_core.errors import ErrorId, Failed, Refused, printable
 from nvmetune_core.machine.drives import Drive, Route, read_drives, routes_to
 from nvmetune_core.machine.pci import PCI_DEVICES
-from nvmetune_core.spdk.launch import Device
+from nvmetune_core.spdk.devices import Device
 from nvmetune_core.system import System
 from nvmetune_core.tunables.controls import Attribute, Control
 from nvmetune_core.tunables.outside_plans import OUTSIDE_PLANS, SPDK_DRIVER_ID
@@ -127,7 +127,7 @@ def device_of(system: System, route: Route) -> Device:
         )
     if not (number := system.read_int(f"{namespace.folder}/nsid")):
         raise Refused(f"{namespace.name} does not say which namespace it is.")
-    return Device(drive.address, number, namespace.size_bytes or 0)
+    return Device(drive.address, number, namespace.size_bytes or 0, namespace.block_bytes or 512)
 
 
 def _bindings(system: System, _: Sequence[Route]) -> list[Control]:

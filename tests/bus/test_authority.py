@@ -25,7 +25,8 @@ from tests.support.private_bus import HAS_USERS, wait_until
 from tests.support.processes import holders_of
 
 GOVERNOR = Change("governor", "performance")
-PORTAL = ("127.0.0.1", 4420, f"{OUR_NQN}test", "")
+PORTAL = ("127.0.0.1", 4420, f"{OUR_NQN}test", f"DHHC-1:00:{'A' * 48}:")
+SOCKETS = ("posix", "on", False)
 OPEN_TO_ALL = dict.fromkeys(("GetVersion", "ReadStatus", "GetSpdk", "GetHostView", "GetFio"), ())
 #: They act only on what is their caller's own, as the tests of each show.
 ONES_OWN = {
@@ -73,8 +74,10 @@ NEED_THE_LEASE = {
     "RebindForPolling": (SPARE, 1),
     "BindForSpdk": ([SPARE], False),
     "PrepareFabric": ("export",),
-    "Export": (("kernel", PORTAL, 1, [SPARE], [0], False),),
-    "Connect": (("kernel", PORTAL, 0, 0, 1),),
+    "ClearNext": (SPARE, 4096),
+    "Export": (("kernel", [(PORTAL, [SPARE])], 1, [0], SOCKETS, 0, 0),),
+    "ReadTargetWork": (),
+    "Connect": (("kernel", [(PORTAL, [512])], 0, 0, 0, 2**40, SOCKETS, False),),
     "Disconnect": (),
     "MakeSwap": ((SPARE, 2**40, False, False, False),),
     "StartLoad": (rows(on_drives(SPARE)),),

@@ -13,12 +13,13 @@ import pytest
 from nvmetune.measure.backends.fabric.ends import RemoteEnd
 from nvmetune.measure.processes import HelperProcess, LoadFailed, follow
 from nvmetune_core.errors import Busy, InvalidRequest, Refused
-from nvmetune_core.fabric import OUR_NQN, Connection, Portal
+from nvmetune_core.fabric import OUR_NQN, Portal, Sockets
 from nvmetune_core.fio.stream import Stream
 from nvmetune_core.ids import Id
 from nvmetune_core.keyed import from_values, to_variants
 from nvmetune_core.records import Access, DriveRequest
-from nvmetune_core.spdk.launch import Device, spdk_launch
+from nvmetune_core.spdk.devices import Device, Remote
+from nvmetune_core.spdk.launch import spdk_launch
 from tests.support.loads import on_drives, run_to_the_end
 from tests.support.machines import DRIVE_BYTES, SPARE, SYSTEM
 from tests.support.private_bus import wait_until
@@ -179,12 +180,13 @@ def test_the_log_has_a_failed_loads_command_job_status_and_errors(helper, caplog
         assert words in caplog.text
 
 
-def test_a_fabrics_key_is_in_nothing_that_is_logged():
+@pytest.mark.parametrize("engine", ["spdk-bdevperf", "spdk-perf", "spdk-fio-bdev"])
+def test_a_fabrics_key_is_in_nothing_that_is_logged(engine):
     key = f"DHHC-1:00:{'A' * 48}:"
-    connection = Connection("spdk", Portal("192.0.2.1", 4420, f"{OUR_NQN}a", key), 0, 0, 1)
-    stream = Stream("randread", "spdk-bdevperf", 4096, jobs=1, iodepth=1, runtime_ms=50, cpus=(0,))
+    remote = Remote(Portal("192.0.2.1", 4420, f"{OUR_NQN}a", key), 0, Sockets())
+    stream = Stream("randread", engine, 4096, jobs=1, iodepth=1, runtime_ms=1000, cpus=(0,))
 
-    launch = spdk_launch("bdevperf", "fio", stream, [Device("", 1, 1 << 30, connection)])
+    launch = spdk_launch("bdevperf", "fio", stream, [Device("", 1, 1 << 30, remote=remote)])
 
     assert key in launch.files.values()
     assert key not in launch.text + " ".join(launch.command)

@@ -4,6 +4,7 @@ import pytest
 
 from nvmetune_core.errors import Failed, Refused
 from nvmetune_core.subjects import Subject
+from nvmetune_core.tunables.network import adq_values
 from nvmetune_core.tunables.tunable import Change
 from tests.support.machines import CARD
 from tests.support.private_bus import HAS_USERS, wait_until
@@ -115,6 +116,48 @@ def test_what_could_cut_the_connection_goes_back_unconfirmed(tune, bus, machine,
     assert machine.read(f"{CARD}/mtu") == "9000"
     assert {"mtu", "tcp-buffers"} & {kept["id"] for kept in status["kept"]} == {"tcp-buffers"}
     assert tune("confirm").status == 3
+
+
+@pytest.mark.usefixtures("card")
+@pytest.mark.parametrize("ends_by", ["undo", "time"])
+def test_the_cards_vlans_get_their_mtu_back_with_it(tune, machine, ends_by):
+    machine.put(f"{CARD}/upper_eth0.7")
+    machine.put(f"{CARD}.7/upper_box")
+    machine.put(f"{CARD}.7", mtu=8996)
+    machine.put("sys/class/net/box", mtu=4000)
+    before = machine.state()
+    machine.write("confirm-within", 3 if ends_by == "time" else 600)
+
+    tune(*APPLY, "tcp-host", "--only", "mtu")
+    lowered = machine.read("sys/class/net/box/mtu")
+    if ends_by == "undo":
+        tune("undo")
+
+    wait_until(lambda: machine.state() == before)
+    assert lowered == "1500" or ends_by == "time"
+
+
+@pytest.mark.usefixtures("card")
+def test_the_delays_are_read_and_set_as_a_current_ethtool_prints_them(tune, machine):
+    machine.put(f"{CARD}/ethtool-c", **{"adaptive-rx": "off", "adaptive-tx": "off"})
+    assert statuses(tune, "tcp-host")["nic-coalescing"] == "fix"
+
+    tune(*APPLY, "tcp-host", "--only", "nic-coalescing")
+
+    assert [machine.read(f"{CARD}/ethtool-c/{way}-usecs") for way in ("rx", "tx")] == ["50", "50"]
+
+
+@pytest.mark.usefixtures("card")
+def test_an_initiators_filter_takes_what_comes_from_the_target(bus, machine):
+    before = machine.state()
+    steps = adq_values(2, "192.0.2.9", 4420, is_initiator=True)
+
+    with bus.client() as helper:
+        helper.apply([Change(name, value, Subject.card("eth0")) for name, value in steps.items()])
+        assert "src_ip 192.0.2.9 ip_proto tcp src_port 4420" in machine.read(f"{CARD}/tc/filter")
+        helper.undo()
+
+    assert machine.state() == before
 
 
 @pytest.mark.usefixtures("card")

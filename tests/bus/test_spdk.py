@@ -120,6 +120,18 @@ def test_without_an_iommu_it_takes_a_separate_yes(bus, machine):
         assert helper.bind_for_spdk([SPARE], True) == driver(machine) == "uio_pci_generic"
 
 
+@pytest.mark.usefixtures("with_spdk")
+def test_without_an_iommu_a_study_binds_only_when_that_is_named(tune, machine):
+    (machine.root / FUNCTION / "iommu_group").unlink()
+    study = *SWEEP, "nvme0n1", "--serial", "SERIAL0"
+
+    refused = tune(*study, "--yes")
+    allowed = tune(*study, "--without-iommu")
+
+    assert (refused.status, "add --without-iommu" in refused.err) == (3, True)
+    assert "The load failed" in allowed.err  # The stand-in was reached, and does no I/O.
+
+
 def test_under_lockdown_a_drive_without_an_iommu_keeps_its_driver(bus, machine):
     (machine.root / FUNCTION / "iommu_group").unlink()
     machine.write("sys/kernel/security/lockdown", "none [integrity] confidentiality")

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 
 import pytest
 
@@ -50,6 +51,18 @@ def test_a_file_goes_on_the_drive_in_use_and_its_whole_is_refused(tune, machine)
     assert (machine.root / "nvmetune-swap/swap").stat().st_mode & 0o777 == 0o600
     assert (machine.root / "dev/nvme1n1").read_bytes() == bytes(DRIVE_BYTES)
     assert "already" in tune("swap", "make", "nvme1n1", "--size", "16M").err
+
+
+def test_an_area_is_no_larger_than_the_memory_can_index(tune, machine):
+    machine.write("proc/meminfo", "MemTotal: 1024 kB\nMemAvailable: 512 kB")
+
+    refused = tune("swap", "make", "nvme1n1", "--size", "17M")
+    made = tune(*WHOLE)
+
+    assert (refused.status, "choose 16 MiB or less" in refused.err) == (3, True)
+    assert "It has 16 MiB of the drive" in made.err
+    last_page = (machine.root / "dev/nvme0n1").read_bytes()[1028:1032]
+    assert int.from_bytes(last_page, "little") + 1 == (16 << 20) // os.sysconf("SC_PAGE_SIZE")
 
 
 def test_on_an_encrypted_system_open_swap_needs_its_own_yes(tune, bus, machine):

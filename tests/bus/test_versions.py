@@ -12,7 +12,7 @@ from nvmetune_core.tunables.catalog import JOURNALLED
 from tests.support.mock_services import MockService
 
 #: Add a line for each new version, and never change one that a release has had.
-DIGESTS = {3: "57d90374e3148e8d", 4: "d3e2c6613e35c19f"}
+DIGESTS = {3: "57d90374e3148e8d", 4: "d3e2c6613e35c19f", 5: "b7824030e80d2fa0"}
 
 
 def digest():

@@ -7,7 +7,8 @@ _LISTING = (
     "ls -d /sys/kernel/config/nvmet/*/* /sys/devices/virtual/nvme-fabrics/ctl/nvme* || true",
     "cat /sys/block/dm-*/dm/name /proc/swaps | cut -d' ' -f1",
     "find /sys/fs/cgroup -name 'nvmetune-paging*'",
-    "pgrep -f 'bin/fi[o]|spdk-[1]|nvmetune agen[t]|paging/loa[d]' || true",
+    "pgrep -f 'bin/fi[o]|spdk-[1]|nvmetune agen[t]|paging/progra[m]' || true",
+    "ls /run/udev/rules.d | grep nvmetune || true",
     "ls /var/lib/nvmetune | grep journal || true",
 )
 

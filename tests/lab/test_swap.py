@@ -55,7 +55,7 @@ def test_stop_too_little_swap_and_a_killed_worker_leave_nothing(logged_in):
         make(guest)
         for fault, status, words in (
             ("nvmetune stop", 130, "Stopped"),
-            ("kill -9 $(pgrep -n -f 'paging/loa[d]')", 3, "a worker was killed"),
+            ("kill -9 $(pgrep -n -f 'paging/progra[m]')", 3, "a worker was killed"),
             ("kill -9 $(cat /tmp/study.pid)", 137, ""),
         ):
             with leaves_nothing(guest):
@@ -65,6 +65,34 @@ def test_stop_too_little_swap_and_a_killed_worker_leave_nothing(logged_in):
                 ended = guest.finish("study")
                 assert (ended.status, words in ended.err) == (status, True)
         guest.nvmetune("undo")
+
+
+@pytest.fixture
+def _oomd_and_slow_drives(guest):
+    """systemd-oomd with Debian's own limits, and swap that keeps the workers waiting."""
+    unthrottled = dict.fromkeys(("bps", "bps_rd", "bps_wr", "iops", "iops_rd", "iops_wr"), 0)
+    guest.run("systemctl start systemd-oomd user@$(id -u admin)")
+    guest.wait_for("oomctl | grep -q user@")
+    for serial in SERIALS:
+        guest.monitor("block_set_io_throttle", device=serial, **unthrottled | {"iops_rd": 50})
+    yield
+    for serial in SERIALS:
+        guest.monitor("block_set_io_throttle", device=serial, **unthrottled)
+    guest.run("systemctl stop systemd-oomd.socket systemd-oomd")
+
+
+@full
+@pytest.mark.usefixtures("_oomd_and_slow_drives")
+def test_a_long_run_gets_nothing_killed_by_systemd_oomd(guest):
+    make(guest)
+
+    result = guest.nvmetune(f"{PAGING} --depths 1 --seconds 45 --json").json
+
+    assert "Killed" not in guest.run("journalctl -qb -u systemd-oomd").out
+    assert any("workers rested" in note for note in result["notes"])
+    (point,) = result["points"]
+    assert (point["voided_by"], point["seconds"]) == ([], 45)
+    assert point["mixed"]["iops"] * point["mixed"]["mean_us"] / 1e6 == pytest.approx(1, rel=0.1)
 
 
 @full

@@ -29,18 +29,38 @@ def test_either_ends_cores_scale_and_each_machine_is_in_the_report(guest, neighb
     assert not any(secret in report for secret in ("labhost", "neighbour", "192.0.2.2"))
 
 
-def test_a_far_drive_is_written_only_once_it_is_confirmed(guest, neighbour):
-    options = f"{THERE} --workload randwrite --seconds 4 --target {neighbour.disk('NODE1')}"
+def test_a_far_drive_is_written_only_with_a_key_and_once_it_is_confirmed(guest, neighbour):
+    study = f"run tcp-connections {THERE} --workload randwrite --seconds 4 --json"
+    study += f" --target {neighbour.disk('NODE1')}"
+    has_keys = guest.kernel != "6.1"
     before = neighbour.checksum("NODE1")
 
     with leaves_nothing(guest, neighbour):
-        refusal = guest.nvmetune(f"run tcp-connections {options} --erase NODE0", status=3).err
+        guest.nvmetune(f"{study} --erase NODE0", status=3)
         assert neighbour.checksum("NODE1") == before
-        result = run(guest, "tcp-connections", f"{options} --erase NODE1")
+        done = guest.nvmetune(f"{study} --erase NODE1", status=0 if has_keys else 3)
 
-    assert ("anybody who reaches" in refusal) == (guest.kernel == "6.1")
-    assert neighbour.checksum("NODE1") != before
-    assert set(result["points"][0]["figures"]) == {"target_cores", "host_cores"}
+    assert (neighbour.checksum("NODE1") != before) == has_keys
+    if has_keys:
+        assert set(done.json["points"][0]["figures"]) >= {"target_cores", "host_cores", "gbit_s"}
+    else:
+        assert "only with a key" in done.err
+
+
+def test_a_link_that_drops_at_a_cards_change_is_waited_for(guest, neighbour):
+    """ssh goes through the same cable, and bears a silence that would otherwise end the study."""
+    with leaves_nothing(guest, neighbour):
+        study = f"run tcp-mtu {THERE} --workload randread --repeats 2 --seconds 1"
+        guest.start(f"nvmetune {study}", "study")
+        guest.wait_for(f"grep -q 9000 /sys/class/net/{guest.card}/mtu")
+        guest.monitor("set_link", name="cable", up=False)
+        try:
+            guest.run("sleep 14")
+        finally:
+            guest.monitor("set_link", name="cable", up=True)
+        done = guest.finish("study")
+
+    assert done.status == 0, done.err
 
 
 def test_jumbo_frames_get_a_verdict(guest, neighbour):
@@ -88,7 +108,8 @@ def test_nothing_is_left_after_a_stop_or_a_cut_link(guest, neighbour, ends, faul
 @pytest.mark.usefixtures("spdk_on_both")
 def test_every_pairing_of_the_kernel_and_spdk(guest, neighbour):
     options = f"{THERE} --workload randread --seconds 4 -o /share/stacks.json"
-    drive = f"--target {neighbour.disk('NODE1')} --erase NODE1 --target-stack spdk"
+    drive = f"--target {neighbour.disk('NODE1')} --erase NODE1 --target-stack spdk --size 16M"
+    drive += " --engine spdk-bdevperf --initiator-cores 1"
 
     with leaves_nothing(guest, neighbour):
         stacks = run(guest, "tcp-stacks", options)

@@ -15,4 +15,5 @@ if __name__ == "__main__":
     use_made_up_cpus(setattr, sys.argv[1])
     kernel = ModelKernel(sys.argv[1])
     os.rmdir = kernel.remove_folder
+    os.chmod = kernel.set_mode
     serve(kernel)

@@ -26,6 +26,8 @@ class ModelKernel(MadeUpKernel):
         super().__init__(root)
         for folder in ("subsystems", "hosts", "ports"):
             os.makedirs(self.path(f"{NVMET}/{folder}"), exist_ok=True)
+        if not self.exists("/proc/kallsyms"):
+            self._store("/proc", "kallsyms", "0 t nvmet_setup_auth\n0 t nvme_auth_negotiate")
 
     def fio_program(self):
         return self.path(f"/{FIO}")
@@ -41,6 +43,9 @@ class ModelKernel(MadeUpKernel):
         world = World.load(self.path(""))
         self._state(world, os.path.basename(os.readlink(f"/proc/self/fd/{descriptor}"))).purge()
         world.save(self.path(""))
+        size_bytes = os.fstat(descriptor).st_size
+        os.ftruncate(descriptor, 0)
+        os.ftruncate(descriptor, size_bytes)
 
     def drive_logs(self, namespace):
         state = self._state(World.load(self.path("")), namespace.name)
@@ -57,6 +62,8 @@ class ModelKernel(MadeUpKernel):
         folder, name = os.path.split(path)
         if path.startswith(NVMET):
             self._store(folder, name, value)
+            if folder.startswith(f"{NVMET}/subsystems"):
+                self._store("/", "exported", folder)
             for each in _COMES_WITH.get(name, ()):
                 os.mkdir(self.path(f"{folder}/{each}"))
         elif path == "/dev/nvme-fabrics":
@@ -78,6 +85,12 @@ class ModelKernel(MadeUpKernel):
                     entry.unlink()
         rmdir(path, **options)
 
+    def set_mode(self, path, mode, chmod=os.chmod):
+        """In place of `os.chmod`: a new folder in configfs comes with its attributes."""
+        if str(path).startswith(self.path(NVMET)):
+            Path(path).touch()
+        chmod(path, mode)
+
     def _state(self, world, disk):
         device = os.path.basename(os.path.realpath(self.path(f"/dev/{disk}")))
         return world.drives[device.rpartition("n")[0]]
@@ -88,6 +101,7 @@ class ModelKernel(MadeUpKernel):
         disk = f"{_CONTROLLER}/{_CONNECTED}n1"
         for name, value in {"transport": "tcp", "state": "live", "subsysnqn": nqn}.items():
             self._store(_CONTROLLER, name, value)
+        self._store(_CONTROLLER, "dhchap_secret", "")
         size = self.read(f"/sys/block/{exported}/size")
         for name, value in {"size": size, "wwid": "uuid.9", "dev": "259:200", "nsid": 1}.items():
             self._store(disk, name, value)

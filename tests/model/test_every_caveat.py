@@ -20,6 +20,7 @@ PRODUCING = (
     "tests/unit/test_watching.py",
     "tests/model/test_whole_drives.py",
     "tests/unit/test_foreseen.py",
+    "tests/unit/test_busy_ends.py",
     "tests/unit/test_importing.py",
     "tests/unit/test_importing_disk_marks.py",
     "tests/unit/test_importing_spdk.py",

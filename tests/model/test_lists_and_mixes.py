@@ -8,7 +8,8 @@ from nvmetune.present.charts.standard import result_charts
 from nvmetune.results import store
 from nvmetune.studies import STUDIES
 from nvmetune_core.fio.stream import Stream
-from nvmetune_core.spdk.launch import load_arguments
+from nvmetune_core.spdk import launch
+from nvmetune_core.spdk.devices import Device
 from tests.model.drives import GEN3, GEN4
 from tests.model.reading import close_to, mb_s
 
@@ -176,9 +177,10 @@ def test_a_fabric_takes_a_rate_and_a_list_of_depths(model, measure_drive):
 
 @pytest.mark.parametrize(("workload", "words"), [("rw50", "rw -M 50"), ("randrw9", "randrw -M 9")])
 def test_spdks_programs_get_the_mix(workload, words):
-    stream = Stream(workload, "spdk-perf", 4096, jobs=1, iodepth=8, runtime_ms=1000)
+    stream = Stream(workload, "spdk-perf", 4096, jobs=1, iodepth=8, runtime_ms=1000, cpus=(0,))
+    drive = Device("0000:01:00.0", 1, 1 << 30)
 
-    assert f"-w {words} " in " ".join(load_arguments(stream, []))
+    assert f"-w {words} " in " ".join(launch.arguments(stream, [drive]))
 
 
 def test_other_arrivals_make_another_load(model, measure, nvmetune, tmp_path):

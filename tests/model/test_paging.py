@@ -30,6 +30,7 @@ def run_paging(machine, nvmetune):
             "buckets": {90: 50_000, 15_040: SLOW_ACCESSES},
             "pswpin": SLOW_ACCESSES,
             "pswpout": pages_out,
+            "rested_s": 0,
             "workers": [{"filled": 1, "seconds": 1, "cpu_s": 0.5, "faults": kernel_faults}],
         }
         script = (machine.root / FIO).with_name("systemd-run")

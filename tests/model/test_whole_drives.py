@@ -51,14 +51,43 @@ def test_a_fabric_whose_ends_are_one_machine(model, measure_drive):
     assert caveats_of(result) == {"ends-share-a-machine": QUALIFIES}
 
 
-def test_a_fabric_keeps_the_caveats_of_its_drive_and_machine(model, measure_drive):
+def test_a_fabric_keeps_the_caveats_of_its_writes_and_its_machine(model, measure_drive):
     machine = model(GEN4, spare=True, blank=True, cores=4)
     machine.write("proc/cpuinfo", "flags : hypervisor")
     mix = "--workload", "randrw70", "--depths", "1"
 
     result = measure_drive(machine, "tcp-connections", *mix, "--erase", machine.drive.serial)
 
-    assert set(caveats_of(result)) >= {"blank-blocks", "burst", "virtual-machine"}
+    assert set(caveats_of(result)) == {"burst", "virtual-machine", "ends-share-a-machine"}
+
+
+def test_an_exported_drive_is_cleared_and_its_reads_keep_to_what_was_filled(model, measure_drive):
+    machine = model(GEN4, spare=True, cores=4)
+    device = machine.root / "dev" / machine.drive.namespace
+    with open(device, "r+b") as old:
+        old.seek(20 * GB)
+        old.write(b"old secrets")
+    reads = "--workload", "randread", "--connections", "1", "--size", "2G"
+
+    result = measure_drive(machine, "tcp-connections", *reads, "--erase", machine.drive.serial)
+
+    with open(device, "rb") as new:
+        new.seek(20 * GB)
+        assert new.read(11) == bytes(11)
+    assert machine.written_bytes == close_to(2 << 30)
+    assert f"size={2 << 30}" in result["points"][0]["job"]
+    assert "DH-HMAC-CHAP key" in " ".join(result["notes"])
+
+
+def test_no_drive_is_exported_or_touched_without_a_key(model, nvmetune, host_with_helper):
+    machine = model(OPTANE, spare=True, cores=4)
+    machine.write("proc/kallsyms", "0 t nvmet_setup_auth")
+    target = "--target", machine.drive.namespace, "--erase", machine.drive.serial
+
+    refused = nvmetune("run", "tcp-connections", *target, host=host_with_helper(machine))
+
+    assert (refused.status, "only with a key" in refused.err) == (3, True)
+    assert (machine.written_bytes, (machine.root / "exported").exists()) == (0, False)
 
 
 def test_short_data_over_a_fabric_gives_no_figure(model, nvmetune, host_with_helper):

@@ -33,7 +33,8 @@ def _table(system, option):
 
 def _show(system, option):
     values = _table(system, option)
-    lines = [f"{name}: {value}" for name, value in values.items() if "adaptive" not in name]
+    gap = "\t" if option == "-c" else " "  # As ethtool prints them since 6.2.
+    lines = [f"{name}:{gap}{value}" for name, value in values.items() if "adaptive" not in name]
     if option == "-c":
         lines.append(f"Adaptive RX: {values['adaptive-rx']}  TX: {values['adaptive-tx']}")
     return "\n".join(lines)

@@ -56,10 +56,14 @@ class MadeUpKernel(RootSystem):
     def load_driver(self, *names):
         pass
 
+    def make_read_only(self, descriptor):
+        pass
+
     def discard(self, descriptor, offset, length):
         if self.exists("/no-discard"):
             raise OSError(errno.EOPNOTSUPP, os.strerror(errno.EOPNOTSUPP))
-        self.zero_out(descriptor, offset, length)
+        if not self.exists("/ignores-discard"):
+            self.zero_out(descriptor, offset, length)
         self._store("/", "discarded", f"{offset} {length}")
 
     def zero_out(self, descriptor, offset, length):
@@ -81,6 +85,8 @@ class MadeUpKernel(RootSystem):
             return self.read(f"/partition-entries/{device}") or ""
         if command[0] == "wipefs" and (signature := self.read(f"/signatures/{device}")):
             return json.dumps({"signatures": [{"type": signature, "uuid": None, "label": None}]})
+        if command[0] == "udevadm":
+            return ""
         if command[0] in ("ethtool", "tc"):
             with faults.as_one_step(str(command)):
                 return card_tool(self, command)
@@ -168,6 +174,13 @@ class MadeUpKernel(RootSystem):
 
     _set_dirty_bytes = _set_dirty_ratio = _set_dirty_limit
     _set_dirty_background_bytes = _set_dirty_background_ratio = _set_dirty_limit
+
+    def _set_mtu(self, folder, name, value):
+        """A VLAN is held under its card's, and stays there when that rises."""
+        self._store(folder, name, value)
+        for upper in self.names(folder, "upper_.+"):
+            above = f"/sys/class/net/{upper.removeprefix('upper_')}"
+            self._set_mtu(above, name, min(int(value), self.read_int(f"{above}/mtu")))
 
     def _set_nr_hugepages(self, folder, name, value):
         self._store(folder, name, value)

@@ -7,6 +7,7 @@ import math
 import random
 from typing import NamedTuple
 
+from nvmetune.measure.arms import ReadBack
 from nvmetune.measure.interleaving import LOOKS, interleave
 from nvmetune.measure.job import Contrast, Job
 from nvmetune.measure.search import Allowance, search
@@ -63,6 +64,9 @@ class SimulatedDrive:
 
     def point(self, job):
         return Point(job.label, "", jobs=1, iodepth=1, block_size=4096, runs=0)
+
+    def read_back(self, job):
+        return ReadBack()
 
     def expect(self, seconds):
         pass

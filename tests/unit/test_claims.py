@@ -141,7 +141,7 @@ def test_a_layer_is_only_read_and_by_itself(system, lease):
     lease.claims.add(layer, window)
     both = [PlacedStream(on_drives().stream, [DRIVE, layer])]
 
-    assert "by itself" in str(refusal(start_load, system, None, lease, both))
+    assert "the same window" in str(refusal(start_load, system, None, lease, both))
     assert refusal(lease.claims.to_write, layer).id is ErrorId.OUTSIDE_LEASE
 
 

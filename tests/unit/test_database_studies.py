@@ -42,6 +42,8 @@ def test_each_point_reads_its_own_block_size(measure, on_disk):
 
     for point, block_bytes in zip(points, (4096, 65536), strict=True):
         (bare,) = run_bare(point, on_disk)
-        assert bare["read"]["io_bytes"] == bare["read"]["total_ios"] * block_bytes
+        # fio counts a request that was in flight at the end of the warm-up in only one of them.
+        requests = bare["read"]["io_bytes"] / block_bytes
+        assert requests == pytest.approx(bare["read"]["total_ios"], abs=1)
         read = point["read"]
         assert read["mib_s"] * 2**20 / read["iops"] == pytest.approx(block_bytes, rel=0.05)

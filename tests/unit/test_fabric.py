@@ -3,21 +3,17 @@ import sys
 import threading
 
 import pytest
-from msgspec.structs import replace
 
 from nvmetune.errors import HelperLost
 from nvmetune.measure.backends.fabric import ends
+from nvmetune.measure.backends.fabric import lines as lines_module
 from nvmetune.measure.backends.fabric.lines import Lines, Silent
 from nvmetune.measure.backends.fabric.merging import follow_together
 from nvmetune.measure.processes import Stopped
 from nvmetune.measure.samples import Sample
 from nvmetune.results.tally import stats_of, tally_from
-from nvmetune.studies import STUDIES
 from nvmetune_core.errors import Failed
-from nvmetune_core.fabric import OUR_NQN, Export, Portal
-from nvmetune_core.spdk.target import target_config
 from tests.support.machines import CARD
-from tests.support.planning import schedule_of
 
 
 @pytest.fixture
@@ -57,39 +53,26 @@ def test_a_cards_ceiling_is_the_briefs(nvmetune, machine):
         (["--target", "tcp://127.0.0.1/nqn.2020-01.a,b=c"], "not an NVMe qualified name"),
         (["--target", "tcp://127.0.0.1/nqn.2020-01.a", "--workload", "write"], "only read"),
         (["--target", "/var/tmp"], "has no drive"),
+        (["--target", "nvme0n1", "--target", "/dev/nvme0n1"], "given twice"),
+        (["--target", "nvme0n1", "--subsystems", "2"], "cannot be dealt out evenly"),
+        (["--target", "tcp://127.0.0.1/nqn.2020-01.a", "--subsystems", "2"], "as it is"),
+        (["--address", "127.0.0.1,127.0.0.2", "--subsystems", "1"], "needs a subsystem"),
+        (["--address", "127.0.0.1", "--address", "127.0.0.1"], "each once"),
+        (["--subsystems", "4", "--drives-per-initiator", "5"], "whole subsystems"),
+        (["--subsystems", "4", "--drives-per-core", "3"], "a number that divides"),
+        (["--target-cpus", "900"], "has no CPU 900"),
+        (["--target-cpus", "3-1"], "goes backwards"),
+        (["--target-cores", "500"], "not 500"),
+        (["--target-cores", "1,2", "--target-host", "a", "--address", "::1"], "takes one number"),
+        (["--initiator-cpus", "0", "--initiator-cores", "2"], "only 1 CPU listed"),
+        (["--engine", "null"], "sends nothing"),
+        (["--workload", "append"], "needs a folder"),
     ],
 )
 def test_bad_ends_are_refused_before_anything_starts(nvmetune, machine, options, words):
     refused = nvmetune("run", "tcp-host-cores", *options, host=machine.host())
 
     assert (refused.status, words in refused.err) == (2, True)
-
-
-def test_the_adq_study_has_the_briefs_job(machine):
-    machine.add_card()
-    schedule = schedule_of(
-        machine.host(), "adq", "null", initiator_hosts=("other",), address="192.0.2.1"
-    )
-    network = schedule.context.network
-    network.target.cpus = [0, 1]
-    network.initiators[:] = [replace(network.target, cpus=list(range(8)))]
-
-    _, before, after, _ = STUDIES["adq"].schedule(schedule.context).contrasts[1]
-
-    assert (after.stream.jobs, after.wiring.queues, after.stream.iodepth) == (6, 6, 32)
-    assert (before.stream, before.wiring.adq, after.wiring.adq) == (after.stream, False, True)
-    assert {c.tunable: c.value for c in after.wiring.target_changes}["traffic-classes"] == "2"
-
-
-def test_spdks_target_admits_its_host_by_a_key_and_without_diffie_hellman():
-    portal = Portal("127.0.0.1", 4420, f"{OUR_NQN}test", "a key")
-
-    config = target_config(Export("spdk", portal, 1, [], [0], False), [], "/key")
-
-    steps = {s["method"]: s["params"] for part in config["subsystems"] for s in part["config"]}
-    assert steps["nvmf_set_config"] == {"dhchap_dhgroups": ["null"]}
-    assert not steps["nvmf_create_subsystem"]["allow_any_host"]
-    assert steps["nvmf_subsystem_add_host"]["dhchap_key"] == steps["keyring_file_add_key"]["name"]
 
 
 def test_initiators_rates_add_up_and_their_histograms_merge():
@@ -142,11 +125,30 @@ def test_why_ssh_failed_is_said(ssh, script, words):
         ends.RemoteEnd("other", threading.Event())
 
 
+def test_an_expected_outage_is_borne(monkeypatch):
+    monkeypatch.setattr(lines_module, "_BEAT_S", 0.01)
+    reading, writing = os.pipe()
+    lines = Lines(reading, writing)
+    lines.patience_s = 0
+    lines.expect_outage()
+    threading.Timer(0.2, lambda: lines.send(beat=1)).start()
+
+    assert next(iter(lines)) == {"beat": 1}
+
+
+def test_ssh_shares_no_connection(ssh):
+    ssh('echo "$*" >&2; exit 255')
+
+    with pytest.raises(HelperLost, match="-o ControlPath=none -- other"):
+        ends.RemoteEnd("other", threading.Event())
+
+
 def test_the_agent_answers_and_names_its_machine_in_errors(ssh):
     ssh(f"echo Welcome; exec '{sys.executable}' -m nvmetune agent")
     end = ends.RemoteEnd("other", threading.Event())
     try:
-        facts = end.facts(["tcp-host"], "127.0.0.1")
+        facts = end.facts(["tcp-host"], ["127.0.0.1"])
+        end.expect_outage()
         with pytest.raises(Failed, match=r"^other: The root helper cannot be reached"):
             end.helper.status()
     finally:

@@ -1,17 +1,10 @@
-import base64
-import json
-import struct
-
 import pytest
 
 from nvmetune.errors import BadInput
 from nvmetune.importing.files import import_files
-from nvmetune.measure.spdk_reports import decode_histogram
 from nvmetune.results import import_caveats
-from nvmetune.results.histogram import percentiles_ns
 from tests.support import spdk_outputs
 from tests.support.pasting import PASTED
-from tests.support.spdk_builds import needs_spdk
 
 
 @pytest.fixture
@@ -101,26 +94,6 @@ def test_a_pasted_copy_says_the_same(imported, shared, tmp_path, name, pasted):
     assert import_files([str(tmp_path / name)]).points == imported(name)
 
 
-def test_bdevperfs_live_histogram_gives_its_own_median(shared):
-    calls = map(json.loads, (shared / "spdk-samples/bdevperf-live.jsonl").read_text().splitlines())
-    replies = [call["response"].get("result") for call in calls if "response" in call]
-    decoded = [
-        dict(decode_histogram(r)) for r in replies if isinstance(r, dict) and "histogram" in r
-    ]
-
-    assert percentiles_ns([each for each in decoded if each][-1])["50"] == 24_258
-
-
-@needs_spdk
-def test_anyone_can_try_the_null_device(nvmetune):
-    study = "run", "sweep", "--target", "spdk:null", "--seconds", "1", "--depths", "1", "--json"
-
-    (point,) = nvmetune(*study).json["points"]
-
-    assert sum(point["read"]["histogram_ns"].values()) > 10_000
-    assert "null-device" in [each["id"] for each in point["caveats"]]
-
-
 @pytest.fixture
 def points_of(tmp_path):
     def read(text):
@@ -172,10 +145,3 @@ def test_bdevperfs_row_gives_its_load(points_of, workload, direction):
 def test_output_that_would_mislead_is_refused(points_of, text, words):
     with pytest.raises(BadInput, match=words):
         points_of(text)
-
-
-def test_a_live_histograms_buckets_double_in_width():
-    counts = struct.pack("6Q", 0, 7, 0, 5, 0, 3)
-    reply = {"histogram": base64.b64encode(counts), "bucket_shift": 1, "tsc_rate": 10**9}
-
-    assert list(decode_histogram(reply)) == [(2, 7), (4, 5), (8, 3)]

@@ -208,6 +208,9 @@ class HelperClient:
     def discard(self, wwid: str, offset: int, length: int) -> None:
         self.call("Discard", wwid, offset, length)
 
+    def clear_next(self, wwid: str, length: int) -> None:
+        self.call("ClearNext", wwid, length)
+
     def open_layers(self, wwid: str, top: str, window_bytes: int) -> float:
         return float(self.call("OpenLayers", wwid, top, window_bytes)[0])
 
@@ -224,10 +227,15 @@ class HelperClient:
         return bool(self.call("PrepareFabric", role)[0])
 
     def export(self, export: Export) -> None:
-        self.call("Export", export._replace(wwids=list(export.wwids), cpus=list(export.cpus)))
+        subsystems = [each._replace(wwids=list(each.wwids)) for each in export.subsystems]
+        self.call("Export", export._replace(subsystems=subsystems, cpus=list(export.cpus)))
+
+    def target_work_s(self) -> float:
+        return float(self.call("ReadTargetWork")[0])
 
     def connect_namespaces(self, connection: Connection) -> list[Subject]:
-        (rows,) = self.call("Connect", connection)
+        attachments = [a._replace(block_sizes=list(a.block_sizes)) for a in connection.attachments]
+        (rows,) = self.call("Connect", connection._replace(attachments=attachments))
         return [Subject.parse(kind, identifier) for kind, identifier in rows]
 
     def disconnect(self) -> None:

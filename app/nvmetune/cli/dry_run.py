@@ -70,6 +70,7 @@ def _point(schedule: Schedule, job: Job) -> dict[str, object]:
         "seconds": job.expected_s or load.runtime_ms / 1000,
         "warm_up_seconds": load.ramp_ms / 1000,
         "changes": [{"id": change.tunable, "to": change.value} for change in job.changes],
+        **job.particulars,
     }
 
 

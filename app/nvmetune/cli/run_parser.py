@@ -60,7 +60,7 @@ def request_from(arguments: argparse.Namespace) -> StudyRequest:
     request = StudyRequest(study.name, targets, values)
     if options.NAMED in taken:
         request = request.with_default(options.NAMED, request[options.ONLY])
-    if options.MAY_ERASE in taken and arguments.erase:
+    if any(option.key == options.MAY_ERASE.key for option in taken) and arguments.erase:
         request = request.with_value(options.MAY_ERASE, True)
     return request
 

@@ -117,8 +117,8 @@ class MeasureForm(QWidget):
             are_folders = [name.startswith("/") for name in self.target.chosen]
             if are_folders and not any(are_folders) and self._study.fills:
                 shown.remove(options.SIZE)
-            if all(are_folders) and options.MAY_ERASE in shown:
-                shown.remove(options.MAY_ERASE)
+            if all(are_folders):
+                shown = [option for option in shown if option.key != options.MAY_ERASE.key]
         return shown
 
     def _offer_studies(self) -> None:

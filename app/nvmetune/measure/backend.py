@@ -22,6 +22,7 @@ from nvmetune.use_case import UseCase
 from nvmetune_core.tunables.tunable import Change
 
 if TYPE_CHECKING:
+    from nvmetune.bus.client import HelperClient
     from nvmetune.measure.schedule import Schedule
     from nvmetune.measure.session import Session
 
@@ -165,6 +166,10 @@ class Backend(ABC):
     def set_up(self, job: Job) -> None:
         """Puts in force what the job needs. The time that this takes is not the run's."""
         self.session.lease.configure(job.changes)
+
+    def helpers(self) -> "Sequence[HelperClient]":
+        """Those that make a job's changes."""
+        return [self.session.lease.helper]
 
     @abstractmethod
     def run(self, job: Job, on_sample: OnSample) -> Sequence[Measurement]:

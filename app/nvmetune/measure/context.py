@@ -102,6 +102,10 @@ class StudyContext:
         is_full = self[options.FULL]
         seconds = self[options.SECONDS] or (length.full_s if is_full else length.quick_s)
         warm_up_s = min(seconds / 5, length.full_warm_up_s if is_full else QUICK_WARM_UP_S)
+        if is_full and not self[options.SECONDS]:
+            warm_up_s = length.full_warm_up_s
+        if (chosen_s := self[options.WARM_UP]) is not None:
+            warm_up_s = chosen_s
         return Timing(round(seconds * 1000), round(warm_up_s * 1000))
 
     @property
@@ -211,11 +215,11 @@ class StudyContext:
         """Another machine's fio is not known yet. Jobs that start apart there are run again."""
         return target.is_storage and self.host.fio_for(target).ends_warm_up_on_tick
 
-    def engine_for(self, workload: str) -> str:
+    def engine_for(self, workload: str, usual: str | None = None) -> str:
         suitable = WORKLOADS[workload].only_engines
         if suitable and not self[options.ENGINE]:
             return suitable[0]
-        return self.engine
+        return usual or self.engine
 
     # The loads of the studies that try settings. Another kind of target has others.
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
+from nvmetune.measure.arms import ReadBack, why_alike
 from nvmetune.measure.job import Contrast, Job
 from nvmetune.results import judging, metrics
 from nvmetune.results.model import Point, RunFigures, Verdict, VerdictKind
@@ -37,6 +38,8 @@ class Measuring(Protocol):
 
     def measure(self, job: Job) -> RunFigures: ...
 
+    def read_back(self, job: Job) -> ReadBack: ...
+
     def point(self, job: Job) -> Point: ...
 
     def publish(self, verdicts: Sequence[Verdict]) -> None: ...
@@ -49,13 +52,21 @@ class Runs:
         self._session = session
         self._figures: dict[str, list[RunFigures]] = defaultdict(list)
         self._void_reasons: dict[str, list[str]] = defaultdict(list)
+        self._read_backs: dict[str, ReadBack] = {}
 
     def add_one(self, job: Job) -> None:
         self._figures[job.label].append(self._session.measure(job))
+        self._read_backs[job.label] = self._session.read_back(job)
         self._void_reasons[job.label] += void_reasons([self._session.point(job)])
 
     def of(self, job: Job) -> list[RunFigures]:
         return self._figures[job.label]
+
+    def why_no_verdict(self, contrast: Contrast) -> str | None:
+        if reasons := self.why_void(contrast.before, contrast.after):
+            return judging.void_remark(reasons)
+        before, after = (self._read_backs[job.label] for job in (contrast.before, contrast.after))
+        return why_alike(contrast, before, after)
 
     def why_void(self, *jobs: Job) -> list[str]:
         return list(dict.fromkeys(each for job in jobs for each in self._void_reasons[job.label]))
@@ -99,7 +110,7 @@ def interleave(
         share = looks[min(look for look in looks if look >= block)] / (rivals or len(contrasts))
         for contrast in list(undecided):
             judged = judge(contrast, runs, share)
-            if runs.why_void(contrast.before, contrast.after):
+            if runs.why_no_verdict(contrast):
                 undecided.remove(contrast)
             elif block not in looks:
                 judging.withhold(judged, _BETWEEN_LOOKS)
@@ -116,9 +127,9 @@ def judge(contrast: Contrast, runs: Runs, share: float) -> list[Verdict]:
     before = runs.of(contrast.before)
     after = runs.of(contrast.after)
     figure = contrast.deciding_figure
-    if reasons := runs.why_void(contrast.before, contrast.after):
+    if reason := runs.why_no_verdict(contrast):
         metric = metrics.worth_comparing(before, figure)[0]
-        verdicts = [judging.no_verdict(contrast.label, metric, judging.void_remark(reasons))]
+        verdicts = [judging.no_verdict(contrast.label, metric, reason)]
     else:
         verdicts = judging.judge_blocks(contrast.label, before, after, figure, share)
     for verdict in verdicts:

@@ -1,6 +1,7 @@
 """One planned point: what runs, on what, and where its figures belong."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -65,6 +66,8 @@ class Job:
     written_bytes: float | None = None
     #: Whether it waits in ways that no latency shows, for a load that is no stream.
     may_fall_silent: bool = False
+    #: All runs of a backend's earlier stages come before its own.
+    stage: int = 0
     #: Where it reports as several points: one for each of a sample's `parts`, in their order.
     parts: "tuple[Job, ...]" = ()
 
@@ -89,6 +92,19 @@ class Job:
     def stream(self) -> Stream:
         """The measured one, for the studies and backends whose loads are streams."""
         return streams_of(self.load)[0]
+
+    @property
+    def every_change(self) -> tuple[Change, ...]:
+        """With those that its backend makes elsewhere."""
+        return self.changes
+
+    @property
+    def particulars(self) -> Mapping[str, object]:
+        """What a dry run tells of it, beside its load."""
+        drives = len(self.target.members)
+        streams = streams_of(self.load)
+        own = streams[0].drives_of_a_job(drives) if streams else drives
+        return {"drives": drives, "drives_per_job": own, "network": None}
 
     def key_with(self, facet: Facet, words: str) -> Key:
         return {**self.key, facet: words}

@@ -111,6 +111,17 @@ SECONDS = Option(
     caption="Seconds",
     bounds=SECONDS_BOUNDS,
 )
+WARM_UP = Option(
+    "warm_up_s",
+    "--warm-up",
+    "the time before each run that is not measured; default: a fifth of the run, 1 s at most, or "
+    "with --full the document's",
+    float,
+    parse=DURATION.read,
+    show=DURATION.show,
+    metavar="TIME",
+    bounds=(0, SECONDS_BOUNDS[1]),
+)
 FULL = switch(
     "full",
     "--full",
@@ -259,6 +270,11 @@ BESIDE_WRITER = switch(
     caption="Beside a writer",
 )
 WITH_SPDK = switch("with_spdk", "--with-spdk", "measure SPDK too", caption="With SPDK")
+WITHOUT_IOMMU = switch(
+    "without_iommu",
+    "--without-iommu",
+    "let SPDK take a drive that no IOMMU confines, so that both can write to any memory",
+)
 MAY_ERASE = switch(
     "may_erase",
     None,

@@ -1,6 +1,7 @@
 """Runs a schedule on its backends: progress, stopping, the write limit, saving and resuming."""
 
 import contextlib
+import itertools
 import logging
 import random
 import threading
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 from nvmetune.bus.desktop import keeping_awake
 from nvmetune.causes.explaining import explain
-from nvmetune.measure import briefing, cores, limiting, options, streams
+from nvmetune.measure import arms, briefing, cores, limiting, options, streams
 from nvmetune.measure.backend import Backend, Measurement, OnSample
 from nvmetune.measure.conditioning import Conditioning
 from nvmetune.measure.context import StudyContext
@@ -36,6 +37,7 @@ from nvmetune.results.model import Point, Result, RunFigures, Skipped, Slice, Ve
 from nvmetune.results.tally import Timeline
 from nvmetune.tuning.consent import AskSerial
 from nvmetune_core.errors import Error, Failed, Refused
+from nvmetune_core.tunables.tunable import Change
 
 PILOT_MS = 1000
 _PILOT_WARM_UP_MS = 200
@@ -105,6 +107,7 @@ class Session:
         self.result_path = self._keeper.planned_path
         self._backends = schedule.new_backends()
         self._first_settings = FirstSettings()
+        self._read_backs: dict[tuple[Change, ...], arms.ReadBack] = {}
         self._may_ask = True
         self._logs: dict[str, PointLog] = {}
         #: By each point's label, that of its job: a job can have several points.
@@ -159,8 +162,9 @@ class Session:
         """
         repeats = self.context.repeats
         self.clock.expect(sum(job.seconds for job in jobs) * repeats)
-        for backend in self._backends:
-            own = [job for job in jobs if job.backend is backend]
+        stages = sorted({job.stage for job in jobs})
+        for backend, stage in itertools.product(self._backends, stages):
+            own = [job for job in jobs if job.backend is backend and job.stage == stage]
             for job in own:
                 self.measure(job, until, leaves_out_void=True)
             for job in self.schedule.reserve:
@@ -194,6 +198,15 @@ class Session:
         if self.context.study.saves_each_run:
             self._save()
         return runs[0]
+
+    def read_back(self, job: Job) -> arms.ReadBack:
+        """Just after one of its runs, while its changes are still in force."""
+        changes = job.every_change
+        if changes and changes not in self._read_backs:
+            self._read_backs[changes] = arms.read_back(
+                changes, self._backends[job.backend].helpers()
+            )
+        return self._read_backs.get(changes, arms.ReadBack())
 
     def rate_of(self, job: Job) -> float:
         """Requests a second in its slower direction, from a short run that is not kept."""

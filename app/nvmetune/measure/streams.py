@@ -10,7 +10,7 @@ from nvmetune.measure.spdk_reports import SpdkReports
 from nvmetune.results import caveats
 from nvmetune.results.caveats import Caveat
 from nvmetune_core.fio.arrivals import Arrivals
-from nvmetune_core.fio.engines import Program
+from nvmetune_core.fio.engines import Engine, Program
 from nvmetune_core.fio.stream import Stream
 
 MOST_BLANK_SHARE = 0.05
@@ -23,6 +23,15 @@ def parser_for(load: StreamLoad) -> Parser:
     if isinstance(load, Beside):
         return parse_beside
     return parse_report if load.traits.program is Program.FIO else SpdkReports(load)
+
+
+def program_words(traits: Engine, fio_version: str, spdk_version: str) -> str:
+    """The program that an engine runs, with its version."""
+    if not traits.spdk:
+        return f"fio {fio_version}"
+    if traits.program is Program.FIO:
+        return f"fio {fio_version} with SPDK {spdk_version}"
+    return f"{traits.program} of SPDK {spdk_version}"
 
 
 def may_fall_silent(load: object) -> bool:

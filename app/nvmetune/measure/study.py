@@ -79,5 +79,8 @@ class Study:
 
     def options_on(self, backend: "type[Backend]") -> list[Option[Any]]:
         """All that it takes there."""
-        adapted = (backend.adapt(option) for option in (*self.options, *options.COMMON))
+        own = [*self.options, *options.COMMON]
+        if {options.ENGINE.key, options.WITH_SPDK.key} & {option.key for option in own}:
+            own.append(options.WITHOUT_IOMMU)
+        adapted = (backend.adapt(option) for option in own)
         return [*backend.options, *filter(None, adapted), *RESULT_OPTIONS]

@@ -128,6 +128,18 @@ RATE_NOT_MET = qualifying(
 ENDS_SHARE_A_MACHINE = qualifying(
     "ends-share-a-machine", "Both ends share one machine's cores, and no network card is involved."
 )
+TARGET_WAS_FULL = qualifying(
+    "target-was-full", "The target's cores were full, so the target was the limit. Give it more."
+)
+INITIATOR_WAS_FULL = qualifying(
+    "initiator-was-full",
+    "An initiator's cores were full, so it was the limit and not the target. Give it more, or add "
+    "another.",
+)
+TARGET_HAD_ROOM = qualifying(
+    "target-had-room",
+    "The target's cores had room, so the limit was the link, the drives or the initiators.",
+)
 OTHER_SWAP_FIRST = voiding("other-swap-first", "Pages went to {areas} before any NVMe drive.")
 SWAP_NOT_NVME = qualifying(
     "swap-not-nvme", "The swap is not on an NVMe drive, as far as this system shows."

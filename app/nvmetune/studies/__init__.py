@@ -1,6 +1,7 @@
 """Every study, in the order that they are offered."""
 
 from nvmetune.studies import (
+    adq,
     blocks,
     comparisons,
     custom,
@@ -10,6 +11,7 @@ from nvmetune.studies import (
     job,
     layers,
     load_curve,
+    many_drives,
     modes,
     optimize,
     paging,
@@ -43,8 +45,8 @@ _ALL = (
     modes.MODES,
     modes.POLLING,
     modes.SPEC,
-    scaling.DRIVES,
-    scaling.CORES,
+    many_drives.DRIVES,
+    many_drives.CORES_STUDY,
     spdk.DEPTHS,
     spdk.TOOLS,
     qualifying.PRECONDITION,
@@ -52,5 +54,6 @@ _ALL = (
     custom.CUSTOM,
     job.JOB,
     *tcp.NETWORK_STUDIES,
+    adq.ADQ,
 )
 STUDIES = {study.name: study for study in _ALL}

@@ -1,6 +1,7 @@
 """The ways into a drive, and the guide's data-sheet run."""
 
 import functools
+import itertools
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from nvmetune.measure.study import SEVERAL, Length, Study
 from nvmetune.measure.wear import usual_bytes
 from nvmetune.results.histogram import PERCENTILES, samples_needed
 from nvmetune.results.keys import Axis, Facet, Layout
+from nvmetune.studies import bdev_report
 from nvmetune_core.fio.engines import ENGINES
 from nvmetune_core.fio.stream import LONGEST_RUN_MS
 from nvmetune_core.subjects import Subject
@@ -62,25 +64,29 @@ def _modes(context: StudyContext) -> Schedule:
     depths = context[options.DEPTHS] or (1,)
     modes = list(_MODES)
     if context[options.WITH_SPDK]:
-        modes.append(_Mode("SPDK", context.spdk_engine("spdk-fio-bdev")))
+        engine = context.spdk_engine("spdk-fio-bdev") if target.is_storage else context.engine
+        modes.append(_Mode("SPDK", engine))
     schedule = Schedule(context)
+    workloads = bdev_report.workloads(context, bdev_report.MIXES[:2])
     for mode in modes:
         if mode.is_hybrid and not context.machine.kernel.has_hybrid_polling:
             schedule.skip({Facet.ARM: mode.name}, _NO_HYBRID)
             continue
         changes = _hybrid_changes(context, target, mode)
-        for depth in depths:
-            stream = context.stream(target, depth, engine=mode.engine, jobs=1)
+        for workload, depth in itertools.product(workloads, depths):
+            stream = context.stream(target, depth, workload, engine=mode.engine, jobs=1)
             key = {Facet.ARM: mode.name}
             job = context.job(key, target, stream, series=mode.name, x=depth, changes=changes)
             if len(depths) > 1:
                 job = replace(job, key=job.key_with(Facet.DEPTH, f"QD {depth}"), axis=Axis.DEPTH)
-            schedule.jobs.append(job)
+            job = bdev_report.named_by_its_load(context, job, len(workloads) > 1)
+            schedule.jobs.append(job if len(depths) > 1 else replace(job, chart=""))
     return schedule
 
 
 def _hybrid_changes(context: StudyContext, target: Target, mode: _Mode) -> list[Change]:
-    if not (ENGINES[mode.engine].polled and context.machine.kernel.has_hybrid_polling):
+    has_hybrid_polling = context.machine.kernel.has_hybrid_polling and target.is_storage
+    if not (ENGINES[mode.engine].polled and has_hybrid_polling):
         return []
     value = "on" if mode.is_hybrid else "off"
     wwids = dict.fromkeys(route.namespace.wwid or "" for route in target.routes)
@@ -163,6 +169,8 @@ MODES = Study(
         *options.PACE,
         options.REPEATS,
         options.WITH_SPDK,
+        options.WARM_UP,
+        bdev_report.WRITES_TOO,
     ),
     schedule=_modes,
     layout=Layout.MODES,

@@ -7,13 +7,15 @@ from nvmetune.machine.target import Target, join
 from nvmetune.measure import options
 from nvmetune.measure.backends.kernel import KernelBackend
 from nvmetune.measure.context import StudyContext
+from nvmetune.measure.core_options import CPUS
 from nvmetune.measure.schedule import Schedule
 from nvmetune.measure.study import SEVERAL, Length, Study
 from nvmetune.results.keys import Axis, Facet, Layout
 from nvmetune.results.model import Point, Result
 from nvmetune.results.soundness import sound
 from nvmetune.spdk import WHERE_TO_GET
-from nvmetune.studies.scaling import BDEV_REPORT
+from nvmetune.studies import bdev_report
+from nvmetune.studies.many_drives import cpus_for
 from nvmetune.units import format_latency, format_number
 from nvmetune_core.errors import Refused
 from nvmetune_core.fio.engines import ENGINES
@@ -94,11 +96,16 @@ def _against_the_kernel(result: Result, _: Schedule) -> None:
 
 def _tools(context: StudyContext) -> Schedule:
     every = join(context.targets)
-    total = (context[options.DEPTHS] or (128,))[0] * len(context.targets)
+    cpus = cpus_for(context, every)
     schedule = Schedule(context)
-    for name, engine in _TOOLS.items():
-        stream = context.stream(every, total, engine=engine, jobs=1)
-        schedule.jobs.append(context.job({Facet.ARM: name}, every, stream))
+    workloads = bdev_report.workloads(context)
+    for workload in workloads:
+        total = bdev_report.depth_per_drive(context, workload) * len(context.targets)
+        for name, engine in _TOOLS.items():
+            stream = context.stream(every, total, workload, engine=engine, jobs=1, cpus=cpus)
+            job = context.job({Facet.ARM: name}, every, stream)
+            job = bdev_report.named_by_its_load(context, job, len(workloads) > 1)
+            schedule.jobs.append(replace(job, chart=""))
     return schedule
 
 
@@ -128,9 +135,19 @@ TOOLS = Study(
     summary="IOPS on one core through perf, bdevperf and the fio plugins, which shows each tool's "
     "cost.",
     needs=_NEEDS,
-    length=BDEV_REPORT,
+    length=bdev_report.LENGTH,
     backends=(KernelBackend,),
-    options=(options.WORKLOAD, options.BLOCK_SIZES, options.DEPTHS, *options.PACE, options.REPEATS),
+    options=(
+        options.WORKLOAD,
+        options.BLOCK_SIZES,
+        options.DEPTHS,
+        *options.PACE,
+        options.REPEATS,
+        CPUS,
+        options.WARM_UP,
+        bdev_report.WRITES_TOO,
+        options.WITHOUT_IOMMU,
+    ),
     schedule=_tools,
     runs_for_each_depth=True,
     summarise=_per_core,

@@ -9,8 +9,9 @@ from nvmetune.machine.snapshot import Machine
 from nvmetune.machine.target import Target
 from nvmetune.machine.target_lookup import find_target
 from nvmetune.tuning.consent import AskSerial, confirm_drive, contents_of
+from nvmetune.units import format_size
 from nvmetune_core.machine.encryption import find_encryption
-from nvmetune_core.machine.swap import PRIORITY, SWAP_ID
+from nvmetune_core.machine.swap import PRIORITY, SWAP_ID, most_swap_bytes
 from nvmetune_core.records import Access, DriveRequest, SwapOrder
 
 
@@ -62,12 +63,19 @@ def make_swap(
         helper.make_swap(order)
         helper.release_lease()
     earlier = {area.path for area in machine.swap}
+    remarks = []
+    most_bytes = most_swap_bytes(host.system)
+    if not wish.file_bytes and most_bytes and most_bytes < target.span_bytes:
+        remarks.append(
+            f"It has {format_size(most_bytes, binary=True)} of the drive. The kernel would need "
+            "too much memory to index more."
+        )
     if any(area.priority < PRIORITY for area in host.machine().swap if area.path not in earlier):
-        return (
+        remarks.append(
             "It ranks below your other swap, so that the machine still hibernates to that. "
             "The other is used first."
         )
-    return ""
+    return " ".join(remarks)
 
 
 def _drive(host: Host, machine: Machine, name: str) -> Target:

@@ -33,6 +33,8 @@ class Engine(NamedTuple):
     locks_buffers: bool = False
     #: Whether it goes through SPDK's block layer, which needs a configuration file.
     uses_bdevs: bool = False
+    #: Whether it can prove itself to a target over the network.
+    takes_a_key: bool = True
     #: Its run times are multiples of this.
     time_step_ms: int = 1
 
@@ -43,6 +45,11 @@ class Engine(NamedTuple):
     @property
     def touches_drive(self) -> bool:
         return self.reach is not Reach.NOTHING
+
+    @property
+    def latencies_come_last(self) -> bool:
+        """Whether it tells only its rate while it runs."""
+        return self.program is not Program.FIO
 
     @property
     def spins(self) -> bool:
@@ -75,6 +82,7 @@ def _io_uring(
     )
 
 
+_BATCHED = ("iodepth_batch=8", "iodepth_batch_complete_max=32")
 ENGINES = {
     "io_uring": _io_uring(),
     "io_uring-polled": _io_uring(polled=True),
@@ -85,15 +93,18 @@ ENGINES = {
         polled=True, fixed_buffers=True, registered_files=True, kernel_thread=True
     ),
     "libaio": Engine(("ioengine=libaio",)),
-    "libaio-batched": Engine(
-        ("ioengine=libaio", "iodepth_batch=8", "iodepth_batch_complete_max=32")
-    ),
+    "libaio-batched": Engine(("ioengine=libaio", *_BATCHED)),
     "pvsync2": Engine(("ioengine=pvsync2",), queued=False),
     "pvsync2-polled": Engine(("ioengine=pvsync2", "hipri=1"), queued=False, polled=True),
     "psync": Engine(("ioengine=psync",), queued=False),
     "spdk-perf": Engine(reach=Reach.SPDK, program=Program.PERF, time_step_ms=1000),
-    "spdk-bdevperf": Engine(reach=Reach.SPDK, program=Program.BDEVPERF, uses_bdevs=True),
-    "spdk-fio-nvme": Engine(("ioengine=spdk",), reach=Reach.SPDK),
+    "spdk-bdevperf": Engine(
+        reach=Reach.SPDK, program=Program.BDEVPERF, uses_bdevs=True, time_step_ms=1000
+    ),
+    "spdk-fio-nvme": Engine(("ioengine=spdk",), reach=Reach.SPDK, takes_a_key=False),
     "spdk-fio-bdev": Engine(("ioengine=spdk_bdev",), reach=Reach.SPDK, uses_bdevs=True),
+    "spdk-fio-bdev-batched": Engine(
+        ("ioengine=spdk_bdev", *_BATCHED), reach=Reach.SPDK, uses_bdevs=True
+    ),
     "null": Engine(("ioengine=null",), reach=Reach.NOTHING),
 }

@@ -15,6 +15,7 @@ _ALWAYS = (
     "clat_percentiles=0",
     "disk_util=0",
 )
+_NONE_IS_MADE = "allow_file_create=0"
 
 
 class Section(NamedTuple):
@@ -25,7 +26,26 @@ class Section(NamedTuple):
     target: Sequence[str]
     #: Each job uses this much of each file in turn.
     span_bytes: int
+    #: Of each job.
     files: int = 1
+    #: Where its drives are in groups, the option that names each group's. `target` then names none.
+    groups: Sequence[str] = ()
+
+
+def section_on(
+    stream: Stream, names: Sequence[str], options: Sequence[str], span_bytes: int
+) -> Section:
+    groups = [f"filename={':'.join(group)}" for group in stream.groups_of(names)]
+    files = stream.drives_of_a_job(len(names))
+    if len(groups) > 1:
+        return Section(stream, options, span_bytes, files, groups)
+    return Section(stream, [*groups, *options], span_bytes, files)
+
+
+def section_on_open(
+    stream: Stream, descriptors: Sequence[int], options: Sequence[str], span_bytes: int
+) -> Section:
+    return section_on(stream, _paths_of(descriptors), [_NONE_IS_MADE, *options], span_bytes)
 
 
 def job_text(stream: Stream, target: Iterable[str], span_bytes: int, files: int = 1) -> str:
@@ -43,7 +63,12 @@ def load_text(sections: Sequence[Section], pins_workers: bool = True) -> str:
     if len(sections) == 1:
         (only,) = sections
         common = [*only.stream.traits.fio_options, *_ALWAYS, *_access(only)]
-        return _block("global", common) + "\n" + _block(_name(only), _shape(only, pins_workers))
+        jobs = [
+            _block(f"{_name(only)}-{group + 1}", [files, *_shape(only, pins_workers, group)])
+            for group, files in enumerate(only.groups)
+        ]
+        jobs = jobs or [_block(_name(only), _shape(only, pins_workers))]
+        return "\n".join([_block("global", common), *jobs])
     common = list(_ALWAYS)
     if any(section.stream.in_background for section in sections):
         common += ["exitall=1", "exit_what=all"]
@@ -62,9 +87,12 @@ def fill_text(descriptor: int, span_bytes: int) -> str:
 
 
 def open_files(descriptors: Iterable[int]) -> tuple[str, ...]:
-    """Names files that are already open, which spares escaping and cannot be swapped."""
-    names = ":".join(f"/proc/self/fd/{descriptor}" for descriptor in descriptors)
-    return (f"filename={names}", "allow_file_create=0")
+    return (f"filename={':'.join(_paths_of(descriptors))}", _NONE_IS_MADE)
+
+
+def _paths_of(descriptors: Iterable[int]) -> list[str]:
+    """Files that are already open need no escaping, and cannot be swapped."""
+    return [f"/proc/self/fd/{descriptor}" for descriptor in descriptors]
 
 
 def _name(section: Section) -> str:
@@ -82,22 +110,22 @@ def _access(section: Section) -> list[str]:
     return [*options, "randrepeat=0", "norandommap=1", "random_generator=tausworthe64"]
 
 
-def _shape(section: Section, pins_workers: bool) -> list[str]:
+def _shape(section: Section, pins_workers: bool, group: int = 0) -> list[str]:
     stream = section.stream
     options = [
         *stream.kind.fio_options,
         f"bs={stream.block_bytes}",
-        f"numjobs={stream.jobs}",
+        f"numjobs={stream.jobs_of_a_group}",
         f"iodepth={stream.iodepth}",
         *_extent(stream, section.span_bytes, section.files),
         f"runtime={stream.runtime_ms}ms",
         f"ramp_time={_ramp_to_ask_ms(stream)}ms",
     ]
-    own_cpus = stream.cpus[: stream.jobs]
-    spare_cpus = stream.cpus[stream.jobs :]
+    own_cpus = stream.cpus_of_group(group)
+    spare_cpus = stream.cpus[stream.jobs + group :]
     if own_cpus and pins_workers:
         options += [f"cpus_allowed={format_cpu_list(own_cpus)}", "cpus_allowed_policy=split"]
-    if spare_cpus and stream.jobs == 1 and stream.traits.has_kernel_thread:
+    if spare_cpus and stream.jobs_of_a_group == 1 and stream.traits.has_kernel_thread:
         # On the job's own core, the two would take turns.
         options.append(f"sqthread_poll_cpu={spare_cpus[0]}")
     if stream.rate_iops:
@@ -119,10 +147,11 @@ def _ramp_to_ask_ms(stream: Stream) -> int:
 
 def _extent(stream: Stream, span_bytes: int, files: int) -> list[str]:
     """fio shares `size` out among the files."""
-    if stream.order is Order.RANDOM or stream.jobs == 1:
+    jobs = stream.jobs_of_a_group
+    if stream.order is Order.RANDOM or jobs == 1:
         return [f"size={span_bytes * files}"]
     # Sequential jobs each get a part of their own, or they would read one another's cache.
-    part_bytes = span_bytes // stream.jobs // stream.block_bytes * stream.block_bytes
+    part_bytes = span_bytes // jobs // stream.block_bytes * stream.block_bytes
     return [f"size={part_bytes * files}", f"offset_increment={part_bytes}"]
 
 

@@ -12,7 +12,7 @@ MOST_STREAMS = 16
 
 class PlacedStream(NamedTuple):
     stream: Stream
-    #: Each of the stream's jobs uses all of them in turn.
+    #: Each of the stream's jobs uses all of them in turn, or all of its group's.
     subjects: Sequence[Subject]
 
 
@@ -24,6 +24,8 @@ def check_load(load: Sequence[PlacedStream]) -> None:
         stream.check()
         if not subjects or len(set(subjects)) < len(subjects):
             raise InvalidRequest("A stream needs one or more subjects, each listed once.")
+        if stream.drive_groups and (len(subjects) % stream.drive_groups or len(load) > 1):
+            raise InvalidRequest("A stream in groups runs by itself, on equal groups of drives.")
         if stream.kind.buffered:
             raise InvalidRequest(
                 f"The workload {stream.workload} writes a file, so it runs only on a folder."

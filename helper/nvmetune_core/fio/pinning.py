@@ -23,8 +23,10 @@ def pinning_left_to_us(streams: Sequence[Stream]) -> Pinning:
     """Empty where fio can do it."""
     workers: list[int | None] = []
     for stream in streams:
-        cpus = sorted(set(stream.cpus[: stream.jobs]))
-        workers += [cpus[number % len(cpus)] if cpus else None for number in range(stream.jobs)]
+        for group in range(stream.drive_groups or 1):
+            cpus = stream.cpus_of_group(group)
+            jobs = range(stream.jobs_of_a_group)
+            workers += [cpus[number % len(cpus)] if cpus else None for number in jobs]
     online = os.sysconf("SC_NPROCESSORS_ONLN")
     return tuple(workers) if any(cpu is not None and cpu >= online for cpu in workers) else ()
 

@@ -30,7 +30,7 @@ _KILL_WAIT_S = 0.8
 
 class Launch(NamedTuple):
     command: list[str]
-    #: For its standard input. Each key of `files` in it becomes a path that holds that file's text.
+    #: For its standard input. Each key of `files`, here and in later files, becomes its path.
     text: str
     descriptors: Sequence[int] = ()
     environment: Mapping[str, str] = {}
@@ -75,9 +75,16 @@ def dying_with_us(ending: int = signal.SIGKILL) -> Callable[[], None]:
 
 def _file_in_memory(text: str) -> BinaryIO:
     file = open(os.memfd_create("nvmetune"), "w+b")  # noqa: SIM115
+    os.fchmod(file.fileno(), 0o600)  # SPDK refuses a key that others could read.
     file.write(text.encode())
     file.seek(0)
     return file
+
+
+def _with_paths(text: str, paths: Mapping[str, str]) -> str:
+    for key, path in paths.items():
+        text = text.replace(key, path)
+    return text
 
 
 class ChildProcess:
@@ -95,14 +102,15 @@ class ChildProcess:
             die_with_us()
 
         with contextlib.ExitStack() as files:
-            text = launch.text
             descriptors = list(launch.descriptors)
+            paths: dict[str, str] = {}
             for key, content in launch.files.items():
-                descriptors.append(files.enter_context(_file_in_memory(content)).fileno())
-                text = text.replace(key, f"/proc/self/fd/{descriptors[-1]}")
+                file = files.enter_context(_file_in_memory(_with_paths(content, paths)))
+                descriptors.append(file.fileno())
+                paths[key] = f"/proc/self/fd/{file.fileno()}"
             self._process = subprocess.Popen(
                 launch.command,
-                stdin=files.enter_context(_file_in_memory(text)),
+                stdin=files.enter_context(_file_in_memory(_with_paths(launch.text, paths))),
                 stdout=subprocess.PIPE,
                 stderr=self._messages,
                 pass_fds=descriptors,

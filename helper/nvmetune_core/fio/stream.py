@@ -1,7 +1,8 @@
 """One stream of requests, as named values that root can check. A load is a list of streams."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
 
 from nvmetune_core.errors import InvalidRequest, printable
 from nvmetune_core.fio.arrivals import Arrivals, offered_at_random, to_ask_at_random
@@ -15,6 +16,7 @@ from nvmetune_core.fio.workloads import (
 )
 from nvmetune_core.machine.cpus import MOST_CPUS
 
+T = TypeVar("T")
 MOST_JOBS = 512
 DEEPEST_QUEUE = 4096
 LONGEST_RUN_MS = 7 * 24 * 3600 * 1000
@@ -54,6 +56,9 @@ class Stream(NamedTuple):
     file_bytes: int = 0
     #: Whether it only runs beside another stream. The first of them to end ends the rest.
     in_background: bool = False
+    #: Its drives and its jobs are both cut, in their order, into this many equal groups. With 0,
+    #: each job uses every drive.
+    drive_groups: int = 0
 
     @property
     def kind(self) -> Workload:
@@ -78,6 +83,27 @@ class Stream(NamedTuple):
     @property
     def uses_spdk(self) -> bool:
         return self.traits.spdk
+
+    @property
+    def own_cpus(self) -> tuple[int, ...]:
+        """The jobs take them in turn. Any others are for their kernel threads."""
+        return self.cpus[: self.jobs]
+
+    @property
+    def jobs_of_a_group(self) -> int:
+        return self.jobs // (self.drive_groups or 1)
+
+    def drives_of_a_job(self, drives: int) -> int:
+        return max(1, drives // (self.drive_groups or 1))
+
+    def groups_of(self, drives: Sequence[T]) -> list[Sequence[T]]:
+        size = self.drives_of_a_job(len(drives))
+        return [drives[start : start + size] for start in range(0, len(drives), size)]
+
+    def cpus_of_group(self, group: int) -> list[int]:
+        own = self.own_cpus
+        jobs = range(group * self.jobs_of_a_group, (group + 1) * self.jobs_of_a_group)
+        return sorted({own[job % len(own)] for job in jobs}) if own else []
 
     @property
     def warms_up(self) -> bool:
@@ -169,6 +195,7 @@ class Stream(NamedTuple):
             ("rate in requests a second", self.rate_iops, 0, HIGHEST_RATE_IOPS),
             ("pause in microseconds", self.pause_us, 0, LONGEST_PAUSE_US),
             ("size of its own file", self.file_bytes, 0, 1 << 60 if self.kind.buffered else 0),
+            ("number of groups of drives", self.drive_groups, 0, self.jobs),
             ("number of CPUs", len(self.cpus), 0, MOST_JOBS),
             ("CPU number", max(self.cpus, default=0), 0, MOST_CPUS - 1),
         ):
@@ -176,6 +203,8 @@ class Stream(NamedTuple):
                 raise InvalidRequest(
                     f"The {what} must be from {least:,} to {most:,}, not {value:,}."
                 )
+        if self.jobs % (self.drive_groups or 1):
+            raise InvalidRequest("Each group of drives must get the same number of jobs.")
         if self.block_bytes % 512 and not self.kind.buffered:
             raise InvalidRequest(
                 f"The block size must be a multiple of 512, not {self.block_bytes}."

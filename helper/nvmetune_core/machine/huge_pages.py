@@ -1,12 +1,19 @@
 """Each NUMA node's pool of 2 MiB pages."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 from nvmetune_core.machine.cpus import NODE_FOLDER, nearest_memory_node
 from nvmetune_core.system import System
 
 _PAGE_MB = 2
+
+
+class Pool(NamedTuple):
+    node: int
+    pages: int
+    free_mb: int
 
 
 def pool_of(node: int | str) -> str:
@@ -18,11 +25,20 @@ def free_mb(system: System, node: int) -> int | None:
     return None if free is None else free * _PAGE_MB
 
 
+def nearest_pool(system: System, node: int) -> Pool:
+    home = nearest_memory_node(system, node)
+    pages = system.read_int(f"{pool_of(home)}/nr_hugepages") or 0
+    return Pool(home, pages, free_mb(system, home) or 0)
+
+
+def counts_for(wanted_mb: Mapping[Pool, int]) -> str:
+    """The pools' sizes that leave this much free in each, as `node:pages,...`."""
+    return ",".join(
+        f"{pool.node}:{pool.pages + math.ceil((megabytes - pool.free_mb) / _PAGE_MB)}"
+        for pool, megabytes in sorted(wanted_mb.items())
+        if megabytes > pool.free_mb
+    )
+
+
 def counts_to_free(system: System, nodes: Collection[int], wanted_mb: int) -> str:
-    """The pools' sizes that leave this much free on each node, as `node:pages,...`."""
-    counts = []
-    for node in sorted({nearest_memory_node(system, node) for node in nodes}):
-        if (lacking_mb := wanted_mb - (free_mb(system, node) or 0)) > 0:
-            pages = system.read_int(f"{pool_of(node)}/nr_hugepages") or 0
-            counts.append(f"{node}:{pages + math.ceil(lacking_mb / _PAGE_MB)}")
-    return ",".join(counts)
+    return counts_for({nearest_pool(system, node): wanted_mb for node in nodes})

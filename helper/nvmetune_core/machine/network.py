@@ -46,6 +46,14 @@ def read_cards(system: System) -> list[Card]:
     ]
 
 
+def interfaces_above(system: System, folder: str) -> list[str]:
+    """The folders of the VLANs and the like that lie on an interface, the lowest first."""
+    names = [name.removeprefix("upper_") for name in system.names(folder, "upper_.+")]
+    direct = [f"{_INTERFACES}/{name}" for name in names]
+    further = [each for upper in direct for each in interfaces_above(system, upper)]
+    return list(dict.fromkeys([*direct, *further]))
+
+
 def _read_card(system: System, name: str, folder: str) -> Card:
     path = read_pci_path(system, system.resolve(f"{folder}/device") or "")
     node = system.read_int(f"{path[-1].folder}/numa_node" if path else f"{folder}/device/numa_node")

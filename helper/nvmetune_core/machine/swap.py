@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from nvmetune_core.machine.blocks import Block, BlockGraph, unescape
+from nvmetune_core.machine.memory import read_meminfo
 from nvmetune_core.system import System, whole_number
 
 #: The journal's name for an area that nvmetune made.
@@ -10,6 +11,13 @@ SWAP_ID = "swap-area"
 #: The journal's name for an area that nvmetune turned off.
 SWAP_OFF_ID = "swap-off"
 PRIORITY = 10
+_MOST_TIMES_THE_MEMORY = 16
+
+
+def most_swap_bytes(system: System) -> int | None:
+    """The kernel keeps about 3 bytes of memory for each page of swap: at this size, 1.2% of it."""
+    memory_bytes = read_meminfo(system).get("MemTotal")
+    return memory_bytes and _MOST_TIMES_THE_MEMORY * memory_bytes >> 20 << 20
 
 
 class SwapArea(NamedTuple):

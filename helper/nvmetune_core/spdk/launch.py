@@ -1,211 +1,186 @@
-"""One run of an SPDK engine, built from typed values. Each names its drives: left to themselves,
-SPDK's programs take every drive that they find."""
+"""One run of an SPDK engine, built from typed values."""
 
 import json
-import math
 import os
 import signal
 import sys
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from nvmetune_core.errors import InvalidRequest
-from nvmetune_core.fabric import Connection
 from nvmetune_core.fio.engines import Program
-from nvmetune_core.fio.job import Section, load_text
+from nvmetune_core.fio.job import Section, load_text, section_on
 from nvmetune_core.fio.process import Launch, load_launch
 from nvmetune_core.fio.stream import Stream
-from nvmetune_core.fio.workloads import WORKLOADS, Order
+from nvmetune_core.fio.workloads import Order
+from nvmetune_core.spdk import config, memory
+from nvmetune_core.spdk.devices import Device, bdev_names, key_of, on_pcie, remote_of
 
-_NULL_BYTES = 1 << 30
-_PLAIN_MEMORY_MB = 1024
-_LEAST_MEMORY_MB = 512
-#: For starting and ending, on top of a run's own time. Then it is killed.
-_GRACE_S = 120
-KEY_NAME = "study"
 #: Stand-ins for paths that are known only once the program starts.
 CONFIG = "@CONFIG@"
 KEY_FILE = "@KEY@"
-_KEY_SOURCE = "@KEY-SOURCE@"
-Step = tuple[str, dict[str, Any]]
-#: SPDK does not start without OpenSSL's configuration file, which a lean system lacks.
-ENVIRONMENT = {"OPENSSL_CONF": "/dev/null"}
+_NULL = Device("", 1, 1 << 30)
+#: For starting and ending, on top of a run's own time. Then it is killed.
+_GRACE_S = 120
 #: For DPDK's run-time files. The helper has a /tmp of its own, which goes when it does.
 _PRIVATE_FOLDER = "/tmp"
-
-
-class Device(NamedTuple):
-    address: str
-    namespace: int
-    size_bytes: int
-    #: In place of an address, for a namespace over the network.
-    connection: Connection | None = None
-
-
-def memory_mb(stream: Stream) -> int:
-    """Of huge pages: SPDK's own pools, and the buffers in flight twice over."""
-    return _LEAST_MEMORY_MB + math.ceil(2 * stream.depth * stream.block_bytes / (64 << 20)) * 64
+#: bdevperf reads a job's offset and length as an int.
+_MOST_BLOCKS = 2**31 - 1
 
 
 def why_not(stream: Stream, devices: int) -> str | None:
-    if len(stream.cpus) < stream.jobs:
+    program = stream.traits.program
+    drives = stream.drives_of_a_job(devices)
+    takes_turns = program is Program.BDEVPERF and stream.drive_groups
+    if len(stream.cpus) < (1 if takes_turns else stream.jobs):
         return "SPDK polls, so each of its jobs needs a core of its own."
-    if stream.traits.program is not Program.FIO and stream.iodepth % max(devices, 1):
+    if program is not Program.FIO and len(stream.own_cpus) > config.MOST_CORES:
+        return f"{program} takes {config.MOST_CORES} cores at most."
+    if program is not Program.FIO and stream.iodepth % drives:
         return f"{stream.engine} gives each drive the same depth, and this one does not divide."
+    if program is Program.PERF and drives > 1 and 1 < stream.drive_groups < stream.jobs:
+        return "perf cannot share each group of drives among several cores."
     if stream.most_bytes:
         return "A run that ends by its bytes needs a kernel engine."
-    if (
-        stream.runtime_ms % stream.traits.time_step_ms
-        or stream.ramp_ms % stream.traits.time_step_ms
-    ):
-        return f"{stream.traits.program} counts in whole seconds."
+    step_ms = stream.traits.time_step_ms
+    if stream.runtime_ms % step_ms or stream.ramp_ms % step_ms:
+        return f"{program} counts in whole seconds."
     return None
 
 
 def spdk_launch(program: str, fio: str, stream: Stream, devices: Sequence[Device]) -> Launch:
     """With no devices, bdevperf runs on a null device, and needs no privilege."""
+    traits = stream.traits
     if reason := why_not(stream, len(devices)):
         raise InvalidRequest(reason)
-    if not _on_pcie(devices) and stream.traits.program is not Program.BDEVPERF:
-        raise InvalidRequest("Only bdevperf has a null device, or reaches one over the network.")
-    if stream.traits.program is Program.FIO:
+    if not devices and traits.program is not Program.BDEVPERF:
+        raise InvalidRequest("Only bdevperf has a null device.")
+    if key_of(devices) and not traits.takes_a_key:
+        raise InvalidRequest(f"{stream.engine} cannot use a key.")
+    key = {KEY_FILE: key_of(devices)}  # Apart from the text, which is logged.
+    if traits.program is Program.FIO:
         launch = load_launch(fio, [_plugin_section(stream, devices, CONFIG)], ())
-        files = {CONFIG: json.dumps(bdev_config(devices))}
+        files = key | {CONFIG: json.dumps(bdev_config(stream, devices))}
         preloading = {"LD_PRELOAD": program, "RUNTIME_DIRECTORY": _PRIVATE_FOLDER}
-        return launch._replace(environment=ENVIRONMENT | preloading, files=files)
-    order = {
+        return launch._replace(environment=config.ENVIRONMENT | preloading, files=files)
+    order: dict[str, Any] = {
         "command": [program, *arguments(stream, devices)],
         "deadline_s": (stream.runtime_ms + stream.ramp_ms) / 1000 + _GRACE_S,
     }
-    if stream.traits.program is Program.BDEVPERF:
-        order |= {
-            "config": bdev_config(devices),
-            "bdevs": bdev_names(devices),
-            "key_source": _KEY_SOURCE,
-            "test": _test(stream, devices),
-        }
-        order |= {"ramp_s": stream.ramp_ms / 1000, "runtime_s": stream.runtime_ms / 1000}
+    if traits.program is Program.BDEVPERF:
+        order["config"] = bdev_config(stream, devices)
+        order["jobs"] = bdevperf_jobs(stream, devices)
+        order["ramp_s"] = stream.ramp_ms // 1000
+        order["runtime_s"] = stream.runtime_ms // 1000
+    order["descriptors"] = [KEY_FILE]
     follower = os.path.join(os.path.dirname(os.path.abspath(__file__)), "follower.py")
     return Launch(
         command=[sys.executable, "-I", follower],
         text=json.dumps(order),
-        environment=ENVIRONMENT,
-        files={_KEY_SOURCE: _key(devices)},  # Apart from the order, which is logged.
+        environment=config.ENVIRONMENT,
+        files=key,
         ending=signal.SIGTERM,
     )
 
 
 def arguments(stream: Stream, devices: Sequence[Device]) -> list[str]:
-    cores = hex(sum(1 << cpu for cpu in stream.cpus[: stream.jobs]))
-    if stream.traits.program is Program.PERF:
-        words = [
-            "-c",
-            cores,
-            *("-s", str(memory_mb(stream))),
-            "--use-every-core",
-            "-LL",
-            *load_arguments(stream, devices),
-        ]
-        if stream.ramp_ms:
-            words += ["-a", str(stream.ramp_ms // 1000)]
-        for address, namespace, *_ in devices:
-            words += ["-b", address, "-r", f"trtype:PCIe traddr:{address} ns:{namespace}"]
-        return words
-    return ["-m", cores, *app_arguments(devices, memory_mb(stream)), "-C", "-l"]
+    pools = memory.for_load(stream, len(devices))
+    if stream.traits.program is Program.BDEVPERF:
+        return [*config.app_arguments(stream.own_cpus, devices, pools), "-ll"]
+    words = ["-c", config.core_map(stream.own_cpus)]
+    words += [*config.memory_arguments(devices, pools.memory_mb), "-LL"]
+    words += ["-q", str(stream.iodepth // stream.drives_of_a_job(len(devices)))]
+    words += ["-o", str(stream.block_bytes), "-w", _pattern(stream)]
+    if stream.kind.reads and stream.writes:
+        words += ["-M", str(stream.kind.read_percent)]
+    words += ["-t", str(stream.runtime_ms // 1000)]
+    if stream.ramp_ms:
+        words += ["-a", str(stream.ramp_ms // 1000)]
+    if stream.drive_groups < 2:
+        words.append("--use-every-core")
+    return words + _perfs_devices(stream, devices)
 
 
-def app_arguments(devices: Sequence[Device], megabytes: int) -> list[str]:
-    """Only drives on PCIe need huge pages."""
-    words = ["--no-huge", "--no-pci", "-s", str(max(_PLAIN_MEMORY_MB, megabytes))]
-    if _on_pcie(devices):
-        words = ["-s", str(megabytes), *(w for device in devices for w in ("-A", device.address))]
-    return [*words, "--disable-cpumask-locks", "--num-trace-entries", "0"]
-
-
-def load_arguments(stream: Stream, devices: Sequence[Device]) -> list[str]:
-    test = _test(stream, devices)
-    mix = ["-M", str(test["rw_percentage"])] if "rw_percentage" in test else []
-    shape = ["-q", str(test["queue_depth"]), "-o", test["io_size"], "-w", test["workload_type"]]
-    return [*shape, *mix, "-t", str(math.ceil(stream.runtime_ms / 1000))]
+def bdevperf_jobs(stream: Stream, devices: Sequence[Device]) -> str:
+    """Its job file. Each job is one thread, and has the depth for each of its drives."""
+    named = list(zip(bdev_names(devices), devices, strict=True))
+    groups = stream.groups_of(named or [(config.null_names(1)[0], _NULL)])
+    lines = ["[global]", f"rw={_pattern(stream)}", f"rwmixread={stream.kind.read_percent}"]
+    lines += [f"bs={stream.block_bytes}", f"iodepth={stream.iodepth // len(groups[0])}"]
+    for job in range(stream.jobs):
+        group, place = divmod(job, stream.jobs_of_a_group)
+        lines += [f"[job{job}]", f"cpumask=[{job % len(stream.own_cpus)}]"]
+        lines.append("filename=" + ":".join(name for name, _ in groups[group]))
+        lines += _extent(stream, [device for _, device in groups[group]], place)
+    return "\n".join([*lines, ""])
 
 
 def plugin_job(stream: Stream, devices: Sequence[Device], config_path: str) -> str:
     return load_text([_plugin_section(stream, devices, config_path)])
 
 
+def bdev_config(stream: Stream, devices: Sequence[Device]) -> dict[str, Any]:
+    pools = memory.for_load(stream, len(devices))
+    remote = remote_of(devices)
+    return config.config_of(
+        keyring=config.key_steps(key_of(devices), KEY_FILE),
+        iobuf=config.buffer_steps(pools),
+        sock=config.socket_steps(remote.sockets, is_target=False) if remote else [],
+        bdev=config.bdev_steps(devices, pools, null_devices=1, null_bytes=_NULL.size_bytes),
+    )
+
+
+def _pattern(stream: Stream) -> str:
+    kind = stream.kind
+    direction = "rw" if kind.reads and kind.writes else kind.directions[0]
+    return f"rand{direction}" if kind.order is Order.RANDOM else direction
+
+
+def _extent(stream: Stream, devices: Sequence[Device], place: int) -> list[str]:
+    """Sequential jobs each get a part of their own, or they would read one another's cache."""
+    parts = stream.jobs_of_a_group if stream.order is Order.SEQUENTIAL else 1
+    blocks = min(device.size_bytes // device.block_bytes for device in devices)
+    if parts == 1 and (on_pcie(devices) or blocks > _MOST_BLOCKS):
+        return []
+    length = min(blocks, _MOST_BLOCKS) // parts
+    return [f"offset={place % parts * length}", f"length={length}"]
+
+
+def _perfs_devices(stream: Stream, devices: Sequence[Device]) -> list[str]:
+    """perf deals them to its cores in turn, so each group's come that far apart."""
+    words = []
+    for turn in zip(*stream.groups_of(devices), strict=True):
+        for device in turn:
+            if not device.remote:
+                words += ["-b", device.address]
+            words += ["-r", " ".join(f"{name}:{value}" for name, value in _way(device).items())]
+    if remote := remote_of(devices):
+        sockets = remote.sockets
+        words += ["-S", sockets.implementation]
+        if sockets.zero_copy:
+            words += ["-Z" if sockets.zero_copy == "on" else "-z", sockets.implementation]
+        if remote.portal.key:
+            words += ["--dhchap-key", KEY_FILE]
+    return words
+
+
+def _way(device: Device) -> dict[str, str]:
+    """fio's NVMe plugin reads only what comes before `ns` as the address."""
+    namespace = {"ns": str(device.namespace)}
+    if not (remote := device.remote):
+        return {"trtype": "PCIe", "traddr": device.address} | namespace
+    way = config.address_of(remote.portal) | {"subnqn": remote.portal.nqn}
+    return way | {"hostnqn": remote.host_nqn} | namespace
+
+
 def _plugin_section(stream: Stream, devices: Sequence[Device], config_path: str) -> Section:
-    if not stream.traits.uses_bdevs:
-        # fio would split a name at its colons.
-        names = [
-            f"trtype=PCIe traddr={d.address.replace(':', '.')} ns={d.namespace}" for d in devices
-        ]
-        options = [f"mem_size_mb={memory_mb(stream)}"]
-    else:
+    memory_mb = memory.for_load(stream, len(devices)).memory_mb
+    if stream.traits.uses_bdevs:
         names = bdev_names(devices)
-        options = [f"spdk_json_conf={config_path}", f"spdk_mem={memory_mb(stream)}"]
-    span_bytes = min(device.size_bytes for device in devices)
-    return Section(stream, [*options, f"filename={':'.join(names)}"], span_bytes, len(devices))
-
-
-def bdev_config(devices: Sequence[Device]) -> dict[str, Any]:
-    return config_of(keyring=key_steps(_key(devices), KEY_FILE), bdev=bdev_steps(devices))
-
-
-def config_of(**subsystems: list[Step]) -> dict[str, Any]:
-    return {
-        "subsystems": [
-            {"subsystem": name, "config": [{"method": m, "params": p} for m, p in steps]}
-            for name, steps in subsystems.items()
-            if steps
-        ]
-    }
-
-
-def key_steps(key: str, path: str) -> list[Step]:
-    return [("keyring_file_add_key", {"name": KEY_NAME, "path": path})] if key else []
-
-
-def bdev_steps(devices: Sequence[Device], null_bytes: int = _NULL_BYTES) -> list[Step]:
-    # Or SPDK would look for volumes on the drive, and might write to those that it finds.
-    quiet: Step = "bdev_set_options", {"bdev_auto_examine": False}
-    if not devices:
-        null = {"name": "Null0", "num_blocks": null_bytes // 512, "block_size": 512}
-        return [quiet, ("bdev_null_create", null)]
-    ways: list[dict[str, Any]] = [{"trtype": "PCIe", "traddr": each.address} for each in devices]
-    if connection := devices[0].connection:
-        portal = connection.portal
-        ways = [{"trtype": "TCP", "adrfam": portal.family, "traddr": portal.address}]
-        ways[0] |= {"trsvcid": str(portal.port), "subnqn": portal.nqn}
-        ways[0] |= {"hostnqn": portal.host_nqn(connection.host)}
-        ways[0] |= {"dhchap_key": KEY_NAME} if portal.key else {}
-    named = ({"name": f"Nvme{number}"} | way for number, way in enumerate(ways))
-    return [quiet, *(("bdev_nvme_attach_controller", each) for each in named)]
-
-
-def bdev_names(devices: Sequence[Device]) -> list[str]:
-    names = [f"Nvme{0 if d.connection else n}n{d.namespace}" for n, d in enumerate(devices)]
-    return names or ["Null0"]
-
-
-def _on_pcie(devices: Sequence[Device]) -> bool:
-    return bool(devices) and not devices[0].connection
-
-
-def _key(devices: Sequence[Device]) -> str:
-    return next((each.connection.portal.key for each in devices if each.connection), "")
-
-
-def _test(stream: Stream, devices: Sequence[Device]) -> dict[str, Any]:
-    """The follower ends bdevperf, so its own time only has to be long enough."""
-    workload = WORKLOADS[stream.workload]
-    is_mixed = workload.reads and workload.writes
-    direction = "rw" if is_mixed else workload.directions[0]
-    test = {
-        "workload_type": f"rand{direction}" if workload.order is Order.RANDOM else direction,
-        "queue_depth": stream.iodepth // max(len(devices), 1),
-        "io_size": str(stream.block_bytes),
-        "time_in_sec": (stream.runtime_ms + stream.ramp_ms) // 1000 + _GRACE_S,
-    }
-    if is_mixed:
-        test["rw_percentage"] = workload.read_percent
-    return test
+        options = [f"spdk_json_conf={config_path}", f"spdk_mem={memory_mb}"]
+    else:
+        ways = (" ".join(f"{name}={value}" for name, value in _way(d).items()) for d in devices)
+        colon = "." if on_pcie(devices) else r"\:"  # fio would split a name there.
+        names = [way.replace(":", colon) for way in ways]
+        options = [f"mem_size_mb={memory_mb}"]
+    return section_on(stream, names, options, min(device.size_bytes for device in devices))

@@ -16,6 +16,7 @@ PLACES = {
 }
 #: What fio calls each plugin's engine.
 FIO_ENGINES = {"spdk-fio-nvme": "spdk", "spdk-fio-bdev": "spdk_bdev"}
+_SHARED_PARTS = {"spdk-fio-bdev-batched": "spdk-fio-bdev"}
 PREFIXES = ("/usr/local", "/usr")
 
 
@@ -31,7 +32,12 @@ class Spdk(NamedTuple):
     parts: list[Part]
 
     def problem_with(self, name: str) -> str:
-        return dict(self.parts).get(name, "This SPDK does not have it.")
+        return dict(self.parts).get(part_for(name), "This SPDK does not have it.")
+
+
+def part_for(name: str) -> str:
+    """Takes a part's name or an engine's."""
+    return _SHARED_PARTS.get(name, name)
 
 
 def find_parts(folder: str) -> dict[str, str]:

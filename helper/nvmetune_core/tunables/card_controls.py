@@ -11,6 +11,8 @@ from nvmetune_core.tunables.controls import Attribute, Control
 
 #: A card that has only what the kernel gave it.
 UNSHAPED = "default"
+#: Before a filter's value, on an initiator.
+FROM = "from "
 _OUR_HANDLE = "4e56:"
 _OUR_PRIORITY = "20054"
 _SHOWN_BY = {"-C": "-c", "-K": "-k", "--set-priv-flags": "--show-priv-flags"}
@@ -97,11 +99,11 @@ class Ethtool(Control):
 
     def _present(self) -> dict[str, str]:
         shown = re.sub(
-            r"Adaptive RX: (\S+) +TX: (\S+)",
+            r"Adaptive RX:\s+(\S+)\s+TX:\s+(\S+)",
             r"adaptive-rx: \1\nadaptive-tx: \2",
             self.system.ask(self._show) or "",
         )
-        found = dict(re.findall(r"^([\w-]+) *: (on|off|[0-9]+)$", shown, re.MULTILINE))
+        found = dict(re.findall(r"^([\w-]+) *:[ \t]+(on|off|[0-9]+)$", shown, re.MULTILINE))
         return {name: found[name] for name in next(iter(self._values.values())) if name in found}
 
 
@@ -162,7 +164,7 @@ class TrafficClasses(_Shaping):
 
 
 class FlowerFilter(_Shaping):
-    """Takes `address:port`, and steers what is sent there into the second class."""
+    """Steers into the second class what goes to `address:port`, or comes `from address:port`."""
 
     several_steps = True
 
@@ -170,8 +172,9 @@ class FlowerFilter(_Shaping):
         super().__init__(system, card, ["tc", "filter", "add", "dev", card.name, "ingress"])
 
     def spell(self, value: str) -> str | None:
-        address, _, port = value.partition(":")
-        match = f"dst_ip {address} ip_proto tcp dst_port {port}"
+        end = "src" if value.startswith(FROM) else "dst"
+        address, _, port = value.removeprefix(FROM).partition(":")
+        match = f"{end}_ip {address} ip_proto tcp {end}_port {port}"
         return f"protocol ip prio {_OUR_PRIORITY} flower {match} skip_sw hw_tc 1"
 
     def read(self) -> str | None:
@@ -180,9 +183,9 @@ class FlowerFilter(_Shaping):
         if not re.search(r"^qdisc (ingress|clsact) ", shown, re.MULTILINE):
             return UNSHAPED
         filters = self.system.ask(["tc", "filter", "show", *self._device, "ingress"]) or ""
-        match = re.search(r"dst_ip (\S+)\s.*dst_port ([0-9]+)", filters, re.DOTALL)
+        match = re.search(r"(dst|src)_ip (\S+)\s.*\1_port ([0-9]+)", filters, re.DOTALL)
         if match and set(re.findall(r" pref ([0-9]+)", filters)) == {_OUR_PRIORITY}:
-            return self.spell(f"{match[1]}:{match[2]}")
+            return self.spell(f"{FROM if match[1] == 'src' else ''}{match[2]}:{match[3]}")
         return "an ingress queueing discipline of its own"
 
     def commands(self, text: str) -> list[list[str]]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Container, Mapping, Sequence
 
-from nvmetune_core.machine.network import Card, read_cards
+from nvmetune_core.machine.network import Card, interfaces_above, read_cards
 from nvmetune_core.system import System
 from nvmetune_core.tunables.card_controls import (
+    FROM,
     CardInterrupt,
     Ethtool,
     FlowerFilter,
@@ -33,13 +34,13 @@ _BACKLOGS = {
 }
 
 
-def adq_values(queues: int, address: str, port: int) -> dict[str, str]:
+def adq_values(queues: int, address: str, port: int, is_initiator: bool = False) -> dict[str, str]:
     """By tunable, the values that give a port's traffic queues of its own."""
     return {
         "tc-offload": "on",
         "adq-flags": "on",
         "traffic-classes": str(queues),
-        "adq-filter": f"{address}:{port}",
+        "adq-filter": f"{FROM if is_initiator else ''}{address}:{port}",
         "xps-rxqs": "on",
     }
 
@@ -80,7 +81,10 @@ def _masks(name: str) -> Finder:
 
 
 def _mtu(system: System, card: Card) -> list[Control]:
-    return [Attribute(system, f"{card.folder}/mtu", key=f"{card.subject.label}/mtu")]
+    """A lower one drags the card's VLANs down, and a higher one does not bring them back."""
+    above = [Attribute(system, f"{folder}/mtu") for folder in interfaces_above(system, card.folder)]
+    key = f"{card.subject.label}/mtu"
+    return [Attribute(system, f"{card.folder}/mtu", key=key, companions=above)]
 
 
 def _limit(
@@ -129,7 +133,7 @@ NETWORK_TUNABLES = (
     _adq_step(
         "adq-filter",
         "Filter for NVMe",
-        Matching(r"\d{1,3}(\.\d{1,3}){3}:\d{1,5}"),
+        Matching(f"({FROM})?" + r"\d{1,3}(\.\d{1,3}){3}:\d{1,5}"),
         _each_card(lambda system, card: [FlowerFilter(system, card)]),
     ),
     Tunable(

@@ -1,8 +1,9 @@
 """What a lease's owner does to its drives, short of loading them."""
 
+import contextlib
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from nvmetune_core.errors import InvalidRequest, Refused, cause
 from nvmetune_core.machine.block_identity import size_bytes_of
@@ -10,8 +11,9 @@ from nvmetune_core.machine.cpus import online_cpus
 from nvmetune_core.records import Access, DrivePart, SwapOrder
 from nvmetune_core.subjects import Subject
 from nvmetune_core.tunables.tunable import Change
+from nvmetune_helper import clearing
 from nvmetune_helper.blanks import sampling, window_starts
-from nvmetune_helper.claims import Claim
+from nvmetune_helper.claims import Claim, Claims
 from nvmetune_helper.helper import Caller, Helper
 from nvmetune_helper.layers import place_window
 from nvmetune_helper.methods.rows import Row
@@ -56,13 +58,27 @@ def choose_window(
 
 
 def discard(helper: Helper, caller: Caller, wwid: str, offset: int, length: int) -> None:
+    with _purging(helper.lease_of(caller).claims, wwid, offset, length) as descriptor:
+        helper.system.discard(descriptor, offset, length)
+
+
+def clear_next(helper: Helper, caller: Caller, wwid: str, length: int) -> None:
     claims = helper.lease_of(caller).claims
+    drive = Subject.drive(wwid)
+    offset = claims.to_write(drive).cleared_bytes
+    with _purging(claims, wwid, offset, length) as descriptor:
+        clearing.clear(helper.system, descriptor, offset, length)
+    claims.to_write(drive).cleared_bytes = offset + length
+
+
+@contextlib.contextmanager
+def _purging(claims: Claims, wwid: str, offset: int, length: int) -> Iterator[int]:
     namespace = claims.route_of(claims.to_write(Subject.drive(wwid))).namespace
     if not 0 < length <= _MOST_DISCARDED_BYTES or offset + length > (namespace.size_bytes or 0):
         raise InvalidRequest("The range must lie within the drive, and be 64 GiB at most.")
     descriptor = claims.descriptor_for_writing(wwid)
     try:
-        helper.system.discard(descriptor, offset, length)
+        yield descriptor
     except OSError as error:
         raise Refused(f"{namespace.name} cannot be purged: {cause(error)}.") from None
     finally:
@@ -111,6 +127,7 @@ def bind_for_spdk(helper: Helper, caller: Caller, wwids: Sequence[str], allow_ui
         raise InvalidRequest("Name one or more drives, each once.")
     with helper.tuning(caller.stop) as tuner:
         held = {wwid: claims.to_rebind(wwid) for wwid in wwids}
+        helper.fabric.end()  # The kernel's target may be serving them.
         routes = {wwid: claims.route_of(claim) for wwid, claim in held.items()}
         driver = driver_for(system, [route.drive for route in routes.values()], allow_uio)
         devices = {wwid: device_of(system, route) for wwid, route in routes.items()}

@@ -6,7 +6,7 @@ import pytest
 @pytest.mark.full
 def test_errors_that_the_port_counted_are_named(guest):
     for _ in range(3):
-        inject = {"command-line": "pcie_aer_inject_error -c port3 BAD_TLP"}
+        inject = {"command-line": "pcie_aer_inject_error port3 BAD_TLP"}
         guest.monitor("human-monitor-command", **inject)
         guest.run("sleep 1")
 

@@ -28,7 +28,7 @@ from nvmetune.measure.streams import MOST_BLANK_SHARE
 from nvmetune.units import GIB, MIB, format_size
 from nvmetune_core.errors import Failed, cause
 from nvmetune_core.fio.engines import ENGINES
-from nvmetune_core.fio.job import Section, fill_text, open_files
+from nvmetune_core.fio.job import Section, fill_text, section_on_open
 from nvmetune_core.fio.load import PlacedStream
 from nvmetune_core.fio.process import fio_launch, load_launch
 from nvmetune_core.fio.stream import Stream
@@ -121,8 +121,11 @@ class KernelBackend(LocalBackend):
             descriptors = []
             for stream in streams:
                 files, span_bytes = self._files_for(target, stream, held)
-                names = open_files(files) if files else ()
-                sections.append(Section(stream, names, span_bytes, len(files) or 1))
+                sections.append(
+                    section_on_open(stream, files, (), span_bytes)
+                    if files
+                    else Section(stream._replace(drive_groups=0), (), span_bytes)
+                )
                 descriptors += files
             launch = load_launch(self.context.host.fio().program, sections, descriptors)
             return OwnProcess(launch, held.pop_all())

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from nvmetune import spdk
 from nvmetune.machine.target import SPDK_NULL, Target
+from nvmetune.measure import options
 from nvmetune.measure.backend import Needs
 from nvmetune.measure.backends.local import LocalBackend
 from nvmetune.measure.beside import StreamLoad, streams_of
@@ -14,18 +15,19 @@ from nvmetune.measure.job import Job
 from nvmetune.measure.processes import HelperProcess, OwnProcess, Process
 from nvmetune.measure.schedule import Schedule
 from nvmetune.measure.session import Session
+from nvmetune.measure.streams import program_words
 from nvmetune_core.fio.engines import Program
 from nvmetune_core.fio.load import PlacedStream
 from nvmetune_core.machine import huge_pages
-from nvmetune_core.spdk import launch
+from nvmetune_core.spdk import launch, memory
+from nvmetune_core.spdk.devices import Device
+from nvmetune_core.spdk.parts import version_in
 from nvmetune_core.subjects import Subject
 from nvmetune_core.tunables.tunable import Change
 
-_NO_IOMMU = (
-    "There is no IOMMU, so the drive goes to uio_pci_generic: nothing then keeps SPDK or the drive "
-    "from writing to any memory."
-)
+_NO_IOMMU = "There is no IOMMU, so nothing would keep SPDK or the drive from writing to any memory."
 _CONFIG_NAME = "bdevs.json"
+_JOBS_NAME = "jobs.conf"
 
 
 class SpdkBackend(LocalBackend):
@@ -43,6 +45,8 @@ class SpdkBackend(LocalBackend):
                 return f"No SPDK is set up. {spdk.WHERE_TO_GET}"
             if problem := self.context.spdk.problem_with(stream.engine):
                 return f"{stream.engine} cannot be used. {problem}"
+            if self._lacks_iommu([job.target]) and not self.context[options.WITHOUT_IOMMU]:
+                return f"{_NO_IOMMU} Turn it on; or, if that is meant, add --without-iommu."
         return launch.why_not(stream, len(job.target.members))
 
     def needs(self, schedule: Schedule, jobs: Sequence[Job]) -> Needs:
@@ -50,7 +54,7 @@ class SpdkBackend(LocalBackend):
         needs.rebound = list(needs.drives)
         needs.changes = list(self._huge_pages(jobs))
         if self._lacks_iommu(needs.drives):
-            needs.notes.append(_NO_IOMMU)
+            needs.notes.append(f"{_NO_IOMMU} The drive goes to uio_pci_generic all the same.")
         return needs
 
     def open(self, session: Session, jobs: Sequence[Job]) -> StudyContext:
@@ -66,7 +70,7 @@ class SpdkBackend(LocalBackend):
         if self._unbound:
             wwids = [target.wwid for target in self._unbound]
             with lease.stoppable() as helper:
-                helper.bind_for_spdk(wwids, allow_uio=self._lacks_iommu(self._unbound))
+                helper.bind_for_spdk(wwids, allow_uio=bool(self.context[options.WITHOUT_IOMMU]))
             self._unbound = []
 
     def start(self, target: Target, load: StreamLoad) -> Process:
@@ -78,13 +82,11 @@ class SpdkBackend(LocalBackend):
         return HelperProcess(self.session.lease.helper, [PlacedStream(stream, subjects)])
 
     def program_for(self, job: Job) -> str:
-        program = job.stream.traits.program
+        traits = job.stream.traits
         if not job.target.is_drive:
-            return f"SPDK's {program}"
-        if program is Program.FIO:
-            fio = self.context.host.fio_for(job.target)
-            return f"fio {fio.version} with SPDK {self.context.spdk.version}"
-        return f"{program} of SPDK {self.context.spdk.version}"
+            return program_words(traits, "", version_in(spdk.own_bdevperf()) or "unknown")
+        fio = self.context.host.fio_for(job.target)
+        return program_words(traits, fio.version, self.context.spdk.version)
 
     def reproduce(self, job: Job) -> str:
         """For SPDK's own programs it is a command, in a job file's comments."""
@@ -97,7 +99,7 @@ class SpdkBackend(LocalBackend):
         if devices and stream.writes:
             remarks.append("This DESTROYS the data on the drives whose addresses you fill in.")
         if traits.uses_bdevs:
-            remarks.append(f"{_CONFIG_NAME}: {json.dumps(launch.bdev_config(devices))}")
+            remarks.append(f"{_CONFIG_NAME}: {json.dumps(launch.bdev_config(stream, devices))}")
         if traits.program is Program.FIO:
             plugin = "spdk_bdev" if traits.uses_bdevs else "spdk_nvme"
             remarks.append(f"Run fio with LD_PRELOAD=build/fio/{plugin}.")
@@ -105,7 +107,9 @@ class SpdkBackend(LocalBackend):
         command = ["spdk_nvme_perf", *launch.arguments(stream, devices)]
         if traits.program is Program.BDEVPERF:
             command[0] = "bdevperf"
-            command += ["--json", _CONFIG_NAME, *launch.load_arguments(stream, devices)]
+            command += ["--json", _CONFIG_NAME, "-j", _JOBS_NAME]
+            command += ["-t", str(stream.runtime_ms // 1000)]
+            remarks += [f"{_JOBS_NAME}:", *launch.bdevperf_jobs(stream, devices).splitlines()]
         return _comments([*remarks, shlex.join(command)])
 
     def _huge_pages(self, jobs: Sequence[Job]) -> tuple[Change, ...]:
@@ -114,7 +118,9 @@ class SpdkBackend(LocalBackend):
         if not on_drives:
             return ()
         nodes = {placed.drive.numa_node or 0 for job in on_drives for placed in job.target.drives}
-        most_mb = max(launch.memory_mb(job.stream) for job in on_drives)
+        most_mb = max(
+            memory.for_load(job.stream, len(job.target.members)).memory_mb for job in on_drives
+        )
         pages = huge_pages.counts_to_free(self.context.host.system, nodes, most_mb)
         return (Change("hugepages", pages),) if pages else ()
 
@@ -124,13 +130,13 @@ class SpdkBackend(LocalBackend):
         return any(pci and not link_name(f"{pci.folder}/iommu_group") for pci in devices)
 
 
-def _devices_to_show(job: Job) -> list[launch.Device]:
+def _devices_to_show(job: Job) -> list[Device]:
     """Whatever destroys data never carries the address of a drive."""
     devices = []
     for number, member in enumerate(job.target.members):
         if member.is_drive:
             address = f"ADDRESS{number}" if job.stream.writes else member.routes[0].drive.address
-            devices.append(launch.Device(address, 1, member.span_bytes))
+            devices.append(Device(address, 1, member.span_bytes, member.block_bytes))
     return devices
 
 

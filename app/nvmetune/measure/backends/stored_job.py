@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from nvmetune.machine.target import Target
-from nvmetune_core.fio.job import Section, load_text
+from nvmetune_core.fio.job import Section, load_text, section_on
 from nvmetune_core.fio.stream import Stream
 
 _ONE_BLOCK_BYTES = 4096
@@ -11,7 +11,9 @@ _ONE_BLOCK_BYTES = 4096
 
 def stored_job(target: Target, streams: Sequence[Stream], is_windowed: bool) -> str:
     if not streams[0].traits.touches_drive:
-        return load_text([Section(stream, [], target.span_bytes) for stream in streams])
+        return load_text(
+            [Section(each._replace(drive_groups=0), [], target.span_bytes) for each in streams]
+        )
     writes = any(stream.writes for stream in streams)
     sections = [_section(target, stream, writes) for stream in streams]
     text = load_text(sections)
@@ -31,8 +33,10 @@ def _closes_while_timed(stream: Stream) -> bool:
 def _removal(section: Section) -> str:
     """A last job that deletes the section's files, and is in no report."""
     one_read = ["time_based=0", f"size={_ONE_BLOCK_BYTES * section.files}"]
-    options = ["stonewall=1", "stats=0", section.target[0], *one_read, "unlink=1"]
-    return "\n".join(["", "[remove]", *options, ""])
+    return "".join(
+        "\n".join(["", "[remove]", "stonewall=1", "stats=0", files, *one_read, "unlink=1", ""])
+        for files in section.groups or section.target[:1]
+    )
 
 
 def _section(target: Target, stream: Stream, load_writes: bool) -> Section:
@@ -44,25 +48,27 @@ def _section(target: Target, stream: Stream, load_writes: bool) -> Section:
     count = len(target.members)
     if target.is_device and load_writes:
         # Device names move between boots, so a job that destroys data never carries one.
-        names = ["${DEVICE}"]
+        names = (
+            [f"${{DEVICE{number + 1}}}" for number in range(count)] if count > 1 else ["${DEVICE}"]
+        )
     elif target.is_device:
         names = [member.path for member in target.members]
     elif count > 1:
         names = [f"nvmetune-scratch-{number}.tmp" for number in range(count)]
     else:
         names = ["nvmetune-scratch.tmp"]
-    files = [f"filename={':'.join(names)}"]
-    files += ["allow_file_create=0"] if target.is_device else ["overwrite=1", *unlinking]
-    return Section(stream, files, target.span_bytes, count)
+    options = ["allow_file_create=0"] if target.is_device else ["overwrite=1", *unlinking]
+    return section_on(stream, names, options, target.span_bytes)
 
 
 def _remarks(target: Target, streams: Sequence[Stream], writes: bool) -> list[str]:
     count = len(target.members)
     remarks = []
     if target.is_device and writes:
-        remarks.append("This DESTROYS the data on the drive that the variable DEVICE names.")
-        if count > 1:
-            remarks.append(f"Give it {count} drives, with colons between.")
+        named = f"drives that the variables DEVICE1 to DEVICE{count} name"
+        if count == 1:
+            named = "drive that the variable DEVICE names"
+        remarks.append(f"This DESTROYS the data on the {named}.")
     elif count > 1 and not target.is_device:
         remarks.append("Put a folder on each drive in front of each file's name.")
     if streams[0].times_waking:

@@ -11,6 +11,7 @@ from nvmetune.present.charts import latency, rates
 from nvmetune.present.charts.block_sweeps import with_block_sweeps
 from nvmetune.present.charts.changes import changes_chart
 from nvmetune.present.charts.model import Chart
+from nvmetune.present.charts.network import network_charts
 from nvmetune.present.charts.rates import ACCESSES, IOPS, Rate
 from nvmetune.present.layouts import presentation_of
 from nvmetune.present.standing import standing_points, standing_verdicts
@@ -81,6 +82,8 @@ def result_charts(result: Result, most_curves: int) -> list[Chart]:
     else:
         usual = with_block_sweeps(_main_charts(points, result.axis, rate), points, result.axis)
         charts = _own_charts(result.layout, points) or usual
+        if result.ends:
+            charts += network_charts(points, result.axis)
         if verdicts:
             charts.insert(0, changes_chart(_worth_drawing(verdicts)[:_MOST_ROWS]))
         if timeline:

@@ -5,10 +5,11 @@ import io
 from collections.abc import Sequence
 
 from nvmetune.present.standing import standing_verdicts
-from nvmetune.results import judging
+from nvmetune.results import judging, network
 from nvmetune.results.histogram import PERCENTILES
 from nvmetune.results.model import SYNC, Point, Result, Stats, Verdict
 
+_OF_A_NETWORK = (network.GBIT_S, *network.PER_CORE, *network.PER_CORE.values(), network.RELATIVE)
 #: New columns go at the end: scripts count them, and `outputs.CSV` knows the first ones.
 _COLUMNS = (
     *("study", "started", "target", "label", "workload", "engine", "jobs", "iodepth", "block_size"),
@@ -17,6 +18,7 @@ _COLUMNS = (
     *("thin_percentiles", "cpu_percent", "warnings", "submission_us"),
     *("verdict", "verdict_metric", "change_percent", "interval_low", "interval_high", "limits_met"),
     *("caveats", "offered_iops", "void", "is_total", "name", "note", "p99_with_wait_us"),
+    *_OF_A_NETWORK,
 )
 _Cells = dict[str, object]
 
@@ -29,6 +31,9 @@ def render(results: Sequence[Result]) -> bytes:
         verdicts = [each for each in standing_verdicts(result) if not judging.is_refused(each)]
         for place, point in enumerate((*result.points, *result.totals)):
             shared = _of_point(result, point) | _judged(result, point, verdicts)
+            if result.ends:
+                figures = point.figures | network.network_figures(point, result.points)
+                shared |= {name: figures.get(name) for name in _OF_A_NETWORK}
             shared["is_total"] = place >= len(result.points)
             for direction, stats in point.directions.items():
                 cells = shared | _of_direction(direction, stats)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from nvmetune.present.standing import standing_points
 from nvmetune.present.tables.model import NOTHING, Cell, Row, Table, count_cell, number_cell
-from nvmetune.results import caveats
+from nvmetune.results import caveats, network
 from nvmetune.results.cpu_use import cpu_text
 from nvmetune.results.histogram import PERCENTILES
 from nvmetune.results.keys import Facet, Layout, label_of, without
@@ -142,19 +142,21 @@ def _cost_row(line: _Line) -> Row:
 
 def ends_table(result: Result) -> Table:
     ends = {"target_cores": "Target", "host_cores": "Initiator", "both_cores": "Both ends'"}
-    header = ["Point"]
-    for end in ends.values():
-        header += [f"{end} cores", "IOPS a core"]
-    rows = []
-    for point in sound(result.points):
-        if ends.keys() & point.figures.keys():
-            row: Row = [point.label]
-            for figure in ends:
-                cores = point.figures.get(figure)
-                row += [number_cell(cores), number_cell(point.iops / cores if cores else None)]
-            rows.append(row)
-    note = "Cores are all of a machine's CPU time during the run, the kernel's included."
-    return Table("CPU at each end", header, rows, note).without_empty_columns()
+    columns = {network.GBIT_S: "Gb/s"}
+    for cores, end in ends.items():
+        columns |= {cores: f"{end} cores", network.PER_CORE[cores]: "IOPS a core"}
+    columns[network.RELATIVE] = "Over the kernel's"
+    rows: list[Row] = []
+    for point in sound(result.points) if result.ends else ():
+        figures = point.figures | network.network_figures(point, result.points)
+        rows.append([point.label, *(number_cell(figures.get(name)) for name in columns)])
+    note = (
+        "Gb/s are of data alone. Cores are all of a machine's CPU time during the run, the "
+        "kernel's included."
+    )
+    return Table(
+        "CPU at each end", ["Point", *columns.values()], rows, note
+    ).without_empty_columns()
 
 
 def paging_table(result: Result) -> Table:

@@ -29,6 +29,9 @@ def serve(end: LocalEnd, lines: Lines) -> None:
         for message in lines:
             if message.get("ask") == Question.BUSY:  # It is timed, so it waits behind no call.
                 _reply(end, lines, message, threading.Event())
+            elif message.get("ask") == Question.OUTAGE:
+                lines.expect_outage()
+                lines.send(number=message.get("number"), reply=None)
             elif "ask" in message:
                 stop_the_latest = threading.Event()
                 requests.put((message, stop_the_latest))

@@ -4,22 +4,34 @@ import base64
 import contextlib
 import secrets
 import zlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from nvmetune.machine.summary import DriveSummary, NamespaceSummary
-from nvmetune.measure.backends.fabric import exports, options
+from nvmetune.measure.backends.fabric import exports, options, room, spare_drives
 from nvmetune.measure.backends.fabric.ends import End
 from nvmetune.measure.backends.fabric.jobs import THE_CARD, FabricContext, Wiring, wiring_of
+from nvmetune.measure.backends.fabric.spare_drives import SpareDrives
 from nvmetune.measure.health import CriticalWarning, bits_in
 from nvmetune.measure.job import Job
 from nvmetune.measure.lease import release
 from nvmetune.measure.session import Session
-from nvmetune.tuning.consent import DriveContents, confirm_drive
+from nvmetune.units import join_words
 from nvmetune_core import fabric
-from nvmetune_core.errors import Error
-from nvmetune_core.fabric import CONNECT_ID, EXPORT_ID, KERNEL, SPDK, Connection, Export, Portal
+from nvmetune_core.errors import Error, Refused
+from nvmetune_core.fabric import (
+    CONNECT_ID,
+    EXPORT_ID,
+    KERNEL,
+    SPDK,
+    Attachment,
+    Connection,
+    Export,
+    Portal,
+    Subsystem,
+)
+from nvmetune_core.machine.huge_pages import counts_for
 from nvmetune_core.records import Access, DriveRequest
-from nvmetune_core.subjects import Subject
+from nvmetune_core.subjects import Subject, SubjectKind
 from nvmetune_core.tunables.tunable import Change
 
 
@@ -32,64 +44,104 @@ class BothEnds:
         initiators: Sequence[End],
     ) -> None:
         """With no target's end, the target is somebody else's."""
-        request = context.request
         self._session = session
+        self._context = context
         self.target = target
         self.initiators = initiators
         #: Of every end, each once.
         self.facts = dict(zip(initiators, context.network.initiators, strict=True))
         if target:
             self.facts[target] = context.network.target
-        self.portal = exports.existing_portal(request) or Portal(
-            exports.address_of(request),
-            request[options.PORT] or fabric.USUAL_PORT,
-            fabric.OUR_NQN + secrets.token_hex(8),
-        )
-        names = exports.drive_names(request)
+        #: One for each subsystem.
+        self.portals = _portals(context)
+        names = exports.drive_names(context.request)
         self.drives = exports.find_drives(context.network.target.machine, names)
         self.wwids = [namespace.wwid or "" for _, namespace in self.drives]
         #: What each connected initiator sees of the target.
         self.namespaces: dict[End, list[Subject]] = {}
-        self.blank_shares: list[float] = []
+        #: Of each namespace, how much the loads use. 0 where that is not known.
+        self.span_bytes = fabric.NULL_BYTES if target else 0
         self._wiring: Wiring | None = None
         self._changes: dict[End, list[Change]] = {}
+        #: For the study's length: pages that SPDK's target holds cannot be given back.
+        self._huge_pages: dict[End, list[Change]] = {}
+        self._connections = 0
         self._is_bound = False
 
     def lease(self, jobs: Sequence[Job]) -> None:
+        """Every question is asked here, and nothing is written yet."""
         wirings = list(dict.fromkeys(map(wiring_of, jobs)))
         rebinds = any(wiring.target_stack == SPDK for wiring in wirings)
         access = Access.of(writes=True, rebinds=rebinds)
-        workloads = sorted({job.stream.workload for job in jobs})
-        can_use_keys = [self._lease_end(end, wirings, workloads, access) for end in self.facts]
+        workloads = {job.stream.workload for job in jobs}
+        self._connections = room.most_connections(self._context, jobs)
+        self._huge_pages = {end: self._huge_pages_of(end, jobs) for end in self.facts}
+        keyless = [
+            end.name for end in self.facts if not self._lease_end(end, wirings, workloads, access)
+        ]
         self._session.held.callback(self._disconnect_quietly)  # Before any target goes.
         if not self.target:
             return
-        if all(can_use_keys):
-            self.portal = self.portal._replace(key=_new_key())
         if self.drives:
             exported = {n.wwid or "": (n.name, drive.model) for drive, n in self.drives}
             self._check_health(self.target, exported)
-        for drive, namespace in self.drives:
-            self._confirm(self.target, drive, namespace, access)
+        if not keyless and all(job.stream.traits.takes_a_key for job in jobs):
+            key = _new_key()
+            self.portals = [portal._replace(key=key) for portal in self.portals]
+        elif self.drives:
+            raise Refused(
+                f"A drive is exported only with a key, and the kernel of {join_words(keyless)} "
+                "cannot use one. Nothing was written. Use a kernel with NVMe authentication, SPDK "
+                "at that end, or the null device."
+            )
+        if self.drives:
+            each = len(self.drives) // len(self.portals)
+            portals = [portal for portal in self.portals for _ in range(each)]
+            SpareDrives(self._session, self.target, self.drives).confirm(portals, access)
+
+    def prepare_drives(self, jobs: Sequence[Job]) -> None:
+        assert self.target
+        drives = SpareDrives(self._session, self.target, self.drives)
+        most_bytes = spare_drives.most_span_bytes(self._context, jobs)
+        self.span_bytes = drives.span_bytes(most_bytes)
+        drives.clear()
+        if spare_drives.is_read(jobs):
+            drives.fill(most_bytes)
 
     def wire(self, wiring: Wiring) -> None:
         if wiring == self._wiring:
             return
         for end in list(self.namespaces):
             self._disconnect(end)
-        for end in self.facts:
-            changes = self._changes_of(end, wiring)
-            if changes != self._changes.get(end, []):
-                end.helper.set_lease_changes(changes)
-                self._changes[end] = changes
+        changes = {end: self._changes_of(end, wiring) for end in self.facts}
+        moving = [end for end in self.facts if changes[end] != self._changes.get(end, [])]
+        # Its changes are all undone and made anew, so any of a card's may drop the link.
+        touches_a_card = any(
+            _is_of_a_card(change)
+            for end in moving
+            for change in (*changes[end], *self._changes.get(end, []))
+        )
+        if touches_a_card:
+            self._expect_outage()
+        for end in moving:
+            end.helper.set_lease_changes(changes[end])
+            self._changes[end] = changes[end]
         if self.target and not (self._wiring and wiring.exports_like(self._wiring)):
             self._export(self.target, wiring)
         for number, end in enumerate(self.initiators):
-            self._connect(end, number, wiring)
+            self._connect(end, number, wiring, waits_for_link=touches_a_card)
         self._wiring = wiring
 
+    def _huge_pages_of(self, end: End, jobs: Sequence[Job]) -> list[Change]:
+        wanted: room.Wanted = Counter()
+        if end is self.target:
+            wanted += room.for_target(self._context, jobs, [drive for drive, _ in self.drives])
+        if end in self.initiators:
+            wanted += room.for_initiator(self._context, jobs, self.facts[end])
+        return [Change("hugepages", counts)] if (counts := counts_for(wanted)) else []
+
     def _lease_end(
-        self, end: End, wirings: Sequence[Wiring], workloads: list[str], access: Access
+        self, end: End, wirings: Sequence[Wiring], workloads: set[str], access: Access
     ) -> bool:
         """Returns whether that end can authenticate."""
         stacks: dict[str, list[str]] = {}
@@ -97,10 +149,12 @@ class BothEnds:
         if end is self.target:
             stacks[EXPORT_ID] = [wiring.target_stack for wiring in wirings]
             drives = [DriveRequest(n.wwid or "", n.name, access) for _, n in self.drives]
+        if drives:
+            workloads = workloads | {spare_drives.FILL_WORKLOAD}
         if end in self.initiators:
             stacks[CONNECT_ID] = [wiring.initiator_stack for wiring in wirings]
         tunables = {each.tunable for wiring in wirings for each in self._changes_of(end, wiring)}
-        end.helper.acquire_lease(drives, workloads, [*sorted(tunables), *stacks])
+        end.helper.acquire_lease(drives, sorted(workloads), [*sorted(tunables), *stacks])
         self._session.held.callback(release, end.helper)
         in_kernel = [role for role, own in stacks.items() if KERNEL in own]
         can_use_keys = [end.helper.prepare_fabric(role) for role in in_kernel]
@@ -110,35 +164,55 @@ class BothEnds:
         if self.wwids and wiring.target_stack == SPDK and not self._is_bound:
             target.helper.bind_for_spdk(self.wwids, allow_uio=False)
             self._is_bound = True
-        initiators = len(self.initiators)
-        stack = wiring.target_stack
-        target.helper.export(
-            Export(stack, self.portal, initiators, self.wwids, wiring.target_cpus, wiring.adq)
+        topology = self._context.topology
+        export = Export(
+            stack=wiring.target_stack,
+            subsystems=[
+                Subsystem(portal, topology.in_subsystem(number, self.wwids))
+                for number, portal in enumerate(self.portals)
+            ],
+            hosts=len(self.initiators),
+            cpus=list(wiring.target_cpus or self.facts[target].cpus[:1]),
+            sockets=wiring.target_sockets,
+            connections=self._connections,
+            buffers=self._context[options.BUFFERS] or 0,
         )
+        target.helper.export(export)
 
-    def _connect(self, end: End, number: int, wiring: Wiring) -> None:
-        # Our own null device is one namespace. How many somebody else's target has is not known.
-        expected = (len(self.wwids) or 1) if self.target else 0
-        stack = wiring.initiator_stack
-        connection = Connection(stack, self.portal, number, wiring.queues, expected)
+    def _connect(self, end: End, number: int, wiring: Wiring, waits_for_link: bool) -> None:
+        subsystems = self._context.topology.subsystems_of(number)
+        connection = Connection(
+            stack=wiring.initiator_stack,
+            attachments=[Attachment(self.portals[n], self._block_sizes(n)) for n in subsystems],
+            host=number,
+            queues=wiring.queues,
+            poll_queues=wiring.poll_queues,
+            span_bytes=self.span_bytes,
+            sockets=wiring.initiator_sockets,
+            waits_for_link=waits_for_link,
+        )
         self.namespaces[end] = end.helper.connect_namespaces(connection)
-        # Somebody else's drives can be asked only now, and only through the kernel.
-        if not self.target and stack == KERNEL:
+        if not self.target:  # Somebody else's drives can be asked only now.
             self._check_health(end, {each.wwid: (each.wwid, None) for each in self.namespaces[end]})
 
+    def _block_sizes(self, subsystem: int) -> list[int]:
+        """What somebody else's target has is not known."""
+        if not self.target:
+            return []
+        drives = self._context.topology.in_subsystem(subsystem, self.drives)
+        return [space.block_size or 512 for _, space in drives] or [fabric.NULL_BLOCK_BYTES]
+
     def _changes_of(self, end: End, wiring: Wiring) -> list[Change]:
-        changes: list[Change] = []
+        changes = list(self._huge_pages[end])
         if end is self.target:
             changes += wiring.target_changes
         if end in self.initiators:
             changes += wiring.initiator_changes
-        card = self.facts[end].card
+        cards = [Subject.card(card.name) for card in self.facts[end].cards]
         own = {}
         for change in changes:
-            subject = change.subject
-            if subject == THE_CARD and card:
-                subject = Subject.card(card.name)
-            own[change.tunable, subject] = change._replace(subject=subject)
+            for subject in cards if change.subject == THE_CARD else [change.subject]:
+                own[change.tunable, subject] = change._replace(subject=subject)
         return list(own.values())
 
     def _check_health(self, end: End, drives: Mapping[str, tuple[str, str | None]]) -> None:
@@ -151,27 +225,10 @@ class BothEnds:
         ]
         self._session.health.require(warnings)
 
-    def _confirm(
-        self, target: End, drive: DriveSummary, namespace: NamespaceSummary, access: Access
-    ) -> None:
-        portal = self.portal
-        who = "Only this study's initiators, which have its key,"
-        if not portal.key:
-            who = (
-                "An end cannot use a key, so anybody who reaches that port and gives the "
-                "initiator's name"
-            )
-        contents = DriveContents(
-            name=namespace.name,
-            model=drive.model or "",
-            serial=drive.serial or "",
-            parts=[],
-            access=access,
-            remark=f"It is offered on {portal.address}, port {portal.port}. {who} can write to it.",
-        )
-        wwid = namespace.wwid or ""
-        confirm_drive(target.helper, wwid, contents, self._session.user.ask_serial)
-        self.blank_shares.append(target.helper.blank_share(wwid))
+    def _expect_outage(self) -> None:
+        """ssh may go through the very link that is about to drop."""
+        for end in self.facts:
+            end.expect_outage()
 
     def _disconnect(self, end: End) -> None:
         del self.namespaces[end]
@@ -181,6 +238,24 @@ class BothEnds:
         for end in list(self.namespaces):
             with contextlib.suppress(Error):
                 self._disconnect(end)
+        if any(_is_of_a_card(change) for own in self._changes.values() for change in own):
+            self._expect_outage()
+
+
+def _is_of_a_card(change: Change) -> bool:
+    return change.subject.kind is SubjectKind.CARD
+
+
+def _portals(context: FabricContext) -> list[Portal]:
+    if existing := exports.existing_portal(context.request):
+        return [existing]
+    topology = context.topology
+    port = context[options.PORT] or fabric.USUAL_PORT
+    name = fabric.OUR_NQN + secrets.token_hex(8)
+    return [
+        Portal(topology.address_of(number), port, f"{name}-{number + 1}")
+        for number in range(topology.subsystems)
+    ]
 
 
 def _new_key() -> str:

@@ -10,7 +10,7 @@ from nvmetune import fio
 from nvmetune.bus.client import HelperClient
 from nvmetune.fio import Fio
 from nvmetune.host import Host
-from nvmetune.measure.backends.fabric.facts import EndFacts, busy_seconds, look_at
+from nvmetune.measure.backends.fabric.facts import BusySeconds, EndFacts, busy_seconds, look_at
 from nvmetune.measure.backends.fabric.lines import Question
 from nvmetune.measure.backends.fabric.ssh import SshChannel, check_destination
 from nvmetune_core.errors import Failed
@@ -25,9 +25,12 @@ class End(Protocol):
     @property
     def helper(self) -> HelperClient: ...
 
-    def facts(self, profile_names: list[str], address: str) -> EndFacts: ...
+    def facts(self, profile_names: list[str], addresses: list[str]) -> EndFacts: ...
 
-    def busy_seconds(self) -> float | None: ...
+    def busy_seconds(self) -> BusySeconds: ...
+
+    def expect_outage(self) -> None:
+        """The way to it may be down for a while, from now on."""
 
     def fio(self) -> Fio:
         """The one that its helper runs."""
@@ -45,11 +48,14 @@ class LocalEnd:
     def helper(self) -> HelperClient:
         return self._host.helper()
 
-    def facts(self, profile_names: list[str], address: str) -> EndFacts:
-        return look_at(self._host, profile_names, address)
+    def facts(self, profile_names: list[str], addresses: list[str]) -> EndFacts:
+        return look_at(self._host, profile_names, addresses)
 
-    def busy_seconds(self) -> float | None:
+    def busy_seconds(self) -> BusySeconds:
         return busy_seconds(self._host.system)
+
+    def expect_outage(self) -> None:
+        pass
 
     def fio(self) -> Fio:
         return self._host.helpers_fio()
@@ -66,16 +72,21 @@ class RemoteEnd:
         #: The agent checks its own machine's helper, at the first call.
         self.helper = HelperClient(self._channel)
 
-    def facts(self, profile_names: list[str], address: str) -> EndFacts:
-        described = self._channel.ask(Question.FACTS, (profile_names, address))
+    def facts(self, profile_names: list[str], addresses: list[str]) -> EndFacts:
+        described = self._channel.ask(Question.FACTS, (profile_names, addresses))
         try:
             return msgspec.json.decode(described, type=EndFacts)
         except (msgspec.DecodeError, TypeError) as error:
             raise Failed(f"{self.name} described itself in an unknown way: {error}.") from None
 
-    def busy_seconds(self) -> float | None:
-        seconds = self._channel.ask(Question.BUSY)
-        return seconds if isinstance(seconds, float) else None
+    def busy_seconds(self) -> BusySeconds:
+        try:
+            return msgspec.convert(self._channel.ask(Question.BUSY), BusySeconds)
+        except msgspec.ValidationError:
+            return {}
+
+    def expect_outage(self) -> None:
+        self._channel.expect_outage()
 
     def fio(self) -> Fio:
         try:

@@ -8,6 +8,7 @@ from nvmetune.machine.summary import DriveSummary, MachineSummary, NamespaceSumm
 from nvmetune.machine.target import Target
 from nvmetune.machine.target_summary import TargetKind
 from nvmetune.measure.backends.fabric import options
+from nvmetune.measure.option import parse_names
 from nvmetune.measure.request import StudyRequest
 from nvmetune_core.errors import printable
 from nvmetune_core.fabric import NULL_BYTES, USUAL_PORT, Portal
@@ -22,12 +23,7 @@ def existing_portal(request: StudyRequest) -> Portal | None:
         return None
     if len(request.targets) > 1 or not (url := _URL.fullmatch(request.targets[0])):
         raise BadInput("Give an existing target by itself, as tcp://ADDRESS:PORT/NQN.")
-    if (
-        request[options.TARGET_HOST]
-        or request[options.ADDRESS]
-        or request[options.PORT]
-        or request[options.TARGET_STACK]
-    ):
+    if any(request[option] for option in options.OF_OUR_TARGET):
         raise BadInput("An existing target is measured as it is. Leave out the target's options.")
     portal = Portal(url[1] or url[2], int(url[3] or USUAL_PORT), url[4])
     portal.check()
@@ -36,13 +32,13 @@ def existing_portal(request: StudyRequest) -> Portal | None:
     return portal
 
 
-def address_of(request: StudyRequest) -> str:
+def addresses_of(request: StudyRequest) -> tuple[str, ...]:
     if portal := existing_portal(request):
-        return portal.address
+        return (portal.address,)
     machines = {request[options.TARGET_HOST], *(request[options.INITIATOR_HOSTS] or [None])}
     if len(machines) > 1 and not request[options.ADDRESS]:
         raise BadInput("Between machines, give the --address of the target's network card.")
-    return request[options.ADDRESS] or LOOPBACK
+    return parse_names(request[options.ADDRESS] or LOOPBACK)
 
 
 def drive_names(request: StudyRequest) -> list[str]:
@@ -68,7 +64,9 @@ def find_drives(
             f"The target's machine has no drive '{printable(unknown[0], 300)}'. Give one such "
             f"as /dev/nvme1n1, or {NULL} for a null device."
         )
-    return list({known[name][1].wwid: known[name] for name in names}.values())
+    if len({known[name][1].wwid for name in names}) < len(names):
+        raise BadInput("A drive is given twice.")
+    return [known[name] for name in names]
 
 
 def as_target(request: StudyRequest) -> Target:

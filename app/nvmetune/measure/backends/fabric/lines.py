@@ -12,8 +12,10 @@ from typing import Any
 
 from nvmetune_core.ids import Id
 
-FORMAT = 2
+FORMAT = 3
 SILENCE_S = 10.0
+#: After half a minute without a link, TCP takes nearly as long again to notice that it is back.
+_OUTAGE_S = 60.0
 _BEAT_S = 1.0
 _LONGEST_BYTES = 64 << 20
 
@@ -24,6 +26,7 @@ class Question(Id):
     FACTS = "facts"
     BUSY = "busy"
     FIO = "fio"
+    OUTAGE = "outage"
 
 
 class Silent(Exception):
@@ -36,7 +39,11 @@ class Lines:
         self._writing = writing
         self._lock = threading.Lock()
         self.patience_s = SILENCE_S
+        self._outage_ends = 0.0
         self.ended = threading.Event()
+
+    def expect_outage(self) -> None:
+        self._outage_ends = time.monotonic() + _OUTAGE_S
 
     def send(self, **message: Any) -> None:
         """The reader is the one that finds out when the other side has gone."""
@@ -58,7 +65,7 @@ class Lines:
         heard = time.monotonic()
         while len(unfinished) < _LONGEST_BYTES:
             if not select.select([self._reading], [], [], _BEAT_S)[0]:
-                if time.monotonic() - heard > self.patience_s:
+                if time.monotonic() > max(heard + self.patience_s, self._outage_ends):
                     raise Silent
                 continue
             if not (data := os.read(self._reading, 1 << 20)):

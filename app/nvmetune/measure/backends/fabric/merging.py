@@ -52,4 +52,6 @@ def merged(samples: Sequence[Sample]) -> Sample:
     if len(samples) == 1:
         return samples[0]
     whole = added_up(samples, raw=b"[" + b",".join(sample.raw for sample in samples) + b"]")
-    return whole if all(sample.tallies for sample in samples) else whole._replace(tallies={})
+    if all(sample.tallies for sample in samples):
+        return whole
+    return whole._replace(tallies={}, rate_only=not any(each.is_warm_up for each in samples))

@@ -17,6 +17,7 @@ from nvmetune.measure.backends.fabric.lines import (
     FORMAT,
     SILENCE_S,
     Lines,
+    Question,
     Silent,
     tagged,
     untagged,
@@ -60,7 +61,8 @@ class SshChannel:
         self._answered = threading.Condition()
         self._numbers = itertools.count(_GREETING + 1)
         self._said = tempfile.TemporaryFile()  # noqa: SIM115
-        command = [ssh, "-T", "--", name, _AGENT]
+        # Through a shared connection, ssh would end at Ctrl-C, before the ends are cleared up.
+        command = [ssh, "-T", "-o", "ControlPath=none", "--", name, _AGENT]
         _log.debug("Starting %s", command)
         self._ssh = subprocess.Popen(
             command,
@@ -106,6 +108,12 @@ class SshChannel:
             text = f"{self._name}: {printable(str(answer.get('text')), 1000)}"
             raise error_named(str(answer["error"]), text, str(answer.get("id")))
         return untagged(answer.get("reply"))
+
+    def expect_outage(self) -> None:
+        """Both sides then bear a longer silence, once."""
+        with contextlib.suppress(HelperLost):
+            self.ask(Question.OUTAGE)
+            self._lines.expect_outage()
 
     def close(self) -> None:
         self._ssh.kill()

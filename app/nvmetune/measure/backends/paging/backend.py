@@ -12,6 +12,7 @@ from typing import Any
 
 from nvmetune.checklist.profiles import PROFILES
 from nvmetune.host import Host
+from nvmetune.machine.oomd import watched_groups
 from nvmetune.machine.snapshot import Machine
 from nvmetune.machine.swap import in_front, runs_memory_drive
 from nvmetune.measure import options
@@ -61,6 +62,7 @@ _ASKED_FOR = replace(
 _ADAPTED: dict[Option[Any], Option[Any] | None] = {
     options.WORKLOAD: None,
     options.ENGINE: None,
+    options.WITHOUT_IOMMU: None,
     options.BLOCK_SIZE: None,
     options.BLOCK_SIZES: None,
     options.RATE: None,
@@ -138,6 +140,11 @@ class PagingBackend(Backend):
             "swap_ins": report["pswpin"],
             "swap_outs": report["pswpout"],
         }
+        if report["rested_s"]:
+            self.session.note(
+                "The workers rested now and then, so that systemd-oomd would end no program. "
+                "That time is not in the figures."
+            )
         found = [*self._about_swap(job), *cross_check(figures)]
         return [Measurement(job, last, caveats=found, figures=figures)]
 
@@ -153,6 +160,7 @@ class PagingBackend(Backend):
             "places": [
                 (cpu, nodes.get(cpu) if has_several_nodes else None) for cpu in job.load.cpus
             ],
+            "watched": watched_groups(context.host.system),
             "ramp_s": job.load.ramp_ms / 1000,
             "runtime_s": job.load.runtime_ms / 1000,
         }

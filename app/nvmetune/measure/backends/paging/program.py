@@ -19,6 +19,12 @@ from collections import Counter
 from typing import Any, BinaryIO
 
 _FILLING, _WARMING, _MEASURING, _DONE = range(4)
+#: The places in the memory that the workers share with their parent.
+_PHASE, _IS_RESTING = range(2)
+#: Of the time for which systemd-oomd bears a pressure. The average takes a while to fall again.
+_SHARE_OF_PATIENCE = 0.25
+_SHARE_OF_LIMIT = 0.9
+_NAP_S = 0.01
 _BATCH = 256
 _FILL_BYTES = 1 << 20
 _REPORT_S = 0.2
@@ -69,7 +75,44 @@ def _bind(cpu: int, node: int | None) -> None:
             raise OSError(f"it could not be bound to the memory of node {node}")
 
 
-def _work(order: dict[str, Any], phase: mmap.mmap, pipe: BinaryIO) -> None:
+def _rest(signals: mmap.mmap) -> float:
+    """Returns the seconds that it took."""
+    if not signals[_IS_RESTING]:
+        return 0
+    began = time.monotonic()
+    while signals[_IS_RESTING]:
+        time.sleep(_NAP_S)
+    return time.monotonic() - began
+
+
+class Pressure:
+    """Has the workers rest before systemd-oomd would kill for the pressure that they make."""
+
+    def __init__(self, watched: list[tuple[str, float, float]]) -> None:
+        self._watched = watched
+        self._high_since: dict[str, float] = {}
+        self._is_too_long = False
+
+    def needs_rest(self, now: float) -> bool:
+        high_since = {}
+        for path, limit_percent, patience_s in self._watched:
+            if _pressure_percent(path) > _SHARE_OF_LIMIT * limit_percent:
+                high_since[path] = self._high_since.get(path, now)
+                self._is_too_long |= now - high_since[path] > _SHARE_OF_PATIENCE * patience_s
+        self._high_since = high_since
+        self._is_too_long &= bool(high_since)
+        return self._is_too_long
+
+
+def _pressure_percent(group: str) -> float:
+    try:
+        with open(f"/sys/fs/cgroup{group}/memory.pressure") as file:
+            return float(file.read().partition("full avg10=")[2].split()[0])
+    except (OSError, IndexError):  # The group has gone.
+        return 0
+
+
+def _work(order: dict[str, Any], signals: mmap.mmap, pipe: BinaryIO) -> None:
     def send(**news: Any) -> None:
         data = marshal.dumps(news)
         pipe.write(len(data).to_bytes(4, "little") + data)
@@ -77,11 +120,13 @@ def _work(order: dict[str, Any], phase: mmap.mmap, pipe: BinaryIO) -> None:
     size = order["mapping_bytes"] // len(order["places"]) // _FILL_BYTES * _FILL_BYTES
     memory = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
     for start in range(0, size, _FILL_BYTES):  # Random bytes can be neither compressed nor shared.
+        _rest(signals)
         memory[start : start + _FILL_BYTES] = os.urandom(_FILL_BYTES)
         send(filled=(start + _FILL_BYTES) / size)
-    while phase[0] == _FILLING:
-        time.sleep(0.01)
-    while phase[0] == _WARMING:
+    while signals[_PHASE] == _FILLING:
+        time.sleep(_NAP_S)
+    while signals[_PHASE] == _WARMING:
+        _rest(signals)
         touch(memory, order["write_share"], Counter())
     began = time.monotonic()
     first = resource.getrusage(resource.RUSAGE_SELF)
@@ -90,8 +135,9 @@ def _work(order: dict[str, Any], phase: mmap.mmap, pipe: BinaryIO) -> None:
         latencies: Counter[int] = Counter()
         until = time.monotonic() + _REPORT_S
         while not ended and time.monotonic() < until:
+            began += _rest(signals)
             touch(memory, order["write_share"], latencies)
-            ended = phase[0] == _DONE
+            ended = signals[_PHASE] == _DONE
         seconds = time.monotonic() - began
         used = resource.getrusage(resource.RUSAGE_SELF)
         buckets: Counter[int] = Counter()
@@ -103,7 +149,7 @@ def _work(order: dict[str, Any], phase: mmap.mmap, pipe: BinaryIO) -> None:
         send(buckets=dict(buckets), seconds=seconds, cpu_s=cpu_s, faults=faults, ended=ended)
 
 
-def _start_worker(order: dict[str, Any], place: list[Any], phase: mmap.mmap) -> BinaryIO:
+def _start_worker(order: dict[str, Any], place: list[Any], signals: mmap.mmap) -> BinaryIO:
     (ours, its) = os.pipe()
     parent = os.getpid()
     if os.fork():
@@ -113,7 +159,7 @@ def _start_worker(order: dict[str, Any], place: list[Any], phase: mmap.mmap) -> 
         _LIBC.prctl(_DEATH_SIGNAL, signal.SIGKILL, 0, 0, 0)
         if os.getppid() == parent:
             _bind(*place)
-            _work(order, phase, open(its, "wb", 0))  # noqa: SIM115
+            _work(order, signals, open(its, "wb", 0))  # noqa: SIM115
     except (OSError, MemoryError) as error:
         print(f"a worker failed: {error}", file=sys.stderr, flush=True)
     finally:
@@ -154,30 +200,38 @@ def main() -> None:
     with open("/proc/self/oom_score_adj", "w") as file:
         file.write("1000")  # If anything must die for memory, it is this.
     cost_ns = own_cost_ns()
-    phase = mmap.mmap(-1, 1)
-    pipes = [_start_worker(order, place, phase) for place in order["places"]]
+    signals = mmap.mmap(-1, 2)
+    pipes = [_start_worker(order, place, signals) for place in order["places"]]
     states: dict[BinaryIO, dict[str, Any]] = {pipe: {"filled": 0} for pipe in pipes}
     buckets: Counter[int] = Counter()
     before = _swapped()
     next_phase_at = 0.0
     reported = 0.0
+    pressure = Pressure(order["watched"])
+    rested_s = 0.0
+    looked = time.monotonic()
     while pipes:
         for pipe in select.select(pipes, [], [], 0.01)[0]:
             states[pipe] |= marshal.loads(_read(pipe, int.from_bytes(_read(pipe, 4), "little")))
             buckets.update(states[pipe].pop("buckets", {}))
             if states[pipe].get("ended"):
                 pipes.remove(pipe)
-        now = time.monotonic()
+        if signals[_IS_RESTING]:
+            rested_s += time.monotonic() - looked
+        looked = time.monotonic()
+        now = looked - rested_s  # The run's own clock stands still while the workers rest.
         filled = sum(s["filled"] for s in states.values()) / len(states)
-        if filled == 1 and phase[0] < _DONE and now >= next_phase_at:
-            phase[0] += 1
-            next_phase_at = now + order["ramp_s" if phase[0] == _WARMING else "runtime_s"]
-            before = _swapped() if phase[0] == _MEASURING else before
-        if now - reported >= _REPORT_S or not pipes:
+        if filled == 1 and signals[_PHASE] < _DONE and now >= next_phase_at:
+            signals[_PHASE] += 1
+            next_phase_at = now + order["ramp_s" if signals[_PHASE] == _WARMING else "runtime_s"]
+            before = _swapped() if signals[_PHASE] == _MEASURING else before
+        if looked - reported >= _REPORT_S or not pipes:
+            signals[_IS_RESTING] = pressure.needs_rest(looked)
             report = {"clock_s": now, "filled": filled, "cost_ns": cost_ns, "buckets": buckets}
+            report["rested_s"] = rested_s
             report |= {name: pages - before[name] for name, pages in _swapped().items()}
             print(json.dumps(report | {"workers": list(states.values())}, indent=1), flush=True)
-            reported = now
+            reported = looked
 
 
 if __name__ == "__main__":
