@@ -195,11 +195,11 @@ class TestTrim:
         assert "cryptsetup refresh" not in said["no-trim"].advice
         assert said["no-trim"].fix is None
 
-    def test_a_volume_is_refreshed_once_the_layer_below_allows_it(self, patient):
+    def test_a_volume_needs_a_restart_once_the_layer_below_allows_it(self, patient):
         below = luks(patient, partition_at(patient, 2048))
         patient.mount(lvm(patient, below, discard_max_bytes=0), options="rw,discard")
 
-        assert "`sudo lvchange --refresh /dev/mapper/" in patient.examine()["no-trim"].advice
+        assert "make that last, and restart" in patient.examine()["no-trim"].advice
 
     def test_a_disk_that_takes_none_is_no_fault(self, patient):
         patient.mount(patient.give_a_queue(add_device(patient.machine, "vda"), discard_max_bytes=0))

@@ -113,7 +113,7 @@ def _unqueued_usb(case: Case, disk: Layer, link: UsbLink) -> Found:
     "load, and the kernel's log",
     slows="Everything, as packets are sent again",
     remedy="`aspm` where the link saves power; else advice to reseat the drive",
-    tried=Tried.MADE_UP,
+    tried=Tried.LAB,
 )
 @from_the_drives
 def pcie_errors(case: Case, look: Look) -> Evidence:

@@ -116,22 +116,14 @@ def _blocked(case: Case, look: Look, file_system: FileSystem, blocker: Layer) ->
         advice = "Linux keeps TRIM off RAID 4, 5 and 6, since some drives would spoil the parity."
     elif blocker.kind is BlockKind.ENCRYPTED:
         advice = _allowing_discards(look, file_system, blocker)
-    elif blocker.kind is BlockKind.LVM and (refresh := _refreshing_volume(look)):
+    elif blocker.kind is BlockKind.LVM:
         advice = (
-            f"If the layer below it has only just allowed TRIM, {refresh} lets it through. "
-            "Otherwise its type blocks it, as a snapshot does."
+            "If the layer below it has only just allowed TRIM, make that last, and restart: a "
+            "volume learns of it when it is activated. Otherwise its type blocks it, as a "
+            "snapshot does."
         )
     evidence = sentence(f"{blocker.title} does not pass TRIM on to the drive")
     return _found(case, look, evidence=evidence, advice=advice, estimate=0.12)
-
-
-def _refreshing_volume(look: Look, above: Layer | None = None) -> str | None:
-    """A logical volume keeps the limits that the layers below it had when it was activated."""
-    upper = look.layers[: look.layers.index(above)] if above else look.layers
-    volume = next((layer for layer in upper if layer.kind is BlockKind.LVM), None)
-    if not volume or not volume.volume_name:
-        return None
-    return commands.as_root("lvchange", "--refresh", f"/dev/mapper/{volume.volume_name}")
 
 
 def _allowing_discards(look: Look, file_system: FileSystem, volume: Layer) -> str:
@@ -139,11 +131,13 @@ def _allowing_discards(look: Look, file_system: FileSystem, volume: Layer) -> st
     if volume.crypt and volume.crypt.has_integrity:
         return "A volume with integrity protection cannot allow it."
     if command := commands.refreshing(volume, "allow_discards"):
-        refresh = _refreshing_volume(look, above=volume)
-        above = f" {refresh} then tells the volume above it." if refresh else ""
+        then = "Then"
+        # It keeps the limits that it was activated with, even through `lvchange --refresh`.
+        if any(each.kind is BlockKind.LVM for each in look.layers[: look.layers.index(volume)]):
+            then = "Make it last, and restart, so that the LVM volume above learns of it. Then"
         return (
-            f"{command} lets it through, and asks for your passphrase.{above} {price} "
-            f"{commands.how_a_refresh_lasts(volume)} Then {_trim_now(file_system)}"
+            f"{command} lets it through, and asks for your passphrase. {price} "
+            f"{commands.how_a_refresh_lasts(volume)} {then} {_trim_now(file_system)}"
         )
     if not volume.crypt and volume.crypt_type.startswith("LUKS"):
         return (

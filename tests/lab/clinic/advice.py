@@ -3,15 +3,20 @@
 import re
 
 
-def advised(cause, stdin="", steps=1):
-    """The advice's first commands that are for root. Each gets `stdin`, such as a passphrase."""
+def advised(cause, stdin="", between=""):
+    """The advice's first command for root, which gets `stdin`. After `between`, its second too."""
 
     def follow(bed):
         (found,) = (each for each in bed.answer["causes"] if each["id"] == cause)
         commands = [each for each in re.findall("`(.+?)`", found["advice"]) if "sudo " in each]
-        assert commands, found["advice"]
-        for command in commands[:steps]:
-            print(f"  following: {command}")
-            bed.run(f'sudo() {{ "$@"; }}; printf %s "{stdin}" | {{ {command}; }}')
+        _run(bed, commands[0], stdin)
+        if between:
+            bed.run(between)
+            _run(bed, commands[1], stdin)
 
     return follow
+
+
+def _run(bed, command, stdin):
+    print(f"  following: {command}")
+    bed.run(f'sudo() {{ "$@"; }}; printf %s "{stdin}" | {{ {command}; }}')

@@ -84,7 +84,7 @@ PLANTS = (
         "swapon $FOLDER/swap; systemd-run -qG --unit clinic-busy -p MemoryMax=32M "
         f"python3 -c '{_SWAP_ALL_THE_TIME}'; sleep 8",
         cure=_STOP,
-        clean_up=f"{_STOP}; swapoff $FOLDER/swap",
+        clean_up=f"set +e; {_STOP}; swapoff $FOLDER/swap",
         no_load=True,
     ),
     Plant(

@@ -17,6 +17,9 @@ from tests.lab.clinic.setups import (
 
 _ON_LVM = SetUp("lvm", (LVM,))
 _NTFS = SetUp("ntfs", make_file_system="mkntfs -qQF $TOP")
+_AS_IN_A_RESTART = (
+    "umount $FOLDER; vgchange -qan; vgchange -qay; udevadm settle; mount $TOP $FOLDER"
+)
 _WITHOUT_QUEUES = "--allow-discards --perf-no_read_workqueue --perf-no_write_workqueue"
 _UNMASK_THE_TIMER = "systemctl unmask fstrim.timer"
 _MASK_THE_TIMER = (
@@ -54,7 +57,7 @@ PLANTS = (
         variant="encrypted",
         layer=luks(opening="--perf-same_cpu_crypt"),
         plant=_UNMASK_THE_TIMER,
-        cure=advised("no-trim", stdin="clinic", steps=3),
+        cure=advised("no-trim", stdin="clinic", between=_AS_IN_A_RESTART),
         clean_up=_MASK_THE_TIMER,
         setups=(_ON_LVM, BTRFS),
         names="encrypted volume clinic-crypt",

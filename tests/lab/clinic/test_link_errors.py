@@ -5,8 +5,8 @@ import pytest
 
 @pytest.mark.full
 def test_errors_that_the_port_counted_are_named(guest):
-    for _ in range(3):
-        inject = {"command-line": "pcie_aer_inject_error port3 BAD_TLP"}
+    for _ in range(3):  # QEMU 7.2 tells the kernel only of errors that were not corrected.
+        inject = {"command-line": "pcie_aer_inject_error port3 POISON_TLP"}
         guest.monitor("human-monitor-command", **inject)
         guest.run("sleep 1")
 
