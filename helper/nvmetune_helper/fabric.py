@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from nvmetune_core.errors import Refused
 from nvmetune_core.fabric import CONNECT_ID, EXPORT_ID, SPDK, Connection, Export, Portal
@@ -88,9 +89,7 @@ class Fabric:
         if connection.stack == SPDK:
             lease.claims.remote = _remote_devices(connection)
             return list(lease.claims.remote)
-        hosts = {
-            each: KernelHost(self._system, each.nqn, connection) for each in connection.portals
-        }
+        hosts = {each: self._host_for(each, connection) for each in connection.portals}
         for host in hosts.values():
             if controllers := host.controllers():
                 name = controllers[0].name
@@ -106,6 +105,12 @@ class Fabric:
                 if not portal.is_ours:
                     self._system.make_read_only(claim.descriptor)
         return subjects
+
+    def _host_for(self, portal: Portal, connection: Connection) -> KernelHost:
+        wait = partial(wait_for_link, portal, self._tuner.stop)
+        return KernelHost(
+            self._system, portal.nqn, connection, wait if connection.waits_for_link else None
+        )
 
     def _claim_connected(self, route: Route, portal: Portal) -> Claim:
         if portal.is_ours:  # Its drives were confirmed at the target's end.

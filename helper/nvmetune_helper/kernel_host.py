@@ -3,6 +3,7 @@
 import errno
 import os
 import time
+from collections.abc import Callable
 
 from nvmetune_core.errors import Failed, cause, printable
 from nvmetune_core.fabric import CONNECT_ID, Attachment, Connection
@@ -11,6 +12,7 @@ from nvmetune_core.machine.drives import Drive, Route, read_drives
 from nvmetune_core.system import System
 from nvmetune_core.tunables.controls import ABSENT, PRESENT, Control
 from nvmetune_core.tunables.outside_plans import OUTSIDE_PLANS
+from nvmetune_helper import link
 from nvmetune_helper.host_identity import identity_named, usual_identity
 from nvmetune_helper.quarantine import Quarantine
 
@@ -26,9 +28,17 @@ _HINTS = {
 class KernelHost(Control):
     several_steps = True
 
-    def __init__(self, system: System, nqn: str, connection: Connection | None = None) -> None:
+    def __init__(
+        self,
+        system: System,
+        nqn: str,
+        connection: Connection | None = None,
+        wait_for_link: Callable[[], None] | None = None,
+    ) -> None:
+        """With `wait_for_link`, a connection that finds the target cut off is tried again."""
         super().__init__(system, nqn, f"the connection to {nqn}")
         self._connection = connection
+        self._wait_for_link = wait_for_link
         self._quarantine = Quarantine(system, nqn)
 
     def controllers(self) -> list[Drive]:
@@ -62,7 +72,7 @@ class KernelHost(Control):
         portal, block_sizes = attachment
         self._quarantine.begin()
         try:
-            system.write("/dev/nvme-fabrics", self._options(self._connection, attachment))
+            self._ask_the_kernel(self._options(self._connection, attachment))
         except OSError as error:
             raise Failed(
                 f"Connecting to {portal.address}, port {portal.port}, failed ({cause(error)}). "
@@ -78,6 +88,15 @@ class KernelHost(Control):
             time.sleep(0.1)
         if not block_sizes:
             time.sleep(_SETTLE_S)
+
+    def _ask_the_kernel(self, options: str) -> None:
+        try:
+            self.system.write("/dev/nvme-fabrics", options)
+        except OSError as error:
+            if not self._wait_for_link or error.errno not in link.CUT_OFF:
+                raise
+            self._wait_for_link()  # A card can drop its link a moment after its change.
+            self.system.write("/dev/nvme-fabrics", options)
 
     def _options(self, connection: Connection, attachment: Attachment) -> str:
         portal = attachment.portal

@@ -11,7 +11,7 @@ from nvmetune_core.fabric import Portal
 #: Copper takes seconds to come back, and a switch port with spanning tree takes thirty.
 PATIENCE_S = 45
 _ONE_TRY_S = 1.0
-_CUT_OFF = (errno.ETIMEDOUT, errno.EHOSTUNREACH, errno.ENETUNREACH, errno.ENETDOWN)
+CUT_OFF = (errno.ETIMEDOUT, errno.EHOSTUNREACH, errno.ENETUNREACH, errno.ENETDOWN)
 
 
 def wait_for_link(portal: Portal, stop: threading.Event) -> None:
@@ -31,5 +31,5 @@ def _is_cut_off(portal: Portal) -> bool:
     try:
         socket.create_connection((portal.address, portal.port), _ONE_TRY_S).close()
     except OSError as error:
-        return isinstance(error, TimeoutError) or error.errno in _CUT_OFF
+        return isinstance(error, TimeoutError) or error.errno in CUT_OFF
     return False

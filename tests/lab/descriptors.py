@@ -2,8 +2,8 @@
 
 import contextlib
 
-#: logind's sleep lock, and the pidfds by which recent services know a caller. Neither is ours.
-_THE_SYSTEMS_OWN = {"reply to Inhibit", "from polkit or the bus"}
+#: logind's sleep lock, oomctl's own answer, and the pidfds by which recent services know a caller.
+_THE_SYSTEMS_OWN = {"reply to Inhibit", "reply to DumpByFileDescriptor", "from polkit or the bus"}
 
 
 @contextlib.contextmanager

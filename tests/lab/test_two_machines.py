@@ -49,10 +49,12 @@ def test_a_far_drive_is_written_only_with_a_key_and_once_it_is_confirmed(guest, 
 
 def test_a_link_that_drops_at_a_cards_change_is_waited_for(guest, neighbour):
     """ssh goes through the same cable, and bears a silence that would otherwise end the study."""
+    card = guest.card
     with leaves_nothing(guest, neighbour):
         study = f"run tcp-mtu {THERE} --workload randread --repeats 2 --seconds 1"
         guest.start(f"nvmetune {study}", "study")
-        guest.wait_for(f"grep -q 9000 /sys/class/net/{guest.card}/mtu")
+        mtu = f"/sys/class/net/{card}/mtu"  # Watched from within, to be there before the load is.
+        guest.run(f"until test $(< {mtu}) = 9000 -o -s /tmp/study.status; do sleep 0.05; done")
         guest.monitor("set_link", name="cable", up=False)
         try:
             guest.run("sleep 14")

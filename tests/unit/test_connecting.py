@@ -91,3 +91,25 @@ def test_a_link_that_stays_down_is_named(tries, monkeypatch):
 
     with pytest.raises(Failed, match="after a card was changed"):
         link.wait_for_link(THEIRS, threading.Event())
+
+
+def test_a_link_that_drops_just_before_the_connection_is_waited_for_again(machine):
+    answers = [OSError(errno.ETIMEDOUT, "timed out"), OSError(errno.ECONNREFUSED, "refused")]
+    left_at_waiting = []
+
+    class Dropping(MadeUpKernel):
+        def write(self, path, value):
+            raise answers.pop(0)
+
+    connection = Connection("kernel", [Attachment(THEIRS)], 0)
+    host = KernelHost(
+        Dropping(str(machine.root)),
+        THEIRS.nqn,
+        connection,
+        wait_for_link=lambda: left_at_waiting.append(len(answers)),
+    )
+
+    with pytest.raises(Failed, match="Nothing listens there"):
+        host.write(PRESENT)
+
+    assert left_at_waiting == [1]

@@ -128,6 +128,7 @@ ADQ = Study(
         options.BLOCK_SIZES,
         options.DEPTHS,
         options.ENGINE,
+        options.RATE,
         options.REPEATS,
         ends.TARGET_CORES,
         ends.INITIATOR_CORES,
