@@ -40,7 +40,7 @@ modules:
       build-args:
         - --share=network
     build-commands:
-      - pip3 install --prefix=/app -c packaging/requirements.txt jeepney msgspec numpy pyqtgraph reportlab rich
+      - pip3 install --prefix=/app -c packaging/requirements.txt jeepney msgspec numpy pillow pyqtgraph reportlab rich
       - pip3 install --prefix=/app --no-deps .
       - pip3 install --target=/tmp/tools -c packaging/requirements-dev.txt argparse-manpage shtab
       - PYTHONPATH=/tmp/tools python3 packaging/stage.py desktop /app/share

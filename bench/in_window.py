@@ -1,4 +1,4 @@
-"""Usage: in_window.py run FOLDER ENGINE SECONDS | repaint SECONDS. Prints what it saw."""
+"""Usage: in_window.py run FOLDER ENGINE SECONDS | repaint SECONDS | library. Prints JSON."""
 
 import json
 import os
@@ -72,19 +72,42 @@ def _repaint(window: Window, seconds: str) -> dict[str, object]:
 
     window.go_to("measure")
     timeline = Timeline()
-    charts = window.measure_page.charts
+    page = window.measure_page
     times = []
-    assert charts
     for number in range(1, round(float(seconds) / _SAMPLE_S) + 1):
         buckets = dict.fromkeys(range(26, 36), 1 + number % 7)
         timeline.add(Slice(number * _SAMPLE_S, _SAMPLE_S, 1e5 + number * 7919 % 9000, 9, buckets))
     for number in range(_REPAINTS):
         began = time.perf_counter()
-        charts.draw(live_charts([], timeline.slices[number % 2 :], [], "", 4, float(seconds)))
+        page.draw(live_charts([], timeline.slices[number % 2 :], [], "", 4, float(seconds)))
         window.repaint()
         times.append(1e3 * (time.perf_counter() - began))
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
-    return {"ms": statistics.median(times), "longest_ms": max(times[2:]), "peak_mb": peak_mb}
+    return {"ms": statistics.median(times), "longest_ms": max(times[2:]), "peak_mb": _peak_mb()}
+
+
+def _library(window: Window) -> dict[str, object]:
+    """From the click on the last step, until the list and then the newest result are shown."""
+    moments = [time.perf_counter()]
+    listed: list[float] = []
+
+    def is_shown() -> bool:
+        moments.append(time.perf_counter())
+        if window.results_page.library.stored.rowCount():
+            listed.append(moments[-1])
+        return bool(window.results_page.shown)
+
+    window.go_to("results")
+    _until(is_shown, 2)
+    return {
+        "listed_s": listed[0] - moments[0],
+        "shown_s": moments[-1] - moments[0],
+        "stall_ms": 1e3 * max(later - earlier for earlier, later in pairwise(moments)),
+        "peak_mb": _peak_mb(),
+    }
+
+
+def _peak_mb() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
 
 
 if __name__ == "__main__":
@@ -97,6 +120,7 @@ if __name__ == "__main__":
     work: dict[str, Callable[..., object]] = {
         "run": _run,
         "repaint": _repaint,
+        "library": _library,
     }
     print(json.dumps(work[sys.argv[1]](shown, *sys.argv[2:])), flush=True)
     os._exit(0)  # Taking the window down is no part of what is timed.

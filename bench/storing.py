@@ -10,6 +10,7 @@ from unittest import mock
 from msgspec.structs import replace
 
 from bench.measuring import NVMETUNE, Row, cost_of, environment
+from bench.window import library_rows
 from nvmetune import folders
 from nvmetune.results import store
 from nvmetune.results.keeper import ResultKeeper
@@ -48,6 +49,7 @@ def listing(folder: Path) -> Iterator[Row]:
     ):
         cost = cost_of(command, folder)
         yield Row(what, f"{most_s} s", f"{cost.seconds:.1f} s", cost.seconds <= most_s)
+    yield from library_rows(folder)
 
 
 def _measured(folder: Path, runs: int) -> Result:

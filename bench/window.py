@@ -102,6 +102,16 @@ def ageing(folder: Path) -> Iterator[Row]:
     yield Row("Memory after 24 hours", "250 MB", f"{peak_mb:.0f} MB", peak_mb <= 250)
 
 
+def library_rows(folder: Path) -> Iterator[Row]:
+    """For a folder whose library is filled and indexed."""
+    seen = _ask(folder, "library")
+    listed = f"{seen['listed_s']:.2f} s; with the newest drawn, {seen['shown_s']:.2f} s"
+    yield Row("Listing them in the window", "0.5 s", listed, seen["listed_s"] <= 0.5)
+    yield Row("Its memory then", "200 MB", f"{seen['peak_mb']:.0f} MB", seen["peak_mb"] <= 200)
+    stall_ms = seen["stall_ms"]
+    yield Row("Its longest stall meanwhile", "50 ms", f"{stall_ms:.0f} ms", stall_ms <= 50)
+
+
 def _iops(job: Any) -> float:
     return float(job["read"]["iops"])
 

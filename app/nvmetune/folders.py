@@ -38,6 +38,10 @@ def schedulers_file() -> str:
     return os.path.join(_base("XDG_DATA_HOME", ".local/share"), "schedulers.json")
 
 
+def tried_file() -> str:
+    return os.path.join(_base("XDG_DATA_HOME", ".local/share"), "tried.json")
+
+
 def cache_home() -> str:
     return os.path.realpath(os.path.dirname(_base("XDG_CACHE_HOME", ".cache")))
 

@@ -15,9 +15,12 @@ from nvmetune_core.errors import Failed, cause
 
 ARCHIVE_MARK = b"nvmetune vendor archive, format 1"
 EXPORT_MARK = "# Exported by nvmetune."
+PICTURE_MARK = "nvmetune"
+TEXT_MARK = "Made with nvmetune.\n"
 LARGEST_BYTES = 500_000_000
 NEWEST_RESULT_FORMAT = 2
 PRIVATE_MODE = 0o600
+_PNG_HEADER_BYTES = 37
 
 
 class Kind(NamedTuple):
@@ -66,6 +69,17 @@ def _is_archive(path: Path) -> bool:
         return False
 
 
+def _is_picture(path: Path) -> bool:
+    """The mark follows the header at once. An editor that keeps it puts it elsewhere."""
+    return path.read_bytes().startswith(f"tEXtSoftware\0{PICTURE_MARK}".encode(), _PNG_HEADER_BYTES)
+
+
+def _is_text(path: Path) -> bool:
+    """Whoever has written above or below the block has made it their own."""
+    content = path.read_bytes()
+    return content.startswith(b"```") and content.endswith(f"```\n{TEXT_MARK}".encode())
+
+
 def _starts_with(mark: str) -> Callable[[Path], bool]:
     def is_ours(path: Path) -> bool:
         with path.open("rb") as file:
@@ -78,7 +92,8 @@ RESULT = Kind("a result", _is_result)
 PDF = Kind("a PDF report", _is_report)
 CSV = Kind("a CSV report", _starts_with("study,started,target,label,workload,engine,"))
 ARCHIVE = Kind("a vendor's archive", _is_archive)
-PICTURE = Kind("a picture", lambda _: False)
+PICTURE = Kind("a picture", _is_picture)
+TEXT = Kind("a text report", _is_text)
 SHELL_SCRIPT = Kind("a shell script", _starts_with(f"#!/bin/sh\n{EXPORT_MARK}"))
 TUNED_PROFILE = Kind("a TuneD profile", _starts_with(EXPORT_MARK))
 

@@ -16,6 +16,7 @@ from tests.support.mock_services import MockService
 SHORT = ("--seconds", "0.05", "--depths", "1")
 SPARE_AND_DEGRADED = 0b101
 UDISKS = "org.freedesktop.UDisks2"
+ATTRIBUTES = "{'percent_used': dbus.Byte(2), 'total_data_written': dbus.UInt64(7593367552000)}"
 
 
 def health_log(machine, bits):
@@ -50,6 +51,7 @@ def udisks(mock_polkit_bus, monkeypatch):
         service.add_object(
             drive,
             f"{UDISKS}.NVMe.Controller",
+            [("SmartGetAttributes", "a{sv}", "a{sv}", f"ret = {ATTRIBUTES}")],
             SmartUpdated=("t", 1_700_000_000),
             SmartCriticalWarning=("as", list(warnings)),
         )
@@ -141,6 +143,15 @@ def test_a_folder_study_goes_by_udisks(udisks, on_folder):
     assert_stopped(on_folder(), "nvme1", "read-only", "power-loss protection")
     assert health_finding(on_folder("--despite-health", "--json").json)["status"] == "manual"
     assert on_folder("--engine", "null").status == 0
+
+
+def test_a_result_has_the_wear_that_udisks_tells(udisks, on_folder):
+    udisks()
+
+    (health,) = on_folder("--json").json["health"]
+
+    assert (health["drive"], health["critical_warning_bits"]) == ("nvme1", 0)
+    assert (health["life_used_percent"], health["bytes_written"]) == (2, 7_593_367_552_000)
 
 
 def test_a_drive_that_has_cooled_since_udisks_looked_is_measured(udisks, on_folder, machine):

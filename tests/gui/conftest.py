@@ -3,6 +3,7 @@ import os
 
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QLabel, QLineEdit
 
 from nvmetune import folders
@@ -68,6 +69,29 @@ class User:
         self.wait(lambda: page.shown)
         self._qtbot.wait(50)  # For the layout, and the first painting.
         return page
+
+    def choose_results(self, *rows):
+        """By clicks in the library, the later ones with Ctrl."""
+        view = self.window.results_page.library
+        modifiers = Qt.KeyboardModifier
+        for place, row in enumerate(rows):
+            index = view.model().index(row, 0)
+            view.scrollTo(index)
+            modifier = modifiers.ControlModifier if place else modifiers.NoModifier
+            spot = view.visualRect(index).center()
+            QTest.mouseClick(view.viewport(), Qt.MouseButton.LeftButton, modifier, spot)
+
+    def library_rows(self):
+        model = self.window.results_page.library.model()
+        columns = range(model.columnCount())
+        return [[model.index(r, c).data() for c in columns] for r in range(model.rowCount())]
+
+    def copied(self, button):
+        """The text that the button puts on the clipboard."""
+        QApplication.clipboard().clear()
+        self.click(button)
+        self.wait(QApplication.clipboard().text)
+        return QApplication.clipboard().text()
 
     def go_to(self, step):
         self.click(self.window.step_buttons[step])

@@ -26,9 +26,9 @@ def test_the_default_study_is_the_grid_and_it_can_be_copied(user, machine, folde
 
     user.click(window.measure_page.start_button)
     user.wait_to_read("that is 94% of its rated 350 MB/s")
-    user.click(window.results_page.copy_button)
+    copied = user.copied(window.results_page.exports.copy_button)
 
-    lines = [line.split() for line in QApplication.clipboard().text().splitlines()]
+    lines = [line.split() for line in copied.splitlines()]
     assert ["SEQ1M", "Q8T1", "328", "328"] in lines
 
 

@@ -29,7 +29,7 @@ def test_a_chosen_job_file_runs_with_a_point_for_each_job(user, machine, folder,
     assert [point.label for point in results.shown[0].points] == ["one", "two"]
 
 
-def test_a_result_is_named_and_the_history_shows_that(user, machine):
+def test_a_result_is_named_and_the_library_shows_that(user, machine):
     page = user.open_result(machine.host(), made_up_result(machine))
 
     user.click(page.name_button)
@@ -39,5 +39,5 @@ def test_a_result_is_named_and_the_history_shows_that(user, machine):
     user.click(dialog.confirm_button)
 
     user.wait_to_read("New firmware")
-    assert page.history.currentText().startswith("<b>Before</b> · ")
+    assert user.library_rows()[0][1] == "<b>Before</b>"
     assert [entry.summary.name for entry in library.entries()] == ["<b>Before</b>"]

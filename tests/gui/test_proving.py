@@ -3,7 +3,7 @@ import os
 import pypdf
 import pytest
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QCheckBox, QPushButton
+from PySide6.QtWidgets import QPushButton
 
 from nvmetune import folders
 from nvmetune.results import store
@@ -84,18 +84,15 @@ def test_earlier_results_are_compared_and_bad_files_hide_none(user, machine, tmp
     user.go_to("results")
     user.wait_to_read("It reached")
     for place, words in ((0, "is damaged"), (2, "newer nvmetune")):
-        page.history.setCurrentIndex(place)
+        user.choose_results(place)
         user.wait_to_read(words)
 
-    user.click(page.compare_button)
-    for tick in user.dialog().findChildren(QCheckBox):
-        user.click(tick)
-    user.click(user.dialog().confirm_button)
+    user.choose_results(1, 3)
 
     user.wait_to_read("Differs. Kernel: 6.1.0")
-    for button, name in ((page.pdf_button, "r.pdf"), (page.png_button, "r.png")):
+    for button, name in ((page.exports.pdf_button, "r.pdf"), (page.exports.png_button, "r.png")):
         user.click(button)
         user.choose_file(tmp_path / name)
         user.wait_to_read(name)
     assert "B against A" in pypdf.PdfReader(tmp_path / "r.pdf").pages[0].extract_text()
-    assert QImage(str(tmp_path / "r.png")).size() == page.charts.size()
+    assert QImage(str(tmp_path / "r.png")).width() > 1000

@@ -1,7 +1,6 @@
 """What the window's picture and copied text give away."""
 
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QApplication
 
 from nvmetune.machine.target_summary import TargetKind, TargetSummary
 from tests.support.results import made_up_result
@@ -22,14 +21,13 @@ def test_copied_text_names_folders_only_when_asked(user, machine):
     user.go_to("results")
     show(user, machine, "/home/zelda/a", "/home/zelda/b")
 
-    user.click(page.copy_button)
-    hidden = QApplication.clipboard().text()
-    user.click(page.identify)
-    user.click(page.copy_button)
+    hidden = user.copied(page.exports.copy_button)
+    user.click(page.exports.identify)
+    identified = user.copied(page.exports.copy_button)
 
     assert "zelda" not in hidden
     assert "[path 2], QD 2" in hidden
-    assert "/home/zelda/b, QD 2" in QApplication.clipboard().text()
+    assert "/home/zelda/b, QD 2" in identified
 
 
 def test_the_picture_names_folders_only_when_asked(user, machine, tmp_path):
@@ -37,7 +35,7 @@ def test_the_picture_names_folders_only_when_asked(user, machine, tmp_path):
     user.go_to("results")
 
     def picture(name):
-        user.click(page.png_button)
+        user.click(page.exports.png_button)
         user.choose_file(tmp_path / name)
         user.wait_to_read(name)
         return QImage(str(tmp_path / name))
@@ -46,7 +44,7 @@ def test_the_picture_names_folders_only_when_asked(user, machine, tmp_path):
     first = picture("first.png")
     show(user, machine, "/home/quinn/a", "/home/quinn/b")
     second = picture("second.png")
-    user.click(page.identify)
+    user.click(page.exports.identify)
 
     assert first == second
     assert picture("identified.png") != second

@@ -59,7 +59,7 @@ def test_every_model_keeps_qts_rules(page, qtmodeltester):
     tables = page.findChildren(TableView)
     assert len(tables) > 1
 
-    for model in (page.history.model(), *(table.source for table in tables)):
+    for model in (page.library.stored, *(table.source for table in tables)):
         qtmodeltester.check(model)
 
 
@@ -138,20 +138,20 @@ def test_the_plans_wrapped_rows_are_all_in_sight(user, bus, machine):
     assert not table.horizontalScrollBar().isVisible()
 
 
-def test_the_history_lists_a_file_once_and_is_walked_by_keys(
+def test_the_library_lists_a_file_once_and_is_walked_by_keys(
     user, page, machine, tmp_path, qtmodeltester
 ):
-    qtmodeltester.check(page.history.model())
+    qtmodeltester.check(page.library.stored)
     store.save(result_with(machine, {"opened": 5}), str(tmp_path / "other.json"))
     for _ in range(2):
         earlier = page.shown
         user.click(page.open_button)
         user.choose_file(tmp_path / "other.json")
         user.wait(lambda earlier=earlier: page.shown and page.shown is not earlier)
-    assert page.history.count() == 2
+    assert len(user.library_rows()) == 2
     assert page.shown[0].points[0].label == "opened"
 
-    user.tab_to(page.history)
+    user.tab_to(page.library)
     user.press(Qt.Key.Key_Down)
 
     user.wait(lambda: page.shown and page.shown[0].points[0].label == "QD 16")

@@ -68,13 +68,15 @@ def test_every_study_says_what_it_will_do_or_why_it_cannot(
     ready = set()
 
     for place in range(page.form.study.count()):
+        if not page.form.study.itemData(place):  # A group's heading.
+            continue
         page.form.study.setCurrentIndex(place)
         user.wait(lambda: not page.is_planning)
         words = page.outline_notice.text
         assert words
         assert "fault" not in words.split()
         assert "has no option" not in words
-        assert window.minimumSizeHint().width() <= 1024
+        assert window.minimumSizeHint().width() <= 960  # 1920 pixels at scale 2.
         if page.start_button.isEnabled():
             ready.add(page.form.study.currentData())
 

@@ -35,8 +35,12 @@ def page(user, bus, machine, monkeypatch):
 
 
 def test_it_is_live_and_ends_in_a_result(user, machine, page):
-    trace(machine, histogram_text("nvme1n1", "Read", {64: 900, 128: 100}))
-    user.wait_to_read("nvme1n1 reads")
+    def shows_latencies():
+        """The table is of the last moments only, and a busy window skips some."""
+        trace(machine, histogram_text("nvme1n1", "Read", {64: 900, 128: 100}))
+        return "nvme1n1 reads" in user.reads()
+
+    user.wait(shows_latencies)
 
     for figure in ("1,250", "360 µs", "0.56", "<128 µs", "42"):
         assert figure in user.reads().splitlines()

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 from nvmetune import folders
 from nvmetune.gui.window import STEPS
 from nvmetune.present.charts.model import LIGHT_COLOURS
+from nvmetune.present.charts.standard import live_charts
 from nvmetune.results import library, store
 from tests.support.machines import CPU, DRIVE_BYTES
 from tests.support.processes import holders_of
@@ -34,10 +35,10 @@ def test_all_four_steps(user, bus, machine, folder, tmp_path):
     before = machine.state()
     window = user.open(bus.host(machine))
     assert window.checklist_page.profile_buttons["workstation"].isChecked()
-    user.wait_to_read("Slot: behind the chipset")
+    user.wait_to_read("behind the chipset")
 
     user.click(window.machine_page.picture.buttons["nvme0"])
-    user.wait_to_read("Slot: CPU lanes")
+    user.wait_to_read("CPU lanes.")
     user.click(window.next_button)
     user.click(window.checklist_page.profile_buttons["best-known"])
     user.settle()
@@ -51,14 +52,13 @@ def test_all_four_steps(user, bus, machine, folder, tmp_path):
 
     user.set_up_study(folder, 0.5)
     user.wait_to_read("8 points in about 5 s. It writes 16 MiB")
-    live = window.measure_page.charts.views
-    assert not any(map(curve_pixels, live))
+    assert window.measure_page.charts is None
     user.click(window.measure_page.start_button)
     user.wait(lambda: window.step == "results" and window.results_page.shown)
-    assert all(curve_pixels(view) > 20 for view in live)
+    assert all(curve_pixels(view) > 20 for view in window.measure_page.charts.views)
     user.wait_to_read("It reached")
 
-    user.click(window.results_page.pdf_button)
+    user.click(window.results_page.exports.pdf_button)
     user.choose_file(tmp_path / "report")
     user.wait_to_read("The report is in")
     pages = [page.extract_text() for page in pypdf.PdfReader(tmp_path / "report.pdf").pages]
@@ -258,6 +258,7 @@ def test_every_step_fits_a_small_screen_with_a_large_font(user, machine):
 def test_the_plots_follow_a_change_to_a_dark_theme(user, machine):
     window = user.open(machine.host())
     user.go_to("measure")
+    window.measure_page.draw(live_charts([], [], [], "", 4))
     usual = QApplication.palette()
     view = window.measure_page.charts.views[0]
 

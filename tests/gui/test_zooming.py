@@ -3,12 +3,15 @@
 from itertools import pairwise
 
 import pytest
+from msgspec.structs import replace
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QScrollArea
 
+from nvmetune.gui.table_view import TableView
 from nvmetune.present.charts.axes import Scale
+from tests.gui.test_tables import click_cell
 from tests.support.results import made_up_result
 
 NO_KEY = Qt.KeyboardModifier.NoModifier
@@ -183,3 +186,20 @@ def test_a_zoom_stays_while_a_study_runs_and_ends_with_the_next(user, machine, f
     user.settle()
     user.click(page.start_button)
     user.wait(lambda: not view.plot.is_zoomed)
+
+
+def test_rows_of_the_table_choose_the_tails_that_are_drawn_and_enlarged(user, machine):
+    result = made_up_result(machine)
+    first = result.points[0]
+    result.points = [replace(first, label=f"QD {n}", key={"depth": f"QD {n}"}) for n in range(1, 9)]
+    page = user.open_result(machine.host(), result)
+    view = page.charts.views[-1]
+    (table,) = (t for t in page.findChildren(TableView) if "percentiles" in t.accessibleName())
+    assert view.chart.title == "Latency percentiles (4 of 8)"
+
+    click_cell(table, 6, 0)
+    click_cell(table, 2, 1, Qt.KeyboardModifier.ControlModifier)
+    user.click(view.enlarge_button)
+
+    assert [each.name for each in view.enlarged.chart.series if each.name] == ["QD 3", "QD 7"]
+    assert view.enlarged.height() > view.height()

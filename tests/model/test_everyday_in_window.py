@@ -9,7 +9,7 @@ from tests.model.test_in_window import figures_in, measure_by_clicks
 
 
 def exported(user, path):
-    user.click(user.window.results_page.pdf_button)
+    user.click(user.window.results_page.exports.pdf_button)
     user.choose_file(path)
     user.wait_to_read(path.name)
     return " ".join(page.extract_text() for page in pypdf.PdfReader(path).pages)

@@ -32,4 +32,4 @@ def test_a_stalled_run_does_not_give_a_second_set_of_figures(
     _, bars, *_ = result_charts(result, 8)
     for point, iops in zip(points, (verdict.before, verdict.after), strict=True):
         assert f"{point.label} 1 × 8 {format_number(iops)} " in said
-        assert pytest.approx(iops * 2**20 / 1e6) in bars.series[0].xs
+        assert pytest.approx(iops * 2**20 / 1e6) in [x for each in bars.series for x in each.xs]

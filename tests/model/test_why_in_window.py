@@ -4,9 +4,11 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton
 
+from nvmetune.present.grid_model import EMPTY_GRID
 from nvmetune.results import library, store
 from tests.model import surroundings
 from tests.model.drives import DRIVES, GEN3, GEN4, IN_SLOW_SLOT, SleepState
+from tests.model.reading import close_to
 
 
 @pytest.fixture
@@ -49,7 +51,7 @@ def test_one_click_gives_a_healthy_drive_good_news(user, model, open_on, name):
     said = click_and_wait(user, panel, panel.test_button)
 
     assert "Good news: nothing was found that slows this drive." in said
-    assert "SEQ1M Q8T1" in said
+    assert panel.grid.grid.rows[0].read.mb_s == close_to(DRIVES[name].read_mb_s)
     assert "Ruled out" not in said
     user.click(button_in(user, panel, "Show the rest"))
     assert "slow flushes" in user.reads(panel)
@@ -61,11 +63,13 @@ def test_a_rating_that_is_typed_afterwards_needs_no_new_test(user, model, open_o
     assert "1. The PCIe link" in click_and_wait(user, panel, panel.test_button)
     runs = len(machine.jobs)
 
-    user.click(panel.rated)
-    user.type(panel.rated, "7400/6900 MB/s")
+    user.click(panel.box.read)
+    user.type(panel.box.read, "7400/6900 MB/s")
     user.press(Qt.Key.Key_Return)
 
-    user.wait_to_read("50% of its rated 7,400 MB/s")
+    user.wait_to_read("50% of the box")
+    assert "box 7,400 MB/s → slot 3,700 MB/s → measured 3,6" in user.reads(panel)
+    assert (panel.box.read.text(), panel.box.write.text()) == ("7400", "6900")
     assert len(machine.jobs) == runs
     user.wait(lambda: store.load(library.entries()[0].path).rated)
     user.go_to("results")
@@ -94,7 +98,7 @@ def test_a_fix_is_one_button_and_the_next_test_shows_before_and_after(
 def test_a_bad_rating_starts_no_test(user, model, open_on):
     machine = model(GEN3)
     panel = open_on(machine)
-    user.type(panel.rated, "fast")
+    user.type(panel.box.read, "fast")
 
     user.click(panel.test_button)
 
@@ -109,4 +113,4 @@ def test_a_test_can_be_cancelled(user, model, open_on):
     user.click(user.window.cancel_button)
 
     user.wait_to_read("The test was stopped.")
-    assert "SEQ1M" not in user.reads(panel)
+    assert panel.grid.grid is EMPTY_GRID

@@ -1,7 +1,5 @@
 """The window says what the terminal does of void figures, bursts and unconfirmed changes."""
 
-from PySide6.QtWidgets import QCheckBox
-
 from tests.model.drives import GEN3, GEN4
 from tests.model.reading import close_to
 from tests.model.stand_in.world import Fault
@@ -38,10 +36,7 @@ def test_a_comparison_of_single_runs_says_what_was_seen(user, model, nvmetune):
     user.go_to("results")
     user.wait_to_read("It reached")
 
-    user.click(page.compare_button)
-    for tick in user.dialog().findChildren(QCheckBox):
-        user.click(tick)
-    user.click(user.dialog().confirm_button)
+    user.choose_results(0, 1)
 
     user.wait_to_read("B against A")
     said = user.reads(page)

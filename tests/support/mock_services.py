@@ -17,9 +17,9 @@ class MockService:
     def add_method(self, name, takes, gives, code=""):
         self._ask("AddMethod", "sssss", self._interface, name, takes, gives, code)
 
-    def add_object(self, path, interface, **properties):
+    def add_object(self, path, interface, methods=(), **properties):
         """Each property is a pair of its signature and its value."""
-        self._ask("AddObject", "ssa{sv}a(ssss)", path, interface, properties, [])
+        self._ask("AddObject", "ssa{sv}a(ssss)", path, interface, properties, list(methods))
 
     def add_properties(self, **properties):
         self._ask("AddProperties", "sa{sv}", self._interface, properties)

@@ -8,8 +8,10 @@ from msgspec.structs import replace
 
 from nvmetune.machine.target_summary import TargetKind
 from nvmetune.present.charts.axes import MOST_TICKS, latency_axis, linear_axis, time_axis
-from nvmetune.present.charts.standard import overlay_charts, result_charts
-from nvmetune.present.report.export import write_report
+from nvmetune.present.charts.latency import spread_charts
+from nvmetune.present.charts.rates import IOPS, as_bars
+from nvmetune.present.charts.standard import live_charts, overlay_charts, result_charts
+from nvmetune.present.report.export import ReportOptions, write_report
 from nvmetune.results.keys import Axis, Facet, Layout
 from nvmetune.results.model import Drop, Slice
 from tests.support.results import made_up_result
@@ -56,7 +58,7 @@ def test_the_pdf_draws_the_ticks_of_the_same_description(machine, tmp_path):
     result = made_up_result(machine)
     chart = result_charts(result, 4)[0]
 
-    write_report([result], str(tmp_path / "r.pdf"), "pdf", identify=False, vendor=False)
+    write_report([result], str(tmp_path / "r.pdf"), "pdf", ReportOptions())
 
     lines = pypdf.PdfReader(tmp_path / "r.pdf").pages[0].extract_text().splitlines()
     assert [tick.text for tick in chart.y.ticks()] == ["0", "50k", "100k", "150k", "200k", "250k"]
@@ -124,3 +126,53 @@ def test_an_overlay_pairs_points_by_their_keys_whatever_their_labels(machine):
 
     assert charts["IOPS"].y.names == ("A: shallow", "B: one", "A: deep", "B: two")
     assert [each.name for each in charts["Latency histogram"].series] == ["A: shallow", "B: one"]
+
+
+def test_the_arms_of_a_comparison_are_drawn_together_and_in_their_own_colours(machine):
+    first = made_up_result(machine).points[0]
+    points = [
+        replace(first, label=f"QD {n}, {arm}", series=arm, key={"depth": f"QD {n}", Facet.ARM: arm})
+        for n in (1, 8, 32)
+        for arm in ("original", "tuned")
+    ]
+
+    histogram, _ = spread_charts(points, 4)
+
+    drawn = [each.name for each in histogram.series]
+    assert drawn == ["QD 1, original", "QD 1, tuned", "QD 32, original", "QD 32, tuned"]
+    assert histogram.title.endswith("(4 of 6)")
+    bars = as_bars(points, IOPS).series
+    assert [(each.name, each.colour) for each in bars] == [("original", 0), ("tuned", 1)]
+
+
+def test_one_slow_request_in_a_million_shows_in_the_histogram(machine):
+    point = made_up_result(machine).points[0]
+    point.read.histogram_ns = {10_000: 999_999, 50_000_000: 1}
+
+    histogram, _ = spread_charts([point], 4)
+
+    slow = min(share for share in histogram.series[0].ys if share)
+    assert histogram.y.describe(slow) == "0.0001%"
+    assert 0.05 < histogram.y.position(slow) < 1
+
+
+def test_the_time_axis_shows_where_points_change_and_their_cpu_and_heat(machine):
+    result = made_up_result(machine)
+    for place, point in enumerate(result.points):
+        point.cpu_percent = 30 * (place + 1)
+        point.timeline = [Slice(2 * place + n, 1, 100, 1, celsius=40 + place) for n in (1, 2)]
+
+    charts = {chart.title: chart for chart in result_charts(result, 4)}
+
+    assert [mark.x for mark in charts["IOPS over time"].marks] == [2]
+    drawn = [(each.xs, each.ys) for each in charts["CPU use over time"].series]
+    assert drawn == [([0, 2], [30, 30]), ([2, 4], [60, 60]), ([1, 2, 3, 4], [40, 40, 41, 41])]
+
+
+def test_the_last_runs_curve_stays_in_the_live_chart(machine):
+    result = made_up_result(machine)
+
+    _, main, *_ = live_charts(result.points[:1], [], [], Axis.DEPTH, 4, earlier=result.points)
+
+    curves = {each.name: len(each.xs) for each in main.series if each.name}
+    assert curves == {"Last run": 2, "This run": 1}

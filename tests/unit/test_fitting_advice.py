@@ -69,13 +69,20 @@ def test_a_laptops_owner_is_not_sent_to_another_slot(nvmetune, machine):
     machine.write("proc/swaps", "Filename Type Size Used Priority\n/dev/nvme1n1p1 partition 9 0 1")
     machine.link("sys/kernel/iommu_groups/1/devices/0000:00:1f.6/driver", "sys/bus/pci/drivers/e1")
     assert re.findall(elsewhere, all_that_is_said(nvmetune, machine))
-    assert [box for box in boxes(machine) if box.kind == "hop" and box.trouble]
 
     machine.write("sys/class/dmi/id/chassis_type", 10)
 
     assert not re.findall(elsewhere, all_that_is_said(nvmetune, machine))
     assert findings(nvmetune, machine)["slot", "nvme1"]["status"] == "not-applicable"
-    assert not [box for box in boxes(machine) if box.kind == "hop" and box.trouble]
+
+
+def test_the_picture_blames_only_a_slot_that_costs_speed(machine):
+    assert [box.drive for box in boxes(machine) if box.trouble] == ["nvme1"]
+
+    behind_the_chipset = "sys/devices/pci0000:00/0000:00:1d.0/0000:02:00.0"
+    machine.write(f"{behind_the_chipset}/max_link_speed", "8.0 GT/s PCIe")
+
+    assert not [box for box in boxes(machine) if box.trouble]
 
 
 def test_a_link_below_both_ends_is_slowed_in_a_slow_slot_too(nvmetune, machine):

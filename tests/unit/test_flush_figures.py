@@ -8,7 +8,8 @@ import pypdf
 import pytest
 
 from nvmetune.present.headline import headline
-from nvmetune.present.report import pdf, spreadsheet
+from nvmetune.present.report import spreadsheet
+from nvmetune.present.report.export import ReportOptions, render_report
 from nvmetune.present.tables.drives import spread_table
 from nvmetune.present.tables.figures import figures_table, percentile_table
 from nvmetune.present.tables.judged import verdicts_table
@@ -55,7 +56,11 @@ def test_the_tables_and_the_csv_give_flushes_a_row(result):
 
 def test_the_first_page_leads_with_the_wait_for_a_flush(result):
     lead = headline(result)
-    page = pypdf.PdfReader(io.BytesIO(pdf.render([result]))).pages[0].extract_text()
+    page = (
+        pypdf.PdfReader(io.BytesIO(render_report([result], "pdf", ReportOptions())))
+        .pages[0]
+        .extract_text()
+    )
 
     assert "Each flush took another 5.00 ms." in lead.answer
     assert [figure.value for figure in lead.figures[2:]] == ["5.00 ms", "15.0 ms"]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from nvmetune.present.report.privacy import anonymous
-from nvmetune.present.tables.standard import as_text
+from nvmetune.present.tables.figures import grid_table
 from nvmetune.results import migration, store
 from nvmetune.results.conditions import Conditions, differences
 from nvmetune.results.keys import Layout, label_of
@@ -187,7 +187,7 @@ def test_an_older_grid_is_still_shown_as_one(opened):
     result = opened({"label": "RND4K Q1T1 read"}, study="quick")
 
     assert result.layout is Layout.GRID
-    assert "Read MB/s  Write MB/s\nRND4K Q1T1 " in as_text(result)
+    assert "Read MB/s  Write MB/s\nRND4K Q1T1 " in grid_table(result).as_text()
 
 
 def test_an_older_import_gives_up_its_files_names_and_serial_numbers(opened):

@@ -2,6 +2,7 @@
 
 import copy
 import csv
+import dataclasses
 import io
 import json
 import zipfile
@@ -14,8 +15,9 @@ import pytest
 from nvmetune.causes.explaining import NoCause, explain, limit_of
 from nvmetune.importing.files import import_files
 from nvmetune.machine.target_summary import TargetKind, TargetSummary
+from nvmetune.present.front import front_of
 from nvmetune.present.report.privacy import anonymous
-from nvmetune.present.tables.standard import as_text, tables_of
+from nvmetune.present.tables.standard import tables_of
 from nvmetune.results import caveats, store
 from nvmetune.results.comparing import compare
 from nvmetune.results.keys import Facet, Layout
@@ -223,7 +225,9 @@ def test_hiding_changes_no_figure_verdict_or_diagnosis(result, host, folder):
 
     limiters = [limit_of(hidden, point).id for point in hidden.points]
     assert limiters == ["queue-depth", NoCause.CACHE]
-    assert as_text(hidden) == as_text(result)
+    assert dataclasses.replace(front_of(hidden), byline="", method="") == dataclasses.replace(
+        front_of(result), byline="", method=""
+    )
     assert tables_of(hidden) == tables_of(result)
     assert hidden.points == result.points
     assert hidden.notes == result.notes

@@ -40,7 +40,7 @@ def test_the_pdf_has_the_verdict_first_and_the_rest_as_text_and_vectors(report, 
     first, *rest = pages_of(path)
     assert "Made-up SSD 0" in first
     assert "It reached 200,000 requests a second" in first
-    for words in ("Chipset", "CPU governor", "Changes in force", "p99.9", "iodepth=2"):
+    for words in ("Chipset", "CPU governor", "p99.9", "iodepth=2"):
         assert words in " ".join(rest)
     assert not any(page.images for page in pypdf.PdfReader(path).pages)
 

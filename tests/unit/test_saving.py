@@ -7,6 +7,7 @@ import pty
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -161,6 +162,7 @@ def test_a_crashed_study_resumes_and_is_then_listed_as_finished(
     crash_after(4, "-o", output, repeats=2)
     assert [point.runs for point in store.load(str(output)).points] == [2, 1, 1]
     assert state() == ["died"]
+    time.sleep(1)  # A study is known by its process and its second, and this is the same process.
 
     resumed = nvmetune("run", "--resume", output, "--json", host=machine.host())
 

@@ -33,8 +33,9 @@ def test_without_a_typed_yes_it_only_looks(nvmetune, machine, folder, database, 
     ran = nvmetune(host=machine.host())
 
     assert ran.status == 0
-    assert "2. Checklist" in ran.out
-    assert f"nvmetune run sweep --target {folder}\n" in ran.err
+    assert "Slot: " in ran.out
+    assert len(ran.out.split()) < 100
+    assert f"nvmetune why --target {folder}\n" in ran.err
     assert not (machine.root / "jobs").exists()
     assert list(database.iterdir()) == []
 
@@ -42,22 +43,12 @@ def test_without_a_typed_yes_it_only_looks(nvmetune, machine, folder, database, 
 def test_it_checks_for_everyday_use_as_the_window_does(nvmetune, machine, database):
     ran = nvmetune(host=machine.host())
 
-    assert "governor" in ran.out
-    assert "turbo" not in ran.out.lower()
-    assert "nvmetune apply --profile workstation" in ran.err
-
-
-def test_after_a_yes_it_measures_the_home_folder_and_leaves_no_pdf(
-    nvmetune, machine, folder, database, monkeypatch
-):
-    monkeypatch.setattr("sys.stdin", Keyboard("y\n"))
-
-    ran = nvmetune(host=machine.host())
-
-    assert f"Measure the drive under {folder}? It writes 256 MiB" in ran.err
-    assert f"Writing the scratch file in {folder}\n" in ran.err
-    assert (ran.status, "QD 128" in ran.out) == (0, True)
-    assert [*database.iterdir(), *folder.iterdir()] == []
+    everyday = nvmetune(
+        "check", "--profile", "workstation", "--drive", "nvme1", "--json", host=machine.host()
+    )
+    fixes = sum(each["status"] == "fix" for each in everyday.json["findings"])
+    assert f"Settings: {fixes} worth trying" in ran.out
+    assert "nvmetune check --profile workstation" in ran.err
 
 
 def test_a_services_folder_is_not_offered_even_where_no_other_will_do(nvmetune, machine, database):

@@ -261,7 +261,9 @@ def _everyday_scheduler(context: Context, placed: PlacedDrive, usual: Wanted) ->
         if wanted != usual:
             finding.cost = SCHEDULERS_COST
     elif finding.status == FIX:
-        finding.advice = "Tune and prove, on a folder of this drive, measures which suits it best."
+        finding.advice = (
+            "The study `prove`, on a folder of this drive, measures which suits it best."
+        )
     return finding
 
 

@@ -31,7 +31,7 @@ from nvmetune.measure.request import StudyRequest
 from nvmetune.measure.schedule import Schedule
 from nvmetune.measure.session import Ending, Session, User
 from nvmetune.present.headline import headline
-from nvmetune.present.report.export import write_report
+from nvmetune.present.report.export import ReportOptions, write_report
 from nvmetune.results import claims, store
 from nvmetune.results.model import Result
 from nvmetune.results.offer import Offer
@@ -155,7 +155,8 @@ def _despite_hangup() -> Iterator[None]:
 
 def _write_pdf(arguments: Namespace, result: Result) -> Error | None:
     try:
-        write_report([result], arguments.pdf, "pdf", arguments.identify, force=arguments.force)
+        how = ReportOptions(identify=arguments.identify)
+        write_report([result], arguments.pdf, "pdf", how, arguments.force)
     except Error as error:
         return Failed(f"The report was not written. {error}")
     return None

@@ -127,9 +127,15 @@ def build_parser(with_run_options: bool = True) -> argparse.ArgumentParser:
         from nvmetune.cli.run_parser import add_run_options
 
         add_run_options(run)
-    report = command("report", "reporting.report", "make a PDF or CSV of results", json=False)
+    report = command("report", "reporting.report", "make a report of results", json=False)
     report.add_argument("results", metavar="RESULT.json", nargs="+")
-    report.add_argument("-o", "--output", metavar="FILE", required=True, help="a .pdf or .csv")
+    report.add_argument(
+        "-o", "--output", metavar="FILE", required=True, help="a .pdf, .png, .md or .csv"
+    )
+    report.add_argument("--brief", action="store_true", help="only the PDF's first page")
+    report.add_argument("--title", help="in place of the result's name, or of its drive")
+    report.add_argument("--author", help="a name for the first page")
+    report.add_argument("--note", help="in place of the result's own note")
     report.add_argument(
         "--vendor", action="store_true", help="add serial numbers, spreads and a zip of raw output"
     )

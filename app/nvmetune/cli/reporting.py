@@ -8,7 +8,8 @@ from nvmetune.cli.streams import print_json, tell
 from nvmetune.errors import BadInput
 from nvmetune.host import Host
 from nvmetune.importing.files import import_files
-from nvmetune.present.report.export import format_of, write_report
+from nvmetune.present.report.cover import Cover
+from nvmetune.present.report.export import ReportOptions, format_of, write_report
 from nvmetune.results import claims, comparing, limits, naming, store
 from nvmetune.results.keeper import keep_import
 from nvmetune.results.model import Result, VerdictKind
@@ -18,18 +19,17 @@ def report(options: Namespace, _: Host) -> int:
     kind = format_of(options.output)
     outputs.check_apart([options.output], options.results)
     wanted = limits.parse_limits(options.limit)
+    cover = Cover(
+        title=naming.read_name(options.title or ""),
+        author=naming.read_name(options.author or ""),
+        note=naming.read_note(options.note or ""),
+    )
     results = [store.load(path) for path in options.results]
     if wanted:
         for result in results:
             limits.judge_stored(result, wanted)
-    archive = write_report(
-        results,
-        options.output,
-        kind,
-        identify=options.identify,
-        vendor=options.vendor,
-        force=options.force,
-    )
+    how = ReportOptions(options.identify, vendor=options.vendor, brief=options.brief, cover=cover)
+    archive = write_report(results, options.output, kind, how, options.force)
     if archive:
         tell(f"The report is in {options.output}, and the raw output in {archive}")
     else:

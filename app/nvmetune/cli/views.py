@@ -13,6 +13,8 @@ from nvmetune.cli.streams import harmless
 from nvmetune.machine.summary import MachineSummary
 from nvmetune.measure.command import command_with_more_runs
 from nvmetune.present import answer_words, headline
+from nvmetune.present.cards import Card
+from nvmetune.present.front import Front
 from nvmetune.present.layouts import presentation_of
 from nvmetune.present.standing import standing_offer, standing_verdicts
 from nvmetune.present.tables.figures import PERCENTILE_KEY
@@ -128,6 +130,17 @@ def show_answer(result: Result) -> None:
     _show_what_else_was_considered(result.answer)
     if answer_words.is_its_answer(result):
         _wrap_each((f"\n{line}" for line in answer_words.reservations(result)), "yellow")
+
+
+def show_at_a_glance(front: Front, cards: Iterable[Card]) -> None:
+    say(front.subject, "dim")
+    _wrap(front.verdict.text, f"bold {_TONE_STYLES[front.verdict.tone]}")
+    say("")
+    _wrap_each(f"{card.title}. {card.detail}" for card in cards)
+    for number, action in enumerate(front.actions, 1):
+        _wrap(f"\n{number}. {action.title}", "bold")
+        _wrap(action.evidence, indent=3)
+        say(f"   Next: {action.advice}")
 
 
 def _show_causes(result: Result, answer: Answer) -> None:

@@ -13,7 +13,7 @@ from nvmetune.cli.watch_screen import WatchScreen
 from nvmetune.host import Host
 from nvmetune.measure.session import Ending
 from nvmetune.measure.watching.watch import Watch
-from nvmetune.present.report.export import write_report
+from nvmetune.present.report.export import ReportOptions, write_report
 from nvmetune.results import claims
 from nvmetune.units import join_words
 
@@ -40,9 +40,8 @@ def watch(arguments: Namespace, host: Host) -> int:
         return conclude(ending)
     finally:
         if arguments.pdf:  # Also where the result could not be saved: a watch cannot be repeated.
-            write_report(
-                [ending.result], arguments.pdf, "pdf", arguments.identify, force=arguments.force
-            )
+            how = ReportOptions(identify=arguments.identify)
+            write_report([ending.result], arguments.pdf, "pdf", how, arguments.force)
             tell(f"The report is in {arguments.pdf}")
 
 

@@ -16,7 +16,7 @@ from nvmetune.measure import options
 from nvmetune.measure.backends.bounded import BoundedBackend
 from nvmetune.measure.request import StudyRequest
 from nvmetune.measure.session import Ending
-from nvmetune.present.report.export import write_report
+from nvmetune.present.report.export import ReportOptions, write_report
 from nvmetune.results import claims, store
 from nvmetune.results.model import Result
 from nvmetune.studies import asking_why
@@ -40,9 +40,8 @@ def why(arguments: Namespace, host: Host) -> int:
         ending = _checked_as_root(arguments, host, ending)
     _show(arguments, ending)
     if arguments.pdf:
-        write_report(
-            [ending.result], arguments.pdf, "pdf", arguments.identify, force=arguments.force
-        )
+        how = ReportOptions(identify=arguments.identify)
+        write_report([ending.result], arguments.pdf, "pdf", how, arguments.force)
         tell(f"The report is in {arguments.pdf}")
     if ending.error:
         raise ending.error

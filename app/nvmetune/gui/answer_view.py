@@ -1,17 +1,16 @@
-"""An answer to why a drive is slow: the verdict, the causes, and what else was considered."""
+"""An answer to why a drive is slow: the causes, and what else was considered."""
 
 from collections.abc import Callable, Iterator, Sequence
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QProgressBar, QWidget
+from PySide6.QtWidgets import QWidget
 
-from nvmetune.gui.widgets import STRETCH, Part, button, column, facts, frame, label, row
+from nvmetune.gui.widgets import STRETCH, Part, advice, button, column, facts, frame, label, row
 from nvmetune.present import answer_words
+from nvmetune.present.commands import with_quoted_commands
 from nvmetune.results.answer import Answer, FoundCause
 from nvmetune.results.model import Result
 from nvmetune.units import count
-
-_BAR_STEPS = 100
 
 
 class AnswerView(QWidget):
@@ -23,12 +22,14 @@ class AnswerView(QWidget):
         fix_for: Callable[[FoundCause], QWidget | None] = lambda _: None,
         figures: Sequence[Part] = (),
         further_step: QWidget | None = None,
+        folded_figures: Sequence[Part] = (),
     ) -> None:
         super().__init__()
         answer = result.answer
         assert answer
         self._fix_for = fix_for
-        self._rest = frame(column(*self._considered(answer, further_step)), "", (0, 0))
+        rest = column(*folded_figures, *self._considered(answer, further_step))
+        self._rest = frame(rest, "", (0, 0))
         self._rest.hide()
         self._tally = _tally(answer)
         self.rest_button = button("", self._fold, "link")
@@ -36,7 +37,7 @@ class AnswerView(QWidget):
         numbered = enumerate(answer.counting, 1)
         self.setLayout(
             column(
-                column(*_verdict(result, answer), gap=4),
+                *([advice(f"Next: {answer.next_test}", "strong")] if answer.next_test else []),
                 *(self._cause(cause, f"{number}. ") for number, cause in numbered),
                 *figures,
                 row(self.rest_button, STRETCH),
@@ -48,7 +49,7 @@ class AnswerView(QWidget):
         title = label(f"{number}{answer_words.title(cause)}", "strong", wrap=False)
         heading = row(title, label(answer_words.sureness(cause), "muted", wrap=False), STRETCH)
         words = column(
-            heading, label(cause.evidence), label(f"Next: {cause.advice}", "muted"), gap=2
+            heading, label(cause.evidence), advice(f"Next: {cause.advice}", "muted"), gap=2
         )
         line = row(words, grow=words)
         if fix := self._fix_for(cause):
@@ -61,7 +62,12 @@ class AnswerView(QWidget):
             yield from map(self._cause, answer.merely_there)
         lines = [("Ruled out", answer_words.ruled_out(answer))] if answer.ruled_out else []
         if answer.not_checked:
-            lines.append(("Not checked", "\n".join(answer_words.not_checked(answer))))
+            lines.append(
+                (
+                    "Not checked",
+                    "\n".join(map(with_quoted_commands, answer_words.not_checked(answer))),
+                )
+            )
         yield facts(lines)
         if further_step:
             yield row(further_step, STRETCH)
@@ -74,19 +80,13 @@ class AnswerView(QWidget):
         self.rest_button.setText(f"{'Show' if self._rest.isHidden() else 'Hide'} {self._tally}")
 
 
-def _verdict(result: Result, answer: Answer) -> Iterator[Part]:
+def verdict_parts(result: Result) -> Iterator[Part]:
+    answer = result.answer
+    assert answer
     tone = answer_words.tone_of(result, answer)
     yield label(answer.headline, "title", tone="" if tone == "note" else tone)
     if answer.standing:
         yield label(answer.standing)
-    if answer.share_of_rated is not None:
-        bar = QProgressBar(maximum=_BAR_STEPS)
-        bar.setTextVisible(False)
-        bar.setAccessibleName("Share of the rated speed")
-        bar.setValue(round(min(answer.share_of_rated, 1) * _BAR_STEPS))
-        yield bar
-    if answer.next_test:
-        yield label(f"Next: {answer.next_test}", "strong")
 
 
 def _tally(answer: Answer) -> str:

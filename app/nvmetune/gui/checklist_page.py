@@ -6,7 +6,15 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QButtonGroup, QCheckBox, QMenu, QPushButton, QRadioButton, QWidget
+from PySide6.QtWidgets import (
+    QButtonGroup,
+    QCheckBox,
+    QGridLayout,
+    QMenu,
+    QPushButton,
+    QRadioButton,
+    QWidget,
+)
 
 from nvmetune import outputs
 from nvmetune.checklist.finding import FIX, MANUAL, OK, UNKNOWN, Finding, worst_first
@@ -27,6 +35,7 @@ _EXPORTS = {
     ExportFormat.SHELL: ("Export as a shell script…", "nvmetune-plan.sh"),
     ExportFormat.TUNED: ("Export as a TuneD profile…", "tuned.conf"),
 }
+_PURPOSES_IN_A_ROW = 2
 _WHY_A_HELPER = (
     "Changing settings takes a small root helper. It runs only when asked, and records every "
     "value before it changes it."
@@ -40,8 +49,9 @@ class ChecklistPage(QWidget):
         super().__init__()
         self._state = state
         self._tuning = tuning
-        self._listed: list[Finding] | None = None
+        self._listed: tuple[list[Finding], dict[str, str]] | None = None
         self.rows: list[FindingRow] = []
+        self._folded: list[FindingRow] = []
         self._subtitle = label(role="muted")
         self._sheet = Sheet()
         self.all_drives = QCheckBox("All &drives")
@@ -50,11 +60,11 @@ class ChecklistPage(QWidget):
         self.helper_notice = Banner("", "note", self.install_button)
         heading = column(label("Checklist", "title"), self._subtitle, gap=2)
         top = row(heading, self.all_drives, grow=heading)
-        profiles = self._profile_choice()
+        self.rest_button = button("", self._fold, "link")
+        self._is_unfolded = False
         findings = frame(column(self._sheet), margins=(1, 1))
-        self.setLayout(
-            column(top, profiles, self.helper_notice, findings, self._actions(), grow=findings)
-        )
+        parts = top, self.helper_notice, findings, self._profile_choice(), self._actions()
+        self.setLayout(column(*parts, gap=8, grow=findings))
         state.overview_changed.connect(self._show)
         state.activity_changed.connect(self._update_controls)
         state.choice_changed.connect(self._update_controls)
@@ -62,11 +72,18 @@ class ChecklistPage(QWidget):
     def _profile_choice(self) -> QWidget:
         self.profile_buttons = {name: QRadioButton(p.purpose) for name, p in PROFILES.items()}
         group = QButtonGroup(self)
+        grid = QGridLayout()
+        grid.setVerticalSpacing(2)
+        grid.setColumnStretch(_PURPOSES_IN_A_ROW, 1)
+        placed: Counter[UseCase] = Counter()
         for name, each in self.profile_buttons.items():
+            use_case = PROFILES[name].use_case
+            grid.addWidget(each, *divmod(placed[use_case], _PURPOSES_IN_A_ROW))
+            placed[use_case] += 1
             group.addButton(each)
             each.hide()
             each.clicked.connect(lambda _=False, name=name: self._state.choose(profile=name))
-        return frame(row(*self.profile_buttons.values(), STRETCH, gap=12), "", (0, 0))
+        return frame(grid, "", (0, 0))
 
     def _actions(self) -> QWidget:
         self.keep = QCheckBox("&Keep across restarts")
@@ -78,7 +95,7 @@ class ChecklistPage(QWidget):
         self.more_button.setMenu(menu)
         menu.aboutToShow.connect(partial(self._fill_menu, menu))
         self.apply_button = button("&Apply best-known config", self._offer, "primary")
-        self.prove_button = button("&Tune and prove", self.proof_wanted.emit)
+        self.prove_button = button("&Try it, and keep what helps", self.proof_wanted.emit)
         self.swap_button = button("Make s&wap…", self._tuning.offer_swap)
         also = row(*self.keep_also.values(), STRETCH)
         also.setContentsMargins(self.fontMetrics().height() * 3 // 2, 0, 0, 0)
@@ -154,12 +171,34 @@ class ChecklistPage(QWidget):
             )
         else:
             self.helper_notice.say(str(overview.helper_error or ""), "bad")
-        if overview.findings != self._listed:
-            self._listed = overview.findings
-            self.rows = [FindingRow(finding) for finding in worst_first(overview.findings)]
-            self._sheet.fill(*self.rows, gap=0)
-            for each in self.rows:
-                each.tick.clicked.connect(partial(self._on_tick, each))
+        if (overview.findings, overview.tried_in_vain) != self._listed:
+            self._listed = overview.findings, overview.tried_in_vain
+            self._list(overview)
+
+    def _list(self, overview: Overview) -> None:
+        tried = overview.tried_in_vain
+        findings = worst_first(overview.findings)
+        to_do = [each for each in findings if each.status in (FIX, MANUAL)]
+        to_do.sort(key=lambda each: each.id in tried)
+        rest = [each for each in findings if each not in to_do]
+        self.rows = [FindingRow(each, tried.get(each.id, "")) for each in (*to_do, *rest)]
+        self._folded = self.rows[len(to_do) :]
+        nothing = [] if to_do else [label("There is nothing to change.", "lead")]
+        fold = frame(column(*nothing, row(self.rest_button, STRETCH)), "", (10, 8))
+        self._sheet.fill(*self.rows[: len(to_do)], fold, *self._folded, gap=0)
+        self._show_fold()
+        for each in self.rows:
+            each.tick.clicked.connect(partial(self._on_tick, each))
+
+    def _fold(self) -> None:
+        self._is_unfolded = not self._is_unfolded
+        self._show_fold()
+
+    def _show_fold(self) -> None:
+        action = "Hide" if self._is_unfolded else "Show"
+        self.rest_button.setText(f"{action} the {len(self._folded)} that need nothing from you")
+        for each in self._folded:
+            each.setVisible(self._is_unfolded)
 
     def _on_tick(self, each: FindingRow, *_: object) -> None:
         self._state.set_choice(self._state.choice.with_tick(each.finding, each.tick.isChecked()))
@@ -196,7 +235,9 @@ class ChecklistPage(QWidget):
 
     def _offer(self) -> None:
         assert self._state.overview
-        self._tuning.offer(self._state.overview, self._plan(self._state.overview))
+        overview = self._state.overview
+        purpose = PROFILES[overview.checked.profile].purpose
+        self._tuning.offer(overview, self._plan(overview), purpose)
 
     def _export(self, kind: ExportFormat, file_name: str) -> None:
         assert self._state.overview

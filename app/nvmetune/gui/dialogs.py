@@ -8,7 +8,7 @@ from PySide6.QtCore import QSize, QStandardPaths, Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QDialog, QFileDialog, QLineEdit, QPlainTextEdit, QWidget
 
-from nvmetune.gui.table_view import table_card
+from nvmetune.gui.table_view import TableView, table_card
 from nvmetune.gui.widgets import (
     STRETCH,
     Banner,
@@ -24,6 +24,9 @@ from nvmetune.gui.widgets import (
 if TYPE_CHECKING:
     from nvmetune.tuning.consent import DriveContents
 
+#: A property of the window.
+_LAST_FOLDER = "last_folder"
+
 
 class Dialog(QDialog):
     """With no `confirm` it only reports. Enter and Escape both take the safe way out."""
@@ -37,7 +40,7 @@ class Dialog(QDialog):
         below: Sequence[Part] = (),
     ) -> None:
         super().__init__(parent)
-        self.setWindowTitle("nvmetune")
+        self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._sheet = Sheet()
         self._sheet.fill(*body)
@@ -51,7 +54,8 @@ class Dialog(QDialog):
         self.cancel_button.setDefault(True)
         self.cancel_button.setFocus()
         self._largest = parent.window().size() - QSize(40, 40)
-        self.resize(min(self.fontMetrics().height() * 56, self._largest.width()), 300)
+        lines_wide = 56 if self._sheet.findChild(TableView) else 38
+        self.resize(min(self.fontMetrics().height() * lines_wide, self._largest.width()), 300)
 
     def showEvent(self, event: QShowEvent) -> None:
         """As high as its text, which is known only once there is a width to wrap it in."""
@@ -107,7 +111,7 @@ def ask_name(
     note_entry.setFixedHeight(note_entry.fontMetrics().height() * 6)
     too_long = label(f"A note may have {naming.LONGEST_NOTE:,} characters.", tone="bad")
     too_long.hide()
-    body = [label("The name shows in the history, and both show in reports.")]
+    body = [label("The name shows in the library, and both show in reports.")]
     fields = [captioned("&Name", name_entry), captioned("N&ote", note_entry), too_long]
     dialog = Dialog(parent, "Name this result", body, "Save", fields)
 
@@ -195,8 +199,12 @@ def choose_folder(
 
 def _file_dialog(parent: QWidget, title: str, on_chosen: Callable[[str], object]) -> QFileDialog:
     documents = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
-    start = documents if os.path.isdir(documents) else os.path.expanduser("~")
-    dialog = QFileDialog(parent, title, start)
+    window = parent.window()
+    usual = window.property(_LAST_FOLDER) or documents
+    dialog = QFileDialog(parent, title, usual if os.path.isdir(usual) else os.path.expanduser("~"))
+    dialog.fileSelected.connect(
+        lambda path: window.setProperty(_LAST_FOLDER, os.path.dirname(path))
+    )
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.fileSelected.connect(on_chosen)
     return dialog

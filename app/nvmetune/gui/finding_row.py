@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QFrame, QGridLayout, QWidget
 
 from nvmetune.checklist.finding import FIX, MANUAL, OK, STATUS_WORDS, UNKNOWN, Finding
-from nvmetune.gui.widgets import button, column, label
+from nvmetune.gui.widgets import advice, button, column, label
 
 _MARKS = {FIX: ("●", "warning"), MANUAL: ("▲", "note"), OK: ("✓", "good"), UNKNOWN: ("?", "")}
 _MOST_FILES = 6
@@ -13,13 +13,13 @@ _MOST_FILES = 6
 def status_badge(finding: Finding) -> QWidget:
     mark, tone = _MARKS.get(finding.status, ("–", ""))
     badge = label(f"{mark}  {STATUS_WORDS[finding.status]}", "muted", tone, wrap=False)
-    badge.setFixedWidth(badge.fontMetrics().height() * 7)
+    badge.setFixedWidth(badge.fontMetrics().height() * 6)
     badge.setAlignment(Qt.AlignmentFlag.AlignTop)
     return badge
 
 
 class FindingRow(QFrame):
-    def __init__(self, finding: Finding) -> None:
+    def __init__(self, finding: Finding, tried_in_vain_on: str = "") -> None:
         super().__init__()
         self.setProperty("role", "ruled")
         self.finding = finding
@@ -30,20 +30,22 @@ class FindingRow(QFrame):
         cost = finding.cost and f"Cost: {finding.cost}"
         remarks = {
             FIX: [
+                tried_in_vain_on and f"Tried on {tried_in_vain_on}, and no gain was shown.",
                 finding.why,
                 cost,
                 finding.conflict and f"{finding.conflict} Untick it to leave it so.",
             ],
             MANUAL: [finding.advice],
             UNKNOWN: [finding.advice],
+            OK: [finding.advice],
         }
         shown = [text for text in remarks.get(finding.status, []) if text]
         deeper = [text for text in (finding.why, finding.advice) if text and text not in shown]
-        self._details = [label(text, "small") for text in deeper]
+        self._details = [advice(text, "small") for text in deeper]
         if finding.edits:
             self._details.append(label(_files(finding), "code"))
         urgent = finding.status in (FIX, MANUAL)
-        words = column(*(label(text, "small") for text in shown), *self._details, gap=2)
+        words = column(*(advice(text, "small") for text in shown), *self._details, gap=2)
         if finding.reading:
             words.insertWidget(0, label(finding.reading, "strong" if urgent else ""))
         self.details_button = button("Details", self._toggle, "link")

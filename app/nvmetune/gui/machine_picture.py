@@ -41,9 +41,9 @@ def _paint_box(widget: QWidget, painter: QPainter, box: Box, area: QRectF, chose
         painter.setFont(_font(widget, unit, bold=is_title, scale=1 if is_title else 0.92))
         top = area.top() + unit * (0.27 + number)
         line = QRectF(area.left() + unit / 2, top, area.width() - unit * 0.75, unit)
-        shown = QFontMetricsF(painter.font()).elidedText(
-            f"✓ {text}" if chosen and is_title else text, Qt.TextElideMode.ElideRight, line.width()
-        )
+        marked = f"▸ {text}" if chosen and is_title else text
+        metrics = QFontMetricsF(painter.font())
+        shown = metrics.elidedText(marked, Qt.TextElideMode.ElideRight, line.width())
         painter.drawText(line, Qt.AlignmentFlag.AlignVCenter, shown)
 
 

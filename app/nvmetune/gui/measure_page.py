@@ -2,9 +2,10 @@
 
 import queue
 import threading
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QProgressBar, QWidget
 
@@ -13,7 +14,8 @@ from nvmetune.gui import dialogs
 from nvmetune.gui.measure_form import MeasureForm
 from nvmetune.gui.state import WindowState
 from nvmetune.gui.tuning import Tuning
-from nvmetune.gui.widgets import Banner, button, column, frame, label, row
+from nvmetune.gui.usual_values import usual_values
+from nvmetune.gui.widgets import Banner, Part, button, column, frame, label, row
 from nvmetune.gui.work import Latest
 from nvmetune.machine.target import SPDK_NULL
 from nvmetune.measure import briefing
@@ -26,11 +28,11 @@ from nvmetune.present.charts.axes import shortened
 from nvmetune.present.charts.model import Chart
 from nvmetune.present.charts.standard import live_charts
 from nvmetune.present.headline import headline
-from nvmetune.results.keys import Axis
-from nvmetune.results.model import Result
+from nvmetune.results.ceilings import rate_text
+from nvmetune.results.model import Point, Result
 from nvmetune.studies import STUDIES
 from nvmetune.studies.planning import plan_study
-from nvmetune.studies.resuming import request_to_resume
+from nvmetune.studies.resuming import request_to_resume, request_to_run_again
 from nvmetune.units import count, format_duration, format_latency, format_number, join_words
 from nvmetune.use_case import UseCase
 from nvmetune_core.errors import Error
@@ -43,6 +45,7 @@ MOST_CURVES = 4
 _BAR_STEPS = 1000
 _CLOSING_WAIT_S = 5
 _LONGEST_BRIEFING = 700
+_NO_CHARTS = "The curves are drawn here while it measures."
 _ABOUT_WATCHING = "What the drive is doing right now, and for whom. It starts no load."
 
 
@@ -58,14 +61,16 @@ class MeasurePage(QWidget):
         self._session: Session | None = None
         self._thread: threading.Thread | None = None
         self._newest: tuple[Progress, list[Chart]] | None = None
-        self._has_run = False
-        self._start_when_ready = False
+        #: The study whose curves are in the charts.
+        self._drawn_study = ""
+        self._last_points: list[Point] = []
         self.charts: ChartGrid | None = None
         self.watch_view: WatchView | None = None
 
         self.form = MeasureForm(state)
         self._subtitle = label(role="muted")
         self.outline_notice = Banner()
+        self.rate_label = label(role="figure", wrap=False)
         self.progress_label = label()
         self._bar = QProgressBar(maximum=_BAR_STEPS)
         self._bar.setTextVisible(False)
@@ -77,8 +82,12 @@ class MeasurePage(QWidget):
             label("Measure", "title", wrap=False), self._subtitle, gap=18, grow=self._subtitle
         )
         status = column(self.outline_notice, self.progress_label, self._bar, gap=5)
-        controls = row(status, self.watch_button, self.start_button, self.stop_button, grow=status)
-        self._chart_place = column()
+        buttons = self.watch_button, self.start_button, self.stop_button
+        controls = row(self.rate_label, status, *buttons, grow=status)
+        self.rate_label.setMinimumWidth(self.fontMetrics().height() * 13)
+        self._no_charts = label(_NO_CHARTS, "muted")
+        self._no_charts.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._chart_place = column(self._no_charts)
         bench = column(self.form, controls, self._chart_place, grow=self._chart_place)
         self._bench = frame(bench, "", (0, 0))
         self._body = column(self._bench)
@@ -97,29 +106,55 @@ class MeasurePage(QWidget):
         return self._planning.pending
 
     def showEvent(self, _: QShowEvent) -> None:
+        self._plan()
+
+    def draw(self, charts: list[Chart]) -> None:
+        """The plotting library is loaded only now, since it takes longer than all the window."""
         if self.charts is None:
             from nvmetune.gui.plots import ChartGrid
 
             self.charts = ChartGrid()
             self._chart_place.addWidget(self.charts)
-            self.charts.draw(live_charts([], [], [], Axis.NONE, MOST_CURVES))
-        self._plan()
+        self._show_charts(True)
+        self.charts.draw(charts)
 
-    def start_study(self, name: str) -> None:
+    def _show_charts(self, are_shown: bool) -> None:
+        self._no_charts.setVisible(not are_shown)
+        if self.charts:
+            self.charts.setVisible(are_shown)
+
+    def start(self, schedule: Schedule) -> None:
+        """For a study that the user has agreed to elsewhere."""
         self._end_watch_for_a_study()
-        self.form.study.setCurrentIndex(self.form.study.findData(name))
-        self.form.forget_load()
-        self._start_when_ready = True
-        self._plan()
+        self.form.choose_study(schedule.context.study.name)
+        self._run(schedule, None)
 
     def resume_result(self, result: Result, path: str) -> None:
         self._end_watch_for_a_study()
-        self.form.study.setCurrentIndex(max(0, self.form.study.findData(result.study)))
+        self.form.choose_study(result.study)
         self._state.worker.start(
             lambda: plan_study(self._state.host, request_to_resume(result)),
             lambda schedule: self._confirm_writing(schedule, path),
             self._state.complain,
         )
+
+    def run_again(self, result: Result, on_start: Callable[[], object]) -> None:
+        def ask(schedule: Schedule) -> None:
+            targets = join_words(target.name for target in schedule.context.targets)
+            body: list[Part] = [label(f"On {targets}. {briefing.describe(schedule)}")]
+            if erased := _erasing(schedule):
+                body.append(Banner(erased, "bad"))
+            if schedule.hazards:
+                body.append(Banner(briefing.hazards(schedule), "warning"))
+            title = f"Run “{schedule.context.study.title}” again?"
+            dialogs.confirm(self.window(), title, body, "Start", lambda: start(schedule))
+
+        def start(schedule: Schedule) -> None:
+            on_start()
+            self.start(schedule)
+
+        host = self._state.host
+        self._state.act("Planning", lambda: plan_study(host, request_to_run_again(result)), ask)
 
     def _watch(self) -> None:
         if self.watch_view is None:
@@ -157,7 +192,10 @@ class MeasurePage(QWidget):
         if self._bench.isHidden():
             self._subtitle.setText(_ABOUT_WATCHING)
             return
-        self._subtitle.setText(STUDIES[self.form.study.currentData()].summary)
+        study = self.form.study.currentData()
+        self._subtitle.setText(STUDIES[study].summary)
+        if not self._session:
+            self._show_charts(study == self._drawn_study)
         if self._state.overview is None or self._session or not self.isVisible():
             return
         try:
@@ -181,16 +219,12 @@ class MeasurePage(QWidget):
                 "warning",
             )
         else:
-            if erased := schedule.needs.erased:
-                words.insert(
-                    0,
-                    f"This destroys all data on {join_words(each.name for each in erased)}.",
-                )
+            if erased := _erasing(schedule):
+                words.insert(0, erased)
                 tone = "bad"
             self._schedule = schedule
             self.outline_notice.say(shortened(" ".join(words), _LONGEST_BRIEFING), tone)
-            if not self._has_run and self.charts:
-                self.charts.draw(_charts_of(schedule, Progress("", 0, None)))
+        self.form.show_usual_values(usual_values(schedule))
         self._update_controls()
 
     def _on_refusal(self, error: Error) -> None:
@@ -202,9 +236,9 @@ class MeasurePage(QWidget):
         if not self._state.activity:
             self._session = None
         running = self._session is not None
-        self.form.setEnabled(not running)
+        self.form.setVisible(not running)  # A study that goes on need not be the form's.
         self.outline_notice.setVisible(not running and bool(self.outline_notice.text))
-        for widget in (self.progress_label, self._bar, self.stop_button):
+        for widget in (self.rate_label, self.progress_label, self._bar, self.stop_button):
             widget.setVisible(running)
         self.start_button.setVisible(not running)
         is_for_drives = self._state.settings.use_case not in (UseCase.NETWORK, UseCase.MEMORY)
@@ -212,9 +246,6 @@ class MeasurePage(QWidget):
         self.watch_button.setEnabled(not (self.watch_view and self.watch_view.is_running))
         ready = self._schedule is not None and not self.is_planning
         self.start_button.setEnabled(ready and self._state.idle)
-        if self._start_when_ready and self._state.idle and not self.is_planning:
-            self._start_when_ready = False
-            self.start_button.click()
 
     def _on_start(self) -> None:
         assert self._schedule
@@ -228,8 +259,11 @@ class MeasurePage(QWidget):
             self._run(schedule, output)
 
     def _run(self, schedule: Schedule, output: str | None) -> None:
+        is_another_run = schedule.context.study.name == self._drawn_study and not output
+        earlier = self._last_points if is_another_run else []
+
         def on_progress(progress: Progress) -> None:
-            self._newest = progress, _charts_of(schedule, progress)
+            self._newest = progress, _charts_of(schedule, progress, earlier)
             self._state.worker.post(self._show_progress)
 
         user = User(
@@ -239,7 +273,9 @@ class MeasurePage(QWidget):
         )
         is_confirmed = bool(schedule.hazards)
         self._session = Session(schedule, user, output=output, may_write_much=is_confirmed)
-        self._has_run = True
+        self._drawn_study = schedule.context.study.name
+        self.rate_label.clear()
+        self.draw(_charts_of(schedule, Progress("", 0, None), earlier))
         self.form.remember()
         self.stop_button.setEnabled(True)
         self._thread = self._state.act("Measuring", self._session.run, self._on_ending)
@@ -268,22 +304,27 @@ class MeasurePage(QWidget):
         """A slow screen skips pictures. It never falls behind."""
         newest = self._newest
         self._newest = None
-        if newest is None or self.charts is None:
+        if newest is None:
             return
         progress, charts = newest
         words = [progress.activity]
-        if progress.timeline:
+        if progress.timeline and progress.running and not progress.is_warm_up:
             piece = progress.timeline[-1]
-            unit = "accesses/s" if self._state.settings.use_case == UseCase.MEMORY else "IOPS"
-            words += [f"{format_number(piece.iops)} {unit}", format_latency(piece.mean_us)]
+            rate = rate_text(progress.running, piece.iops)
+            if self._state.settings.use_case == UseCase.MEMORY:
+                rate = f"{format_number(piece.iops)} accesses/s"
+            self.rate_label.setText(rate)
+            words.append(format_latency(piece.mean_us))
+        else:
+            self.rate_label.clear()
         if progress.seconds_left is not None:
             words.append(f"{format_duration(progress.seconds_left)} left")
         self.progress_label.setText("  ·  ".join(words))
         self._bar.setValue(round(progress.share_done * _BAR_STEPS))
-        self.charts.draw(charts)
+        self.draw(charts)
 
     def _on_ending(self, ending: Ending) -> None:
-        points = ending.result.points
+        points = self._last_points = ending.result.points
         kept = f" Step 4 has the {count(len(points), 'finished point')}." if points else ""
         if ending.error:
             self._state.complain(type(ending.error)(f"{ending.error}{kept}"))
@@ -310,7 +351,12 @@ class MeasurePage(QWidget):
             self._thread.join(_CLOSING_WAIT_S)
 
 
-def _charts_of(schedule: Schedule, progress: Progress) -> list[Chart]:
+def _erasing(schedule: Schedule) -> str:
+    names = [each.name for each in schedule.needs.erased]
+    return f"This destroys all data on {join_words(names)}." if names else ""
+
+
+def _charts_of(schedule: Schedule, progress: Progress, earlier: list[Point]) -> list[Chart]:
     context = schedule.context
     return live_charts(
         progress.points,
@@ -322,4 +368,5 @@ def _charts_of(schedule: Schedule, progress: Progress) -> list[Chart]:
         planned_xs=[job.x for job in schedule.jobs if job.x is not None and not job.axis],
         layout=context.study.layout,
         in_accesses=context.backend.counts_accesses,
+        earlier=earlier,
     )

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLabel, QLineEdit, QWidget
 
 from nvmetune.gui import dialogs
@@ -29,9 +29,8 @@ class Field:
         """None where it is left to the study."""
         raise NotImplementedError
 
-    def clear(self) -> None:
-        """Leaves it to the study again."""
-        raise NotImplementedError
+    def show_usual(self, text: str) -> None:
+        """What the study does by itself. While the field holds a value, a plan does not tell."""
 
     def describe(self, option: Option[Any]) -> None:
         """The same option can have another caption on another backend."""
@@ -49,29 +48,45 @@ class _Switch(Field):
     def value(self, option: Option[Any]) -> Any:
         return self.editor.isChecked() or None
 
-    def clear(self) -> None:
-        self.editor.setChecked(False)
+
+class _Choice(Field):
+    """Its first entry leaves the option to the study."""
+
+    def show_usual(self, text: str) -> None:
+        if self.editor.currentText() == self.editor.itemText(0):
+            self._name_the_first(f"{text} (usual)")
+
+    def describe(self, option: Option[Any]) -> None:
+        super().describe(option)
+        if self.editor.currentText() != self.editor.itemText(0):
+            self._name_the_first(option.usual)
+
+    def _name_the_first(self, text: str) -> None:
+        typed = self.editor.currentText()
+        if text == self.editor.itemText(0) or self.editor.hasFocus():
+            return
+        is_left_to_the_study = typed == self.editor.itemText(0)
+        with QSignalBlocker(self.editor):
+            self.editor.setItemText(0, text)
+            self.editor.setEditText(text if is_left_to_the_study else typed)
 
 
-class _List(Field):
+class _List(_Choice):
     def __init__(self, option: Option[Any], on_change: OnChange) -> None:
         self.editor = QComboBox(maxVisibleItems=20)
         self.editor.addItem(option.usual)
         for value, title in option.choices.items():
             if title:
                 self.editor.addItem(title, str(value))
-        self.editor.setMinimumWidth(self.editor.fontMetrics().height() * 6)
+        self.editor.setMinimumWidth(self.editor.fontMetrics().height() * 8)
         self.editor.currentIndexChanged.connect(on_change)
         self.widget = captioned(option.caption, self.editor)
 
     def value(self, option: Option[Any]) -> Any:
         return self.editor.currentData()
 
-    def clear(self) -> None:
-        self.editor.setCurrentIndex(0)
 
-
-class _OpenList(Field):
+class _OpenList(_Choice):
     """It offers the usual values, and takes any other that is typed."""
 
     def __init__(self, option: Option[Any], on_change: OnChange) -> None:
@@ -80,7 +95,7 @@ class _OpenList(Field):
         self.editor.addItem(option.usual)
         for value, title in option.suggestions.items():
             self.editor.addItem(title, value)
-        self.editor.setMinimumWidth(self.editor.fontMetrics().height() * 6)
+        self.editor.setMinimumWidth(self.editor.fontMetrics().height() * 11)
         self.editor.currentTextChanged.connect(on_change)
         self.widget = captioned(option.caption, self.editor)
 
@@ -90,10 +105,6 @@ class _OpenList(Field):
         if place >= 0:
             return self.editor.itemData(place)
         return option.read(text, called=option.plain_caption) if text else None
-
-    def clear(self) -> None:
-        self.editor.setCurrentIndex(0)
-        self.editor.setEditText(self.editor.itemText(0))
 
 
 class _Text(Field):
@@ -113,8 +124,9 @@ class _Text(Field):
         text = self.editor.text().strip()
         return option.read(text, called=option.plain_caption) if text else None
 
-    def clear(self) -> None:
-        self.editor.clear()
+    def show_usual(self, text: str) -> None:
+        if not self.editor.text().strip():
+            self.editor.setPlaceholderText(text)
 
     def describe(self, option: Option[Any]) -> None:
         super().describe(option)
@@ -135,9 +147,6 @@ class _MatrixButton(Field):
 
     def value(self, option: Option[Any]) -> Any:
         return self._matrix
-
-    def clear(self) -> None:
-        self._use(Matrix())
 
     def _edit(self) -> None:
         MatrixDialog(self.widget, self._matrix, self._use).open()

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 from nvmetune.checklist import profiles
 from nvmetune.checklist.finding import Finding
+from nvmetune.checklist.reading_health import as_facts, logs_without_prompt, read_health
 from nvmetune.checklist.root_facts import RootFacts
+from nvmetune.checklist.tried import tried_in_vain
 from nvmetune.gui.settings import Settings
 from nvmetune.host import Host
+from nvmetune.machine.health import HealthReading
 from nvmetune.machine.snapshot import Machine, PlacedDrive
-from nvmetune.machine.summary import MachineSummary
+from nvmetune.machine.summary import DriveSummary, MachineSummary
 from nvmetune.machine.target import Target
 from nvmetune.machine.target_lookup import blocks_to_offer, suggest_folder
 from nvmetune.tuning.choice import Choice, guided_profile
@@ -33,11 +36,19 @@ class Overview:
     #: The profile, drives and cards that `findings` are about. It holds no ticks.
     checked: Choice
     findings: list[Finding]
+    #: The days on which a proof tried some of those without a gain, by their ids.
+    tried_in_vain: dict[str, str]
     #: What the chosen drive's slot means for its speed.
     placement: list[Finding]
+    health: HealthReading | None
     #: None where the helper could not be asked. `helper_error` then says why.
     status: Status | None
     helper_error: Error | None
+
+    @property
+    def drive_summary(self) -> DriveSummary | None:
+        name = self.drive.drive.name if self.drive else None
+        return next((drive for drive in self.summary.drives if drive.name == name), None)
 
 
 def identity_of(placed: PlacedDrive) -> str:
@@ -65,6 +76,8 @@ def look(host: Host, settings: Settings, all_drives: bool, facts: RootFacts | No
         drives=drives,
         cards=tuple(card.name for card in machine.cards if card.name == settings.card),
     )
+    logs = logs_without_prompt(host, drive.routes) if drive and status else {}
+    findings = checked.findings(host, machine, facts or as_facts(logs))
     return Overview(
         machine=machine,
         summary=host.summary(machine),
@@ -75,7 +88,9 @@ def look(host: Host, settings: Settings, all_drives: bool, facts: RootFacts | No
         folder=suggest_folder(machine, drive),
         blocks=blocks_to_offer(host.system, machine, drive) if drive else [],
         checked=checked,
-        findings=checked.findings(host, machine, facts),
+        findings=findings,
+        tried_in_vain=tried_in_vain(drive, findings) if drive else {},
+        health=read_health(host.system, drive.routes[0], logs) if drive and drive.routes else None,
         placement=profiles.check_placement(host, machine, drive) if drive else [],
         status=status,
         helper_error=helper_error,

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QMouseEvent
-from PySide6.QtWidgets import QFrame, QGridLayout, QWidget
+from PySide6.QtWidgets import QDialog, QFrame, QGridLayout, QWidget
 
 from nvmetune.gui.theme import Theme, current_theme
-from nvmetune.gui.widgets import button, column, label, row, set_tone
+from nvmetune.gui.widgets import button, column, label, set_tone
 from nvmetune.gui.zoomable_plot import ZoomablePlot, colour_of
 from nvmetune.present.charts.axes import shortened
 from nvmetune.present.charts.model import Chart, Series, Style
 
-_MOST_LEGEND_NAMES = 6
+_MOST_LEGEND_NAMES = 8
 _LONGEST_NAME = 27
 _HOW_TO_ZOOM = (
     "Zoom by dragging a box, with Ctrl and the wheel, or with + and -. "
@@ -22,9 +22,11 @@ _HOW_TO_ZOOM = (
 
 
 class ChartView(QFrame):
-    def __init__(self) -> None:
+    def __init__(self, can_grow: bool = True) -> None:
         super().__init__()
         self.setProperty("role", "card")
+        #: The same chart in a window of its own.
+        self.enlarged: ChartView | None = None
         self.chart: Chart | None = None
         self._theme: Theme | None = None
         self._read_out = ""
@@ -32,7 +34,6 @@ class ChartView(QFrame):
         self._title.setToolTip(_HOW_TO_ZOOM)
         self._legend = label(role="small")
         self._legend.setTextFormat(Qt.TextFormat.RichText)
-        self._legend.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.plot = ZoomablePlot()
         self.plot.setAccessibleDescription(_HOW_TO_ZOOM)
         self.plot.installEventFilter(self)
@@ -48,11 +49,15 @@ class ChartView(QFrame):
             self.reset_button, 0, 0, Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignRight
         )
         self.reset_button.hide()
-        top = row(self._title, self._legend, grow=self._legend)
-        layout = column(top, self.plot, gap=0, grow=self.plot)
+        self.enlarge_button = button("Enlarge", self._enlarge, "link")
+        corner.addWidget(
+            self.enlarge_button, 0, 0, Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignLeft
+        )
+        self.enlarge_button.setVisible(can_grow)
+        layout = column(self._title, self._legend, self.plot, gap=0, grow=self.plot)
         layout.setContentsMargins(10, 7, 8, 4)
         self.setLayout(layout)
-        self.setMinimumHeight(self.fontMetrics().height() * 9)
+        self.setMinimumHeight(self.fontMetrics().height() * 7)
 
     def draw(self, chart: Chart) -> None:
         theme = current_theme()
@@ -66,6 +71,23 @@ class ChartView(QFrame):
         self.plot.setAccessibleName(chart.title)
         self._show_legend()
         self.plot.draw(chart, theme)
+        if self.enlarged:
+            self.enlarged.draw(chart)
+
+    def _enlarge(self) -> None:
+        assert self.chart
+        dialog = QDialog(self)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setWindowTitle(self.chart.title)
+        self.enlarged = ChartView(can_grow=False)
+        self.enlarged.draw(self.chart)
+        dialog.setLayout(column(self.enlarged))
+        dialog.finished.connect(self._forget_the_enlarged)
+        dialog.resize(self.window().size() * 0.95)
+        dialog.open()
+
+    def _forget_the_enlarged(self) -> None:
+        self.enlarged = None
 
     def _on_zoom(self) -> None:
         self.reset_button.setVisible(self.plot.is_zoomed)
@@ -140,6 +162,11 @@ class ChartGrid(QWidget):
         if waiting:
             self._add_row(waiting)
 
+    def draw_chosen_points(self, charts: Sequence[Chart]) -> None:
+        views = [view for view in self.views if view.chart and view.chart.is_of_chosen_points]
+        for view, chart in zip(views, charts[-len(views) :], strict=False):
+            view.draw(chart)
+
     def _add_row(self, *views: ChartView) -> None:
         line = self._grid.rowCount() if self._grid.count() else 0
         for place, view in enumerate(views):
@@ -147,8 +174,11 @@ class ChartGrid(QWidget):
 
 
 def _legend(all_series: Sequence[Series], theme: Theme) -> str:
-    named = [series for series in all_series if series.name][:_MOST_LEGEND_NAMES]
-    return "&nbsp; ".join(_legend_entry(series, theme) for series in named)
+    named = [series for series in all_series if series.name]
+    entries = [_legend_entry(series, theme) for series in named[:_MOST_LEGEND_NAMES]]
+    if more := named[_MOST_LEGEND_NAMES:]:
+        entries.append(f"and&nbsp;{len(more)}&nbsp;more")
+    return "&nbsp; ".join(entries)
 
 
 def _legend_entry(series: Series, theme: Theme) -> str:

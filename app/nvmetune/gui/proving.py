@@ -1,4 +1,4 @@
-"""The question before "Tune and prove": what it will try, and on which target."""
+"""The question before a proof: what it will try, and on which target."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -7,6 +7,7 @@ from typing import NamedTuple
 from PySide6.QtWidgets import QWidget
 
 from nvmetune.checklist.finding import FIX
+from nvmetune.checklist.profiles import PROFILES
 from nvmetune.gui import dialogs
 from nvmetune.gui.overview import Overview
 from nvmetune.gui.state import WindowState
@@ -15,18 +16,22 @@ from nvmetune.gui.widgets import Banner, Part, label
 from nvmetune.host import Host
 from nvmetune.machine.target import SPDK_NULL
 from nvmetune.machine.target_lookup import target_to_check
+from nvmetune.measure import briefing
+from nvmetune.measure.request import StudyRequest
+from nvmetune.measure.schedule import Schedule
+from nvmetune.studies.planning import plan_study
 from nvmetune.tuning.choice import EVERYDAY_PROFILE, Choice
 from nvmetune.tuning.plan import Plan, is_drastic
 from nvmetune.units import join_words
 from nvmetune.use_case import UseCase
 
 _HOW = (
-    "nvmetune switches between the original settings and the tuned ones for a few minutes, "
-    "while it measures. The tuning stays only if it proves better."
+    "nvmetune switches between the original settings and the tuned ones while it measures. "
+    "The tuning stays only if it proves better."
 )
 _EVERYDAY = (
     "For everyday use it also times reads after a pause and beside a copy, and chooses the I/O "
-    "scheduler by them. On a folder the copies write up to 40 GB."
+    "scheduler by them."
 )
 _DRASTIC = "Settings that slow or heat the whole machine are measured, but never stay."
 _LIFTED = (
@@ -43,19 +48,26 @@ class _Trying(NamedTuple):
 
 
 def offer_proof(
-    state: WindowState, window: QWidget, targets: Sequence[str], start: Callable[[], object]
+    state: WindowState, window: QWidget, request: StudyRequest, start: Callable[[Schedule], object]
 ) -> None:
-    """`targets` are those of the measuring step, which need not lie on the checklist's drive."""
+    """Its targets are those of the measuring step, which need not lie on the checklist's drive."""
     overview = state.overview
     assert overview
     choice = state.choice
+    purpose = PROFILES[choice.profile].purpose
 
-    def ask(trying: _Trying) -> None:
-        body: list[Part] = [label(_HOW)]
+    def work_out() -> tuple[_Trying, Schedule]:
+        trying = _work_out(state.host, overview, choice, request.targets)
+        return trying, plan_study(state.host, request)
+
+    def ask(trying: _Trying, schedule: Schedule) -> None:
+        body: list[Part] = [label(f"Purpose: {purpose}.", "strong"), label(_HOW)]
         if choice.profile == EVERYDAY_PROFILE:
             body.append(label(_EVERYDAY))
-        if trying.target_names:
-            body.append(label(f"It measures {join_words(trying.target_names)}."))
+        where = f"It measures {join_words(trying.target_names)}. " if trying.target_names else ""
+        body.append(label(f"{where}{briefing.describe(schedule)}"))
+        if schedule.hazards:
+            body.append(Banner(briefing.hazards(schedule), "warning"))
         if rows := [(each.label, each.reading, each.cost) for each, _, _ in trying.plan.items]:
             body.append(table_card(("Setting", "Change", "Cost"), rows))
         if trying.elsewhere:
@@ -68,9 +80,11 @@ def offer_proof(
             body.append(Banner(_DRASTIC))
         if overview.status and overview.status.settings:
             body.append(Banner(_LIFTED))
-        dialogs.confirm(window, "Tune and prove?", body, "Tune and prove", start)
+        dialogs.confirm(
+            window, "Try it, and keep what helps?", body, "Try it", lambda: start(schedule)
+        )
 
-    state.act("Reading the target", lambda: _work_out(state.host, overview, choice, targets), ask)
+    state.act("Reading the target", work_out, lambda found: ask(*found))
 
 
 def _work_out(host: Host, overview: Overview, choice: Choice, names: Sequence[str]) -> _Trying:

@@ -1,25 +1,36 @@
 """A result or a comparison, top to bottom: verdict, figures, charts, tables, warnings."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
-from nvmetune.gui.answer_view import AnswerView
+from nvmetune.gui.answer_view import AnswerView, verdict_parts
+from nvmetune.gui.grid_view import GridView
 from nvmetune.gui.table_view import TableView
 from nvmetune.gui.widgets import Banner, Part, column, facts, frame, label, row
 from nvmetune.present import headline
 from nvmetune.present.answer_words import is_its_answer, reservations
+from nvmetune.present.chain import chain_of
+from nvmetune.present.charts.latency import spread_charts
+from nvmetune.present.charts.model import LIGHT_COLOURS
+from nvmetune.present.grid import grid_of
 from nvmetune.present.layouts.presentation import Figure
+from nvmetune.present.legends import legend_names
+from nvmetune.present.tables.figures import grid_table, percentile_table, points_of_the_rows
 from nvmetune.present.tables.judged import verdicts_table
 from nvmetune.present.tables.model import Table
-from nvmetune.present.tables.standard import tables_of, tables_of_the_test
+from nvmetune.present.tables.standard import tables_of
 from nvmetune.present.verdict_words import comparison_remarks, verdicts_sentence
-from nvmetune.results.comparing import Comparison, letter
+from nvmetune.results.comparing import Comparison
 from nvmetune.results.keys import Layout
 from nvmetune.results.model import Result
 
+if TYPE_CHECKING:
+    from nvmetune.gui.plots import ChartGrid
 
-def parts_of(result: Result, charts: QWidget, next_steps: Sequence[Part]) -> Iterator[Part]:
+
+def parts_of(result: Result, charts: "ChartGrid", next_steps: Sequence[Part]) -> Iterator[Part]:
     lead = headline.headline(result)
     words = [label(lead.subject, "heading")]
     words += [label(text, "muted") for text in (result.name, result.note) if text]
@@ -28,19 +39,26 @@ def parts_of(result: Result, charts: QWidget, next_steps: Sequence[Part]) -> Ite
     if lead.explanation:
         words.append(label(lead.explanation))
     yield column(*words, gap=3)
+    grid = grid_of(result)
     if result.answer:
-        yield frame(column(AnswerView(result)))
-    yield row(*map(_figure, lead.figures), gap=8)
+        yield frame(column(*verdict_parts(result), AnswerView(result)))
+    if grid.rows:
+        chain = chain_of(result)
+        yield frame(column(GridView(grid), *([label(chain.text, "muted")] if chain else [])))
+    else:
+        yield row(*map(_figure, lead.figures), gap=8)
     if lines := reservations(result) if is_its_answer(result) else lead.reservations:
         yield Banner("\n".join(lines), "warning")
     yield from next_steps
-    found = tables_of(result)
+    found = [table for table in tables_of(result) if table != grid_table(result)]
     # Where the first table is the answer, it stands above the charts.
-    first = 1 if result.limits or result.layout is Layout.GRID else 0
-    first = len(tables_of_the_test(result)) or first
+    first = 1 if result.limits or result.layout is Layout.WHY else 0
     yield from map(_table, found[:first])
     yield charts
-    yield from map(_table, found[first:])
+    percentiles = percentile_table(result)
+    if percentiles in found:
+        yield _chooser(result, percentiles, charts)
+    yield from (_table(table) for table in found[first:] if table != percentiles)
     if warnings := headline.warnings_by_text(result):
         yield _card("Warnings", TableView(("Warning", "Points"), warnings))
     about = [("Measured on", target.description) for target in result.targets]
@@ -56,15 +74,33 @@ def parts_of(result: Result, charts: QWidget, next_steps: Sequence[Part]) -> Ite
 def parts_of_comparison(
     results: Sequence[Result], comparisons: Sequence[tuple[str, Comparison]], charts: QWidget
 ) -> Iterator[Part]:
-    yield frame(facts((letter(place), result.caption) for place, result in enumerate(results)))
+    captions = (result.caption for result in results)
+    yield frame(facts(zip(legend_names(results), captions, strict=True)))
     for title, comparison in comparisons:
         yield label(f"{title}. {verdicts_sentence(comparison.verdicts)}", "lead")
-        if remarks := comparison_remarks(comparison):
-            yield Banner("\n".join(remarks), "warning")
     yield charts
     for title, comparison in comparisons:
+        if remarks := comparison_remarks(comparison):
+            yield Banner("\n".join(remarks), "warning")
         if comparison.verdicts:
             yield _table(verdicts_table(comparison.verdicts, title))
+
+
+def _chooser(result: Result, percentiles: Table, charts: "ChartGrid") -> QWidget:
+    """The table whose chosen rows are drawn in the two charts above it."""
+    view = TableView(percentiles.header, percentiles.cells, percentiles.wordy)
+    points = points_of_the_rows(result)
+
+    def draw_the_chosen() -> None:
+        chosen = [points[row] for row in view.chosen_rows()] or points
+        chosen = [point for point in chosen if not point.is_void]
+        charts.draw_chosen_points(spread_charts(chosen, len(LIGHT_COLOURS)))
+
+    view.selectionModel().selectionChanged.connect(draw_the_chosen)
+    note = percentiles.note
+    if any(each.chart and each.chart.is_of_chosen_points for each in charts.views):
+        note = f"Choose rows, several with Ctrl, to draw them in the charts above. {note}"
+    return _card(percentiles.title, view, note)
 
 
 def _figure(figure: Figure) -> QWidget:

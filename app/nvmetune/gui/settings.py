@@ -20,6 +20,8 @@ class Settings(msgspec.Struct):
     study: str = ""
     #: The box's figures as they were typed, by drive.
     rated: dict[str, str] = {}
+    #: For the first page of reports.
+    author: str = ""
     #: The window's size and place, as Qt stores them, in hexadecimal.
     window: str = ""
     #: The boot in which changes were last made to persist, until a later boot has checked them.

@@ -32,6 +32,10 @@ class WindowState(QObject):
     activity_changed = Signal()
     #: A message for the user, and its tone: good, note or bad.
     told = Signal(str, str)
+    #: A button for the message that was last told: its text, and what it calls.
+    offered = Signal(str, object)
+    #: The box's figures of the chosen drive have been typed anew.
+    rated_changed = Signal()
 
     def __init__(self, host: Host, parent: QObject) -> None:
         super().__init__(parent)
@@ -90,6 +94,15 @@ class WindowState(QObject):
         for name, value in choices.items():
             setattr(self.settings, name, value)
         self._settings_file.save(self.settings)
+
+    def rated_text(self, drive: str) -> str:
+        return self.settings.rated.get(drive, "")
+
+    def remember_rated(self, drive: str, text: str) -> None:
+        if text != self.rated_text(drive):
+            self.settings.rated[drive] = text
+            self.remember()
+            self.rated_changed.emit()
 
     def choose(self, **choices: str) -> None:
         self.remember(**choices)

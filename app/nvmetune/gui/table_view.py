@@ -169,6 +169,10 @@ class TableView(QTableView):
         rows = ([model.index(r, c).data() for c in columns] for r in range(model.rowCount()))
         return [list(self.source.header), *rows]
 
+    def chosen_rows(self) -> list[int]:
+        """By their places before any sorting."""
+        return sorted({self._ordered.mapToSource(index).row() for index in self.selectedIndexes()})
+
     def copy(self) -> None:
         """The selected cells, with tabs between them. The whole table comes with its header."""
         selected = sorted((index.row(), index.column()) for index in self.selectedIndexes())

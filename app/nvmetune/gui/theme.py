@@ -88,6 +88,11 @@ def style_sheet() -> str:
         QHeaderView {{ background: {card}; }}
         QHeaderView::section {{ background: {card}; color: {muted}; padding: 3px;
             border: none; border-bottom: 1px solid {rule}; }}
+        QLineEdit {{ background: {card}; padding: 2px; border-radius: 3px;
+            border: 1px solid {mix(theme.card, theme.ink, 0.35).name()}; }}
+        QLineEdit:focus {{ border-color: {accent}; }}
+        QLineEdit:disabled {{ color: {muted}; }}
+        QComboBox QLineEdit {{ border: none; padding: 0; }}
         QPushButton {{ padding: 0.35em 0.9em; }}
         QPushButton[role=primary] {{ background: {accent}; color: {card}; font-weight: 600;
             border: 2px solid {accent}; border-radius: 4px; padding: 0.28em 0.9em; }}

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtWidgets import QCheckBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
 
 from nvmetune import spdk
 from nvmetune.bus.client import HelperClient
@@ -16,7 +16,8 @@ from nvmetune.gui.overview import Overview
 from nvmetune.gui.state import WindowState
 from nvmetune.gui.swap_dialog import SwapDialog
 from nvmetune.gui.table_view import table_card
-from nvmetune.gui.widgets import Banner, Part, facts, frame, label
+from nvmetune.gui.undoing import undo
+from nvmetune.gui.widgets import STRETCH, Banner, Part, button, facts, frame, label, row
 from nvmetune.present.headline import offer_lines
 from nvmetune.results.offer import Offer
 from nvmetune.tuning.changes import change_lines, kept_problems
@@ -25,7 +26,7 @@ from nvmetune.tuning.plan import Plan, title_of
 from nvmetune.tuning.swap import SwapWish, leak_of, make_swap
 from nvmetune.units import count, join_words
 from nvmetune_core.machine.swap import SwapArea
-from nvmetune_core.records import CONFIRM_WITHIN_S, Setting, SettingState
+from nvmetune_core.records import CONFIRM_WITHIN_S, KeptChange, Setting, SettingState
 from nvmetune_core.spdk.parts import Spdk
 from nvmetune_core.tunables.tunable import Change
 
@@ -38,7 +39,7 @@ class Tuning:
         self._window = window
         self._host = state.host
 
-    def offer(self, overview: Overview, plan: Plan) -> None:
+    def offer(self, overview: Overview, plan: Plan, purpose: str = "") -> None:
         rows = [
             (item.label, item.reading, "until undone" if persist else "until restart", item.cost)
             for item, _, persist in plan.items
@@ -49,6 +50,8 @@ class Tuning:
         body += [Banner(f"Left out: {f.label}. {why}", "warning") for f, why in plan.skipped]
         body.append(label("Each value is recorded first. Undo puts all of them back.", "muted"))
         title = f"Apply {count(len(rows), 'change')}?"
+        if purpose:
+            body.insert(0, label(f"Purpose: {purpose}.", "strong"))
         dialogs.confirm(
             self._window, title, body, "Apply", lambda: self._apply(overview, plan.changes)
         )
@@ -151,10 +154,26 @@ class Tuning:
         dialogs.confirm(self._window, f"Turn off {area.path}?", body, "Turn off", turn_off)
 
     def show_changes(self) -> None:
-        if (overview := self._state.overview) and overview.status:
-            problems = (Banner(line, "warning") for line in kept_problems(overview.status))
-            body = self._changes(overview, overview.status.settings)
-            dialogs.report(self._window, "What nvmetune has changed", *problems, *body)
+        if not (overview := self._state.overview) or not overview.status:
+            return
+        status = overview.status
+        choice = QComboBox()
+        choice.setAccessibleName("The setting to undo")
+        changes: list[Setting | KeptChange] = [*status.settings, *status.kept]
+        for tunable in dict.fromkeys(each.tunable for each in changes if not each.owner):
+            choice.addItem(title_of(tunable), tunable)
+
+        def undo_the_chosen() -> None:
+            dialog.reject()
+            undo(self._state, self._window, tunables=[choice.currentData()])
+
+        problems = (Banner(line, "warning") for line in kept_problems(status))
+        body = [*problems, *self._changes(overview, status.settings)]
+        below = []
+        if choice.count():
+            below.append(row(choice, button("Undo &only this", undo_the_chosen), STRETCH))
+        dialog = dialogs.Dialog(self._window, "What nvmetune has changed", body, below=below)
+        dialog.open()
 
     @staticmethod
     def _changes(overview: Overview, settings: Sequence[Setting]) -> list[Part]:

@@ -3,17 +3,19 @@
 import threading
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 from PySide6.QtWidgets import QWidget
 
 from nvmetune.causes.answering import answer
+from nvmetune.causes.judged import share_words
+from nvmetune.gui import sharing
 from nvmetune.gui.answer_view import AnswerView
 from nvmetune.gui.state import WindowState
 from nvmetune.gui.table_view import TableView
 from nvmetune.gui.tuning import Tuning
-from nvmetune.gui.widgets import Banner, Part, button, column, label, row
+from nvmetune.gui.widgets import Banner, Part, button, column, label
 from nvmetune.machine.target_lookup import target_to_check
 from nvmetune.measure import options
 from nvmetune.measure.progress import Progress
@@ -21,9 +23,13 @@ from nvmetune.measure.request import StudyRequest
 from nvmetune.measure.schedule import Schedule
 from nvmetune.measure.session import Ending, Session, User
 from nvmetune.present import answer_words
+from nvmetune.present.cards import Statement
+from nvmetune.present.front import front_of
+from nvmetune.present.grid import filled_grid
+from nvmetune.present.grid_model import EMPTY_GRID, TITLES, Grid
+from nvmetune.present.report.export import ReportOptions
 from nvmetune.present.tables.model import Table
-from nvmetune.present.tables.standard import tables_of_the_test
-from nvmetune.present.tables.waits import before_and_after_table
+from nvmetune.present.tables.waits import before_and_after_table, waits_table
 from nvmetune.results import store
 from nvmetune.results.answer import FoundCause
 from nvmetune.results.model import Result
@@ -31,10 +37,23 @@ from nvmetune.studies import asking_why
 from nvmetune.studies.why import WHY
 from nvmetune.tuning.choice import EVERYDAY_PROFILE, Choice
 from nvmetune.tuning.plan import Plan
-from nvmetune_core.errors import Error
 
 if TYPE_CHECKING:
     from nvmetune.gui.why_panel import WhyPanel
+
+_OF_THE_SLOT = ("link", "uplink")
+
+
+class Answered(NamedTuple):
+    """What the panel shows of a test."""
+
+    verdict: Statement
+    grid: Grid
+    #: From the box to what was measured, or else what stands in for the speeds.
+    chain: str
+    share: float | None
+    share_words: str
+    causes: QWidget
 
 
 class WhyTests:
@@ -64,17 +83,20 @@ class WhyTests:
         self._before = None
         self._result = None
 
-    def start(self, target: str, rated: str) -> threading.Thread | None:
-        try:
-            request = StudyRequest(WHY.name, (target,)).with_default(options.RATED, _read(rated))
-        except Error as error:
-            self._state.complain(error)
-            return None
+    def start(self, target: str, rated: dict[str, float]) -> threading.Thread:
+        request = StudyRequest(WHY.name, (target,)).with_default(options.RATED, rated or None)
         self._target = target
         stop = self._stop = threading.Event()
 
         def on_progress(progress: Progress) -> None:
-            self._state.worker.post(partial(self._panel.show_progress, progress))
+            grid = filled_grid(progress.points, rated, expected=TITLES)
+            self._state.worker.post(partial(show, progress, grid))
+
+        def show(progress: Progress, grid: Grid) -> None:
+            if self.is_running and target == self._target:
+                self._panel.show_progress(progress)
+                if progress.points:
+                    self._panel.grid.show_grid(grid)
 
         def run(schedule: Schedule) -> Ending:
             session = Session(schedule, User(self._tuning.ask_serial, on_progress))
@@ -84,22 +106,25 @@ class WhyTests:
         work = partial(asking_why.load_or_look, self._state.host, request, run, asking_why.Saver())
         return self._state.act("Testing", work, partial(self._on_ending, target), stop)
 
-    def judge_again(self, rated: str) -> None:
+    def judge_again(self, rated: dict[str, float]) -> None:
         """A rating that is typed afterwards needs no new test."""
-        if not self._result:
-            return
-        try:
-            result = replace(self._result, rated=_read(rated) or {})
-        except Error as error:
-            self._state.complain(error)
-            return
-        result.answer = answer(result)
-        self._state.told.emit("", "note")
-        self._take_the_place_of_the_newest(result)
+        if self._result:
+            result = replace(self._result, rated=rated)
+            result.answer = answer(result)
+            self._take_the_place_of_the_newest(result)
+
+    def copy_picture(self) -> None:
+        assert self._result
+        sharing.copy_picture(self._state, [self._result], ReportOptions())
+
+    def save_pdf(self) -> None:
+        assert self._result
+        sharing.export(self._state, self._panel, [self._result], "pdf", ReportOptions())
 
     def _on_ending(self, target: str, ending: Ending) -> None:
         if ending.stopped or target != self._target:
             self._state.told.emit("The test was stopped.", "note")
+            self._panel.show_last_answer()
             return
         if ending.error:
             self._state.complain(ending.error)
@@ -136,7 +161,19 @@ class WhyTests:
         if result.answer.root_would_tell_more:
             further_step = self._button("Check the rest, with one &password", self._check_as_root)
         figures = list(self._figures(result))
-        self._panel.show_answer(AnswerView(result, self._fix_button, figures, further_step))
+        waits = waits_table(result)
+        folded = [_table(waits)] if waits.rows else []
+        front = front_of(result)
+        share = result.answer.share_of_rated
+        answered = Answered(
+            verdict=front.verdict,
+            grid=front.grid if front.grid.rows else EMPTY_GRID,
+            chain=front.chain.text if front.chain else result.answer.standing,
+            share=share,
+            share_words=share_words(share or 0),
+            causes=AnswerView(result, self._fix_button, figures, further_step, folded),
+        )
+        self._panel.show_answer(answered)
 
     def _figures(self, result: Result) -> Iterator[Part]:
         if reservations := answer_words.reservations(result):
@@ -145,10 +182,10 @@ class WhyTests:
             yield from (Banner(line, "good") for line in answer_words.gone(self._before, result))
             if (changes := before_and_after_table(self._before, result)).rows:
                 yield _table(changes)
-                return
-        yield row(*map(_table, tables_of_the_test(result)), gap=18)
 
     def _fix_button(self, cause: FoundCause) -> QWidget | None:
+        if cause.id in _OF_THE_SLOT:
+            return button("Show the slots", self._panel.slots_wanted.emit)
         if not cause.fix:
             return None
         if cause.fix in self._applied():
@@ -190,10 +227,6 @@ class WhyTests:
         work = partial(asking_why.checked_as_root, self._state.host, self._result)
         activity = "Checking the rest; a password may be asked for"
         self._state.act(activity, work, self._take_the_place_of_the_newest)
-
-
-def _read(rated: str) -> dict[str, float] | None:
-    return options.RATED.read(rated, called="On the box") if rated.strip() else None
 
 
 def _table(content: Table) -> Part:

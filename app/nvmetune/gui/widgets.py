@@ -19,6 +19,7 @@ from PySide6.QtWidgets import (
 )
 
 from nvmetune.glossary import terms_in
+from nvmetune.present.commands import with_quoted_commands
 
 GAP = 10
 #: In a row or column, takes up the room that is left.
@@ -55,6 +56,10 @@ def label(text: str = "", role: str = "", tone: str = "", wrap: bool = True) -> 
     if wrap:
         made.setMinimumWidth(1)  # Or one long path would widen the whole window.
     return made
+
+
+def advice(text: str, role: str = "") -> QLabel:
+    return label(with_quoted_commands(text), role)
 
 
 def button(text: str, on_click: Callable[[], object], role: str = "") -> QPushButton:
@@ -102,7 +107,7 @@ def captioned(caption: str, *fields: QWidget) -> QWidget:
     above.setTextInteractionFlags(Qt.TextInteractionFlag.NoTextInteraction)
     above.setBuddy(fields[0])
     fields[0].setAccessibleName(caption.replace("&", ""))
-    return frame(column(above, row(*fields, gap=4, grow=fields[0]), gap=1), "", (0, 0))
+    return frame(column(above, row(*fields, gap=4, grow=fields[0]), STRETCH, gap=1), "", (0, 0))
 
 
 def facts(pairs: Iterable[tuple[str, str]]) -> QGridLayout:

@@ -1,5 +1,6 @@
 """The one window: the step rail, the steps, and what must stay in sight on all of them."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -25,12 +26,13 @@ if TYPE_CHECKING:
     from nvmetune.gui.measure_page import MeasurePage
     from nvmetune.gui.results_page import ResultsPage
     from nvmetune.gui.tuning import Tuning
+    from nvmetune.measure.schedule import Schedule
     from nvmetune.measure.session import Ending
     from nvmetune.results.model import Result
 
 Page = TypeVar("Page", bound=QWidget)
 STEPS = ("machine", "checklist", "measure", "results")
-_TITLES = ("Machine", "Checklist", "Measure", "Results")
+_TITLES = ("Drive", "Checklist", "Measure", "Results")
 _NOT_REMEMBERED = (
     "Your choices are not remembered meanwhile. No tuning and no result depends on that file."
 )
@@ -47,15 +49,21 @@ class Window(QWidget):
         self._closing = False
         self._pages = QStackedWidget()
         self.step = STEPS[0]
-        self.notice = Banner("", "note", button("Dismiss", lambda: self.notice.say(""), "link"))
+        self._notice_action: Callable[[], object] = lambda: None
+        self.notice_button = button("", lambda: self._notice_action(), "link")  # noqa: PLW0108
+        self.notice_button.hide()
+        dismiss = button("Dismiss", lambda: self.notice.say(""), "link")
+        self.notice = Banner("", "note", self.notice_button, dismiss)
         self.update_button = button("U&pdate the helper", self._update_helper)
         self.mismatch_notice = Banner("", "warning", self.update_button)
         notices = self.mismatch_notice, self.notice
-        content = frame(column(*notices, self._pages, grow=self._pages), "", (20, 14))
+        content = frame(column(*notices, self._pages, grow=self._pages), "", (16, 10))
         right = column(content, self._footer(), gap=0, grow=content)
         self.setLayout(row(self._rail(), right, gap=0, grow=right))
 
         state.told.connect(self.notice.say)
+        state.told.connect(self.notice_button.hide)
+        state.offered.connect(self._offer_with_the_notice)
         state.overview_changed.connect(self._on_overview)
         state.activity_changed.connect(self._show_state)
         QShortcut(QKeySequence.StandardKey.Refresh, self, state.refresh)
@@ -81,6 +89,7 @@ class Window(QWidget):
     def machine_page(self) -> MachinePage:
         page = MachinePage(self.state, lambda: self._tuning)
         page.why.tested.connect(self._on_tested)
+        page.why.checklist_wanted.connect(partial(self.go_to, "checklist"))
         return self._added(page)
 
     @cached_property
@@ -105,6 +114,7 @@ class Window(QWidget):
 
         page = ResultsPage(self.state, self._tuning)
         page.resume_wanted.connect(self._resume)
+        page.another_run_wanted.connect(self._run_again)
         return self._added(page)
 
     def _added(self, page: Page) -> Page:
@@ -118,7 +128,16 @@ class Window(QWidget):
             QWidget.setTabOrder(self.previousInFocusChain() or self, control)
         return super().focusNextPrevChild(forward)
 
+    def _offer_with_the_notice(self, text: str, action: Callable[[], object]) -> None:
+        self._notice_action = action
+        self.notice_button.setText(text)
+        self.notice_button.show()
+
     def go_to(self, step: str) -> None:
+        if (
+            step != self.step and not self.notice_button.isHidden()
+        ):  # It told of that step's export.
+            self.state.told.emit("", "note")
         self.step = step
         index = STEPS.index(step)
         self._pages.setCurrentWidget(getattr(self, f"{step}_page"))
@@ -159,7 +178,7 @@ class Window(QWidget):
         changes = self.cancel_button, self.changes_button, self.undo_button
         steps = self.back_button, self.next_button
         self._footer_controls = (*changes, *steps)
-        return frame(row(self.state_label, *changes, STRETCH, *steps), "footer", (20, 9))
+        return frame(row(self.state_label, *changes, STRETCH, *steps), "footer", (16, 7))
 
     def _show_state(self) -> None:
         state = self.state
@@ -235,16 +254,20 @@ class Window(QWidget):
 
     def _prove(self) -> None:
         from nvmetune.gui.proving import offer_proof
+        from nvmetune.studies.prove import PROVE
 
-        def start() -> None:
+        def start(schedule: "Schedule") -> None:
             self.go_to("measure")
-            self.measure_page.start_study("prove")
+            self.measure_page.start(schedule)
 
-        offer_proof(self.state, self, self.measure_page.form.target.chosen, start)
+        offer_proof(self.state, self, self.measure_page.form.usual_request(PROVE), start)
 
     def _resume(self, result: "Result", path: str) -> None:
         self.go_to("measure")
         self.measure_page.resume_result(result, path)
+
+    def _run_again(self, result: "Result") -> None:
+        self.measure_page.run_again(result, on_start=partial(self.go_to, "measure"))
 
     def _on_measured(self, outcome: "Ending") -> None:
         if outcome.result.awaits_end_of_boot:

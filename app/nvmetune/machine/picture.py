@@ -83,8 +83,6 @@ def trouble_with(drive: DriveSummary, in_laptop: bool) -> str | None:
         return (
             "Lanes missing: reseat it" if in_laptop else "Lanes missing: reseat it or change slot"
         )
-    if drive.attachment is Attachment.CHIPSET and not in_laptop:
-        return "Behind the chipset: move it to a CPU slot"
     if link and link.state is LinkState.SLOWED:
         # Alone, that is no trouble until it is seen under load.
         return "Link slowed, even for this slow slot" if link.has_slow_slot else None
@@ -173,8 +171,7 @@ def _tree(machine: MachineSummary, cards: list[CardSummary]) -> list[_Branch]:
         for hop in drive.path:
             sharing = "" if hop.kind is HopKind.VMD else "shared uplink"
             about = (_capitalised(hop.kind), sharing, hop.uplink or "")
-            avoidable = hop.kind is HopKind.CHIPSET and not machine.is_laptop
-            branch = branch.below.setdefault(hop.key, _Branch(about, avoidable))
+            branch = branch.below.setdefault(hop.key, _Branch(about))
         trouble = trouble_with(drive, machine.is_laptop)
         link = drive.link.text if drive.link else None
         lines = _drive_lines(drive, trouble)

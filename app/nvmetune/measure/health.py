@@ -1,29 +1,22 @@
 """A drive that reports a critical warning is not loaded, unless its owner says so."""
 
-import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from nvmetune.bus import udisks
 from nvmetune.checklist import profiles
 from nvmetune.checklist.finding import MANUAL, UNKNOWN
-from nvmetune.checklist.root_facts import RootFacts
+from nvmetune.checklist.reading_health import Logs, as_facts
 from nvmetune.checklist.rule import RULES
 from nvmetune.host import Host
 from nvmetune.machine.drive_logs import TEMPERATURE_BIT, alarms_in, parse_health
-from nvmetune.machine.heat import read_alarm
+from nvmetune.machine.health import HealthReading
 from nvmetune.machine.snapshot import Machine, PlacedDrive
 from nvmetune.results.model import Result
 from nvmetune.units import join_words, sentence
-from nvmetune_core.errors import Error, Refused
+from nvmetune_core.errors import Refused
 from nvmetune_core.facts import DRIVE_LOGS
 from nvmetune_core.machine.drives import Route
-from nvmetune_core.subjects import Subject
-from nvmetune_core.system import System
 
-_log = logging.getLogger(__name__)
-#: By WWID: the health log, and the namespace's description.
-Logs = Mapping[str, tuple[bytes, bytes]]
 HOW_TO_GO_ON = "To measure it all the same, add --despite-health."
 
 
@@ -77,29 +70,8 @@ def bits_in(logs: Logs, wwid: str | None) -> int | None:
     return health.critical_warning_bits if health else None
 
 
-def logs_without_prompt(host: Host, routes: Sequence[Route]) -> Logs:
-    """The drives' logs for a study with no lease. None are read where that takes a password."""
-    wwids = [route.namespace.wwid for route in routes if route.namespace.wwid]
-    if not wwids:
-        return {}
-    try:
-        with host.helper() as helper:
-            return helper.drive_logs(wwids, may_prompt=False)
-    except Error as error:
-        _log.debug("The drives' logs were not read (%s)", type(error).__name__)
-        return {}
-
-
-def warning_of(system: System, route: Route, logs: Logs) -> CriticalWarning | None:
-    """Without the drive's log, it goes by what can be had with no password."""
-    bits = bits_in(logs, route.namespace.wwid)
-    if bits is None:
-        bits = udisks.critical_warning_bits(route.namespace.name) or 0
-        too_hot = read_alarm(system, route.drive)
-        if too_hot:
-            bits |= TEMPERATURE_BIT
-        elif too_hot is not None:  # The kernel's reading is of now, and UDisks2's is older.
-            bits &= ~TEMPERATURE_BIT
+def warning_of(route: Route, reading: HealthReading) -> CriticalWarning | None:
+    bits = reading.critical_warning_bits
     return CriticalWarning(route.drive.name, route.drive.model, bits) if bits else None
 
 
@@ -115,11 +87,9 @@ def update_findings(
     if not result.findings:
         return
     if logs:
-        facts = RootFacts()
-        facts.add(DRIVE_LOGS, {Subject.drive(wwid): pages for wwid, pages in logs.items()})
         read = {
             (finding.id, finding.drive): finding
-            for finding in profiles.check(host, machine, result.profile, drives, facts)
+            for finding in profiles.check(host, machine, result.profile, drives, as_facts(logs))
             if DRIVE_LOGS in RULES[finding.id].needs
         }
         result.findings = [read.get((each.id, each.drive), each) for each in result.findings]

@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from nvmetune.bus.client import HelperClient
+from nvmetune.checklist.reading_health import Logs, logs_without_prompt, read_health
 from nvmetune.errors import HelperLost, HelperMissing
 from nvmetune.machine.counters import read_counters
 from nvmetune.machine.target import Target
 from nvmetune.measure.backend import Needs
-from nvmetune.measure.health import Logs, logs_without_prompt, update_findings, warning_of
+from nvmetune.measure.health import update_findings, warning_of
 from nvmetune.measure.processes import Stopped
 from nvmetune.measure.streams import MOST_BLANK_SHARE
 from nvmetune.results.model import Counters
@@ -157,11 +158,16 @@ class Lease:
         session = self._session
         context = self._context
         by_target = {}
+        routes = {route.drive.name: route for target in loaded for route in target.routes}
+        readings = {
+            name: read_health(context.host.system, route, logs) for name, route in routes.items()
+        }
         for target in loaded:
-            found = (warning_of(context.host.system, route, logs) for route in target.routes)
+            found = (warning_of(route, readings[route.drive.name]) for route in target.routes)
             by_target[target] = list(dict.fromkeys(filter(None, found)))
         warnings = list(dict.fromkeys(each for own in by_target.values() for each in own))
         if not context.request.resumes:  # Its checklist is of the day that it began.
+            session.result.health = list(readings.values())
             update_findings(
                 session.result, context.host, context.machine, context.drives, logs, warnings
             )

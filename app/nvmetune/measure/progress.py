@@ -17,6 +17,8 @@ class Progress(NamedTuple):
     timeline: Sequence[Slice] = ()
     verdicts: Sequence[Verdict] = ()
     is_warm_up: bool = False
+    #: Which of the points the end of the timeline is of.
+    running: Point | None = None
 
 
 class Estimate(NamedTuple):

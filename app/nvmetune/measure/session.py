@@ -349,7 +349,8 @@ class Session:
                 for part, log, own in zip(job.points, logs, parts, strict=True):
                     if own.tallies:
                         points[part.label] = log.running_point(own)
-                progress = progress._replace(points=list(points.values()))
+                running = points.get(job.points[0].label)
+                progress = progress._replace(points=list(points.values()), running=running)
             self.user.on_progress(progress)
             if until and sample.tallies and until(slices.slices):
                 raise Enough

@@ -79,15 +79,6 @@ def gone(before: Result, after: Result) -> list[str]:
     return [f"Gone since the last test: {join_words(titles)}."] if titles else []
 
 
-def as_paragraphs(answer: Answer, with_headline: bool) -> list[str]:
-    paragraphs = [answer.headline if with_headline else "", answer.standing]
-    paragraphs += [
-        f"{number}. {caption(cause)}. {cause.evidence} {cause.advice}"
-        for number, cause in enumerate(answer.counting, 1)
-    ]
-    return [*paragraphs, answer.next_test]
-
-
 def _capitalised(words: str) -> str:
     """A name such as btrfs or dm-crypt stays as it is spelt."""
     return words if words.startswith(("btrfs", "dm-")) else words[:1].upper() + words[1:]

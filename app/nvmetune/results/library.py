@@ -13,13 +13,19 @@ from nvmetune import folders, outputs
 from nvmetune.errors import BadInput
 from nvmetune.files import read_user_json, shown_path
 from nvmetune.machine.summary import DriveSummary
-from nvmetune.machine.target_summary import TargetSummary
-from nvmetune.results import store
-from nvmetune.results.model import Result
+from nvmetune.quantities import show_size
+from nvmetune.results import claims, store
+from nvmetune.results.ceilings import has_large_blocks, measured_text
+from nvmetune.results.keys import Layout
+from nvmetune.results.model import Point, Result
+from nvmetune.results.outline import DriveOutline, read_outline
+from nvmetune.results.soundness import sound
+from nvmetune.units import format_number
 from nvmetune_core import __version__
 from nvmetune_core.durable import replace_file
+from nvmetune_core.errors import Failed, cause
 
-_INDEX_FORMAT = 2
+_INDEX_FORMAT = 3
 _LARGEST_INDEX_BYTES = 100_000_000
 _log = logging.getLogger(__name__)
 
@@ -41,40 +47,19 @@ class Summary(msgspec.Struct):
     targets: list[str] = []
     #: Why it cannot be opened.
     problem: str | None = None
+    #: Its drives or folders, and the study with what tells it from another of its kind.
+    subject: str = ""
+    what: str = ""
+    #: Its highest sound rate in words, and as the data that it moved.
+    best: str = ""
+    best_mb_s: float | None = None
+    #: Whether any change of nvmetune's was in force. None where that is not known.
+    is_tuned: bool | None = None
 
 
 class Entry(msgspec.Struct):
     path: str
     summary: Summary
-
-
-class _Namespace(msgspec.Struct):
-    wwid: str | None = None
-
-
-class _Drive(msgspec.Struct):
-    controller: str | None = None
-    serial: str | None = None
-    namespaces: list[_Namespace] = []
-
-
-class _Machine(msgspec.Struct):
-    drives: list[_Drive] = []
-
-
-class _Outline(msgspec.Struct):
-    """A result but for its figures, which are passed over and not decoded."""
-
-    format: int
-    study: str
-    complete: bool
-    points: list[msgspec.Raw]
-    title: str = ""
-    started: str = ""
-    name: str = ""
-    note: str = ""
-    targets: list[TargetSummary] = []
-    machine: _Machine | None = None
 
 
 class _Stamp(NamedTuple):
@@ -92,10 +77,14 @@ class _Index(msgspec.Struct):
 
 
 def summary_of(result: Result) -> Summary:
-    return _summary(result, result.machine.drives if result.machine else [])
+    is_tuned = None if result.changes is None else bool(result.changes)
+    return _summary(result, result.machine.drives if result.machine else [], is_tuned)
 
 
-def _summary(result: Result, every_drive: Sequence[DriveSummary | _Drive]) -> Summary:
+def _summary(
+    result: Result, every_drive: Sequence[DriveSummary | DriveOutline], is_tuned: bool | None
+) -> Summary:
+    best = max((p for p in sound(result.whole_points) if p.iops), key=_speed, default=None)
     names = list(dict.fromkeys(result.measured_drives))
     drives = [drive for drive in every_drive if drive.controller in names]
     wwids = [target.wwid for target in result.targets]
@@ -112,7 +101,52 @@ def _summary(result: Result, every_drive: Sequence[DriveSummary | _Drive]) -> Su
         serials=[drive.serial for drive in drives if drive.serial],
         wwids=list(dict.fromkeys(filter(None, wwids))),
         targets=[target.path for target in result.targets],
+        subject=", ".join(dict.fromkeys(target.title for target in result.targets)),
+        what=_what_was_run(result),
+        best=_rate_words(result, best) if best else "",
+        best_mb_s=best.mb_s if best else None,
+        is_tuned=is_tuned,
     )
+
+
+def _speed(point: Point) -> tuple[bool, float]:
+    """Large blocks come first, as on a box."""
+    return has_large_blocks(point), point.mb_s or point.iops
+
+
+def _rate_words(result: Result, point: Point) -> str:
+    if result.is_of_paging:
+        return f"{format_number(point.iops)} accesses/s"
+    return measured_text(point)
+
+
+def _what_was_run(result: Result) -> str:
+    """A block size, a workload or an engine is named where all its points share it."""
+    words = [result.title or result.study]
+    if result.layout not in (Layout.GRID, Layout.WHY, Layout.WATCH):
+        shared = (
+            {show_size(point.block_size) if point.block_size else "" for point in result.points},
+            {point.workload for point in result.points},
+            {point.engine for point in result.points},
+        )
+        words.append(" ".join(filter(None, (each.pop() for each in shared if len(each) == 1))))
+    if not result.complete:
+        words.append("not finished")
+    return ", ".join(filter(None, words))
+
+
+def delete(path: str) -> None:
+    claims.refuse_if_claimed(path)
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise Failed(f"{shown_path(path)} cannot be deleted: {cause(error)}.") from None
+
+
+def holds(path: str) -> bool:
+    return os.path.dirname(path) == folders.results_folder()
 
 
 def entries() -> list[Entry]:
@@ -182,22 +216,10 @@ def _stamp(path: str) -> _Stamp:
 def _read_summary(path: str) -> Summary:
     _log.debug("Indexing %s", shown_path(path))
     try:
-        outline = store.result_file(path, _Outline).read()
+        outline = read_outline(path)
     except BadInput as error:
         return Summary(problem=str(error))
-    without_figures = Result(
-        format=outline.format,
-        study=outline.study,
-        complete=outline.complete,
-        machine=None,
-        points=[],
-        title=outline.title,
-        started=outline.started,
-        targets=outline.targets,
-        name=outline.name,
-        note=outline.note,
-    )
-    return _summary(without_figures, outline.machine.drives if outline.machine else [])
+    return _summary(outline.result, outline.drives, outline.is_tuned)
 
 
 def _age(summary: Summary, stamp: _Stamp) -> tuple[float, int]:

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from nvmetune.checklist.finding import Finding
 from nvmetune.machine.counters import COUNTERS
+from nvmetune.machine.health import HealthReading
 from nvmetune.machine.io_sources import Source
 from nvmetune.machine.look.model import Look
 from nvmetune.machine.summary import DriveSummary, MachineSummary
@@ -393,6 +394,8 @@ class Result(Struct):
     sources: list[Source] = []
     #: What earlier results measured of the same drive. None where the library was not asked.
     baselines: list[Baseline] | None = None
+    #: Of the measured drives, at the start.
+    health: list[HealthReading] = []
 
     @property
     def least_format(self) -> int:

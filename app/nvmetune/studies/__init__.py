@@ -1,4 +1,4 @@
-"""Every study, in the order that they are offered."""
+"""Every study, by the question that it answers."""
 
 from nvmetune.studies import (
     adq,
@@ -25,35 +25,21 @@ from nvmetune.studies import (
     why,
 )
 
-_ALL = (
-    quick.QUICK,
-    why.WHY,
-    paging.PAGING,
-    prove.PROVE,
-    interference.INTERFERENCE,
-    idle.IDLE,
-    layers.LAYERS,
-    sustained.SUSTAINED,
-    scaling.SWEEP,
-    fsync.FSYNC,
-    load_curve.LOAD_CURVE,
-    blocks.BLOCKS,
-    optimize.OPTIMIZE,
-    comparisons.STEPS,
-    comparisons.TURBO,
-    comparisons.LOCALITY,
-    modes.MODES,
-    modes.POLLING,
-    modes.SPEC,
-    many_drives.DRIVES,
-    many_drives.CORES_STUDY,
-    spdk.DEPTHS,
-    spdk.TOOLS,
-    qualifying.PRECONDITION,
-    qualifying.QUALIFY,
-    custom.CUSTOM,
-    job.JOB,
-    *tcp.NETWORK_STUDIES,
-    adq.ADQ,
-)
-STUDIES = {study.name: study for study in _ALL}
+BY_QUESTION = {
+    "How fast is it?": (quick.QUICK, why.WHY, paging.PAGING, sustained.SUSTAINED),
+    "Why does it feel slow?": (interference.INTERFERENCE, idle.IDLE, layers.LAYERS),
+    "How does it take a load?": (scaling.SWEEP, fsync.FSYNC, load_curve.LOAD_CURVE, blocks.BLOCKS),
+    "Would tuning help?": (
+        prove.PROVE,
+        optimize.OPTIMIZE,
+        comparisons.STEPS,
+        comparisons.TURBO,
+        comparisons.LOCALITY,
+    ),
+    "What does the software cost?": (modes.MODES, modes.POLLING, spdk.DEPTHS, spdk.TOOLS),
+    "Does it scale?": (many_drives.DRIVES, many_drives.CORES_STUDY),
+    "Does it meet its data sheet?": (modes.SPEC, qualifying.PRECONDITION, qualifying.QUALIFY),
+    "What does my own load do?": (custom.CUSTOM, job.JOB),
+    "How fast is it over the network?": (*tcp.NETWORK_STUDIES, adq.ADQ),
+}
+STUDIES = {study.name: study for group in BY_QUESTION.values() for study in group}

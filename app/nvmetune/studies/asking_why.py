@@ -10,6 +10,7 @@ import msgspec
 from nvmetune.causes.answering import answer
 from nvmetune.causes.earlier import baselines_for
 from nvmetune.causes.looking import Looker, with_root_facts
+from nvmetune.checklist.reading_health import logs_without_prompt, read_health
 from nvmetune.errors import BadInput
 from nvmetune.host import Host
 from nvmetune.machine.snapshot import Machine
@@ -84,6 +85,10 @@ def only_look(host: Host, request: StudyRequest, reason: str = "") -> Result:
         look=look,
         private_names=look.private_names,
     )
+    if not host.captured:
+        routes = list({route.drive.name: route for route in target.routes}.values())
+        logs = logs_without_prompt(host, routes)
+        result.health = [read_health(host.system, route, logs) for route in routes]
     result.answer = answer(result)
     return result
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from nvmetune.checklist.tried import remember_proof
 from nvmetune.measure import options
 from nvmetune.measure.backends.job_file.backend import JobFileBackend
 from nvmetune.measure.backends.kernel import KernelBackend
@@ -179,6 +180,9 @@ def _judge_tuning(proof: _Proof, session: Session) -> None:
     verdicts = _verdicts_on(session, contrasts)
     result.verdicts = [*verdicts, *(each for each in result.verdicts if each not in verdicts)]
     _conclude(session, proof._replace(tuned=tuned, contrasts=contrasts), verdicts)
+    if result.verdict is not None and contrasts:
+        findings = [candidate.finding for candidate in tuned]
+        remember_proof(session.context.drives, findings, result.verdict is VerdictKind.BETTER)
     if result.verdict is VerdictKind.INCONCLUSIVE and tuned:
         note_how_to_confirm(session, verdicts)
     if result.verdict is VerdictKind.BETTER and tuned:

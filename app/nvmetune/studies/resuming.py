@@ -1,5 +1,7 @@
 """A result keeps its request, so that a study can go on after a stop, a crash or a restart."""
 
+from dataclasses import replace
+
 import msgspec
 
 from nvmetune.errors import BadInput
@@ -7,8 +9,25 @@ from nvmetune.files import path_shown_as
 from nvmetune.machine.target_summary import TargetKind
 from nvmetune.measure import options
 from nvmetune.measure.request import StudyRequest
+from nvmetune.measure.result_options import NAME, NOTE
 from nvmetune.results.model import Result
 from nvmetune.studies import STUDIES
+from nvmetune.studies.offering import KEEP
+
+#: What was said of one run, or agreed to for it alone.
+_NOT_REPEATED = (NAME.key, NOTE.key, KEEP.key, options.WITH_REBOOT.key)
+
+
+def can_run_again(result: Result) -> bool:
+    return bool(result.study in STUDIES and result.targets and result.points)
+
+
+def request_to_run_again(result: Result) -> StudyRequest:
+    request = _stored_request(result)
+    values = {key: value for key, value in request.values.items() if key not in _NOT_REPEATED}
+    if options.SIZE.stored_in(result.request) is None:
+        values.pop(options.SIZE.key, None)
+    return replace(request, values=values)
 
 
 def why_not_resumable(result: Result) -> str | None:
@@ -25,9 +44,13 @@ def why_not_resumable(result: Result) -> str | None:
 
 
 def request_to_resume(result: Result) -> StudyRequest:
-    """The result's own targets name the drives, and by WWID."""
     if reason := why_not_resumable(result):
         raise BadInput(reason)
+    return replace(_stored_request(result), resumes=result)
+
+
+def _stored_request(result: Result) -> StudyRequest:
+    """The result's own targets name the drives, and by WWID."""
     study = STUDIES[result.study]
     values = {}
     for option in study.options_on(study.backend_for(result.request.get(options.WORKLOAD.key))):
@@ -43,4 +66,4 @@ def request_to_resume(result: Result) -> StudyRequest:
     if files := [each.span_bytes for each in result.targets if each.kind is TargetKind.FOLDER]:
         values[options.SIZE.key] = min(files)
     targets = tuple(target.wwid or path_shown_as(target.path) for target in result.targets)
-    return StudyRequest(result.study, targets, values, resumes=result)
+    return StudyRequest(result.study, targets, values)

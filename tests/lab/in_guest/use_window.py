@@ -94,7 +94,7 @@ def sweep(namespace):
 
 
 def save_pdf(path):
-    click(window.results_page.pdf_button)
+    click(window.results_page.exports.pdf_button)
     chooser = dialog()
     chooser.findChild(QLineEdit, "fileNameEdit").setText(path)
     chooser.accept()

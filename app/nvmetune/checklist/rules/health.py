@@ -18,7 +18,7 @@ _OPTANE_WARM_UP_S = 3 * 3600
 _NEEDS_LOGS = Outcome(
     UNKNOWN,
     "not read yet",
-    "Only the helper can read the drive's log: see the More menu, or `nvmetune check --logs`.",
+    "Only the helper can read the drive's log, as `nvmetune check --logs` does.",
 )
 
 

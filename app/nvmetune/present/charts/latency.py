@@ -3,6 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,7 +13,6 @@ from nvmetune.present.charts.axes import (
     Notation,
     Scale,
     latency_axis,
-    linear_axis,
     time_axis,
 )
 from nvmetune.present.charts.model import LIGHT_COLOURS, Chart, Series
@@ -22,6 +23,7 @@ from nvmetune.results.histogram import (
     Histogram,
     coarse,
 )
+from nvmetune.results.keys import Facet, label_of, without
 from nvmetune.results.model import SYNC, Point, Slice
 
 _BUCKETS_PER_DOUBLING = 6
@@ -36,6 +38,8 @@ class _Spread(NamedTuple):
     colour: int
     #: A histogram's items, which can be a cache's key.
     latencies: tuple[tuple[int, int], ...]
+    #: What the arms of one comparison have in common.
+    group: str
 
 
 class _TailPoint(NamedTuple):
@@ -49,24 +53,35 @@ def _percentile_in_full(percentile: float) -> str:
     return f"p{percentile:.{decimals}f}"
 
 
-_SHARE = Notation("{:.2f}%".format, "{:.9g}%".format)
+def _share_in_full(percent: float) -> str:
+    return f"{Decimal(f'{percent:.3g}'):f}%"
+
+
+_SHARE = Notation(_share_in_full, _share_in_full)
 _PERCENTILE = Notation(_percentile_in_full, "{:.13g}".format)
 
 
 def spread_charts(points: Sequence[Point], most: int) -> tuple[Chart, Chart]:
     """The histogram and the percentile curve, of at most so many points."""
-    return _charts_of(tuple(_spreads(points, most)))
+    every = _spreads(points, most)
+    chosen = _an_even_choice(every, most)
+    which = f" ({len(chosen)} of {len(every)})" if len(chosen) < len(every) else ""
+    return _charts_of(tuple(chosen), which)
 
 
 @lru_cache(maxsize=1)
-def _charts_of(spreads: tuple[_Spread, ...]) -> tuple[Chart, Chart]:
+def _charts_of(spreads: tuple[_Spread, ...], which: str) -> tuple[Chart, Chart]:
     """Cached, since a running study asks five times a second, and they change once a point."""
-    return _histogram(spreads), _percentile_curve(spreads)
+
+    def titled(chart: Chart) -> Chart:
+        return replace(chart, title=chart.title + which, is_of_chosen_points=True)
+
+    return titled(_histogram(spreads)), titled(_percentile_curve(spreads))
 
 
 def _histogram(spreads: Sequence[_Spread]) -> Chart:
     series = []
-    for name, colour, latencies in spreads:
+    for name, colour, latencies, _ in spreads:
         counts = coarse(dict(latencies), _BUCKETS_PER_DOUBLING)
         samples = sum(counts.values())
         buckets = range(min(counts) - 1, max(counts) + 2)
@@ -76,14 +91,20 @@ def _histogram(spreads: Sequence[_Spread]) -> Chart:
     return Chart(
         title="Latency histogram",
         x=latency_axis("Latency", (x for each in series for x in each.xs)),
-        y=linear_axis("Share of requests", (max(each.ys) for each in series), _SHARE),
+        y=_share_axis([share for each in series for share in each.ys if share]),
         series=series,
     )
 
 
+def _share_axis(shares: Sequence[float]) -> ChartAxis:
+    """By powers of ten, or the tail would lie on the floor. An empty bucket lies below it."""
+    lowest = 10.0 ** math.floor(math.log10(min(shares, default=1) / 2))
+    return ChartAxis("Share of requests", lowest, 120, _SHARE, Scale.LOG, has_values=bool(shares))
+
+
 def _percentile_curve(spreads: Sequence[_Spread]) -> Chart:
     series = []
-    for name, colour, latencies in spreads:
+    for name, colour, latencies, _ in spreads:
         curve = list(_tail(dict(latencies)))
         solid = [each for each in curve if each.samples_beyond >= SOLID_BEYOND]
         thin = solid[-1:] + [each for each in curve if each.samples_beyond < SOLID_BEYOND]
@@ -136,7 +157,6 @@ def heat_map(slices: Sequence[Slice]) -> Chart | None:
 
 
 def _spreads(points: Sequence[Point], most: int) -> list[_Spread]:
-    """The first, the last, and an even choice between them."""
     found: list[_Spread] = []
     is_crowded = sum(len(point.directions) for point in points) > most
     for point in points:
@@ -145,12 +165,22 @@ def _spreads(points: Sequence[Point], most: int) -> list[_Spread]:
         for direction, stats in directions.items():
             if any(stats.histogram_ns.values()):
                 name = point.label if len(point.directions) == 1 else f"{point.label} {direction}"
-                found.append(_Spread(name, len(found), tuple(stats.histogram_ns.items())))
-    if not found:
-        return []
-    last = len(found) - 1
-    places = sorted({round(number * last / (most - 1)) for number in range(most)})
-    chosen = [found[place] for place in places]
+                group = name
+                if Facet.ARM in point.key:
+                    group = f"{label_of(without(point.key, Facet.ARM))} {direction}"
+                found.append(_Spread(name, len(found), tuple(stats.histogram_ns.items()), group))
+    return found
+
+
+def _an_even_choice(found: list[_Spread], most: int) -> list[_Spread]:
+    """The first, the last, and some between them. An arm is never drawn without its others."""
+    if len(found) <= most:
+        return found
+    sizes = Counter(spread.group for spread in found)
+    groups = list(sizes)
+    room = max(1, most // max(sizes.values()))
+    kept = {groups[round(number * (len(groups) - 1) / max(1, room - 1))] for number in range(room)}
+    chosen = [spread for spread in found if spread.group in kept][:most]
     if len(found) <= len(LIGHT_COLOURS):  # Each keeps its colour while a study adds more.
         return chosen
     return [spread._replace(colour=colour) for colour, spread in enumerate(chosen)]

@@ -42,6 +42,7 @@ RED = 7
 #: A heat map's cell is as strong as this power of its share, so that 1 in 10,000 still shows.
 HEAT_EXPONENT = 1 / 5
 _NEAR_PIXELS = 24
+_SHORT_MARK = 0.05
 
 
 class Style(Id):
@@ -73,6 +74,8 @@ class Mark:
     name: str = ""
     x: float
     colour: int = GREY
+    #: One of many stands on the axis as a short stroke, and leaves the curve clear.
+    is_short: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,6 +88,8 @@ class Chart:
     marks: Sequence[Mark] = ()
     #: Columns of shares from 0 to 1, each from the bottom up. Together they fill both axes.
     heat: Sequence[Sequence[float]] = ()
+    #: Whether each series is one point's latencies, so that a reader may choose which are drawn.
+    is_of_chosen_points: bool = False
 
     @property
     def rows(self) -> int:
@@ -94,9 +99,14 @@ class Chart:
     @property
     def drawn(self) -> list[Series]:
         """The series, and then the marks as lines from the bottom to the top."""
-        ends = [self.y.low, self.y.high]
         lines = (
-            Series(name=mark.name, xs=[mark.x, mark.x], ys=ends, colour=mark.colour, dashed=True)
+            Series(
+                name=mark.name,
+                xs=[mark.x, mark.x],
+                ys=[self.y.low, self.y.value_at(_SHORT_MARK) if mark.is_short else self.y.high],
+                colour=mark.colour,
+                dashed=not mark.is_short,
+            )
             for mark in self.marks
         )
         return [*self.series, *lines]

@@ -37,15 +37,16 @@ from nvmetune.present.charts.model import (
 from nvmetune.present.charts.offered import p99_against_offer
 from nvmetune.results.commits import commits_of
 from nvmetune.results.keys import Axis
-from nvmetune.results.model import Drop, Point, Slice
+from nvmetune.results.model import SYNC, Drop, Point, Slice
 
 #: Axes that go up by ones. The others double.
 _COUNTED_AXES = (Axis.DRIVES, Axis.CORES, Axis.CONNECTIONS, Axis.WORKERS)
 _LONGEST_PAUSE_S = 3
 _MOST_RINGS = 40
+_MOST_SIDES = 4
 #: A limit further above the peak than this would flatten the curve, so the title gives it.
 _FARTHEST_LIMIT = 3
-_CELSIUS = Notation("{:.0f} °C".format)
+CELSIUS = Notation("{:.0f} °C".format)
 _ROUND = Notation("round {:g}".format, whole=True)
 
 
@@ -77,7 +78,7 @@ def over_time(
             colour=colour,
         )
         for colour, (name, slices) in enumerate(timelines)
-        for number, stretch in enumerate(_stretches(slices))
+        for number, stretch in enumerate(stretches(slices))
     ]
     return Chart(
         title=f"{rate.title} over time",
@@ -87,7 +88,7 @@ def over_time(
     )
 
 
-def _stretches(slices: Sequence[Slice]) -> list[Sequence[Slice]]:
+def stretches(slices: Sequence[Slice]) -> list[Sequence[Slice]]:
     """No line is drawn across a long pause, in which nothing was measured."""
     if not slices:
         return []
@@ -115,7 +116,7 @@ def writing_over_time(slices: Sequence[Slice], block_bytes: int, drop: Drop | No
     degrees = {piece.at_s: piece.celsius for piece in slices if piece.celsius is not None}
     right = None
     if degrees:
-        right = linear_axis("°C (dashed)", degrees.values(), _CELSIUS)
+        right = linear_axis("°C (dashed)", degrees.values(), CELSIUS)
         series.append(
             Series(
                 name="°C",
@@ -163,32 +164,47 @@ def as_bars(points: Sequence[Point], rate: Rate) -> Chart:
         return commits_chart(commits)
     if len({point.block_size for point in points}) > 1:  # Their IOPS have nothing in common.
         return _speeds_as_bars(points)
-    rates = [point.iops for point in points]
-    rows = [-place for place in range(len(points))]
     return Chart(
         title=rate.title,
-        x=rate.axis(rates),
+        x=rate.axis(point.iops for point in points),
         y=names_axis([point.label for point in points]),
-        series=[Series(xs=rates, ys=rows, colour=BLUE, style=Style.BARS)],
+        series=_bars(points, _sides(points) or [""] * len(points), lambda point: point.iops),
     )
 
 
 def _speeds_as_bars(points: Sequence[Point]) -> Chart:
-    series = []
-    for colour, direction in enumerate(("read", "write")):
-        places = [place for place, point in enumerate(points) if direction in point.directions]
-        if places:
-            speeds = [points[place].mb_s for place in places]
-            rows = [-place for place in places]
-            series.append(
-                Series(name=direction, xs=speeds, ys=rows, colour=colour, style=Style.BARS)
-            )
+    directions = [" and ".join(name for name in each.directions if name != SYNC) for each in points]
     return Chart(
         title=_SPEED.title,
         x=_SPEED.axis(point.mb_s for point in points),
         y=names_axis([point.label for point in points]),
-        series=series,
+        series=_bars(points, _sides(points) or directions, lambda point: point.mb_s),
     )
+
+
+def _sides(points: Sequence[Point]) -> list[str] | None:
+    """Each point's side of a comparison, where there are a few."""
+    sides = [point.series for point in points]
+    return sides if all(sides) and 1 < len(set(sides)) <= _MOST_SIDES else None
+
+
+def _bars(
+    points: Sequence[Point], names: Sequence[str], length_of: Callable[[Point], float]
+) -> list[Series]:
+    """Points of one name have one colour."""
+    places = defaultdict(list)
+    for place, name in enumerate(names):
+        places[name].append(place)
+    return [
+        Series(
+            name=name,
+            xs=[length_of(points[place]) for place in own],
+            ys=[-place for place in own],
+            colour=colour,
+            style=Style.BARS,
+        )
+        for colour, (name, own) in enumerate(places.items())
+    ]
 
 
 def along_axis(

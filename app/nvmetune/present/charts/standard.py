@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from nvmetune.present.charts import latency, rates
+from nvmetune.present.charts import course, latency, rates
 from nvmetune.present.charts.block_sweeps import with_block_sweeps
 from nvmetune.present.charts.changes import changes_chart
 from nvmetune.present.charts.model import Chart
 from nvmetune.present.charts.network import network_charts
 from nvmetune.present.charts.rates import ACCESSES, IOPS, Rate
 from nvmetune.present.layouts import presentation_of
+from nvmetune.present.legends import legend_names
 from nvmetune.present.standing import standing_points, standing_verdicts
 from nvmetune.results import judging
-from nvmetune.results.comparing import letter
 from nvmetune.results.keys import Axis, Facet, Layout
 from nvmetune.results.model import Point, Result, Slice, Verdict
 from nvmetune.results.pairing import pair_points
@@ -48,7 +48,9 @@ def live_charts(
     planned_xs: Sequence[float] = (),
     in_accesses: bool = False,
     layout: Layout = Layout.PLAIN,
+    earlier: Sequence[Point] = (),
 ) -> list[Chart]:
+    """`earlier` are the points of the study's last run, whose curves stay in the main chart."""
     rate = ACCESSES if in_accesses else IOPS
     points = sound(points)
     groups = _grouped(points, axis)
@@ -62,9 +64,15 @@ def live_charts(
         main = rates.as_bars(members[-_MOST_LIVE_ROWS:], rate)
     else:
         planned = planned_xs if newest.axis == axis else ()
+        if last_run := _grouped(sound(earlier), axis).get(newest):
+            members = [*_renamed(last_run, "Last run"), *_renamed(members, "This run")]
         main = rates.along_axis(members, newest.axis, rate, planned)
-    over_time = rates.over_time([("", timeline)], rate, planned_s)
+    over_time = course.with_heat(rates.over_time([("", timeline)], rate, planned_s), timeline)
     return [over_time, main, *latency.spread_charts(points, most_curves)]
+
+
+def _renamed(points: Sequence[Point], run: str) -> list[Point]:
+    return [replace(each, series=f"{run} {each.series}".strip(), knee=False) for each in points]
 
 
 def result_charts(result: Result, most_curves: int) -> list[Chart]:
@@ -87,16 +95,26 @@ def result_charts(result: Result, most_curves: int) -> list[Chart]:
         if verdicts:
             charts.insert(0, changes_chart(_worth_drawing(verdicts)[:_MOST_ROWS]))
         if timeline:
-            charts.append(rates.over_time(_timelines(result, "", most_curves), rate))
+            charts += _charts_over_time(result, rate, most_curves)
     charts += [chart for chart in latency.spread_charts(points, most_curves) if chart.series]
     if heat_map := latency.heat_map(timeline):
         charts.append(heat_map)
     return charts
 
 
+def _charts_over_time(result: Result, rate: Rate, most_curves: int) -> list[Chart]:
+    timelines = _timelines(result, "", most_curves)
+    chart = rates.over_time(timelines, rate)
+    if len(timelines) > 1:  # Its points ran at the same time.
+        return [chart]
+    points = sound(result.points)
+    return [course.with_point_marks(chart, points), *filter(None, [course.cpu_and_heat(points)])]
+
+
 def overlay_charts(results: Sequence[Result], most_curves: int) -> list[Chart]:
     rate = _rate_of(results)
-    lettered = [_lettered(result, letter(place)) for place, result in enumerate(results)]
+    named = list(zip(results, legend_names(results), strict=True))
+    lettered = [_lettered(result, name) for result, name in named]
     if not any(lettered):
         return []
     paired = _paired(lettered)
@@ -106,8 +124,8 @@ def overlay_charts(results: Sequence[Result], most_curves: int) -> list[Chart]:
     rest = [point for points in lettered for point in points if id(point) not in placed]
     timelines = [
         timeline
-        for place, result in enumerate(results)
-        for timeline in _timelines(result, letter(place), max(1, most_curves // len(results)))
+        for result, name in named
+        for timeline in _timelines(result, name, max(1, most_curves // len(results)))
     ]
     # Tails can be told apart only for one point of each: the first that they all have.
     firsts = [points[0] for points in lettered if points]

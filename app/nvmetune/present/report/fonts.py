@@ -45,22 +45,22 @@ class _InstalledFont(NamedTuple):
         return any(int(span[0], 16) <= ord(character) <= int(span[-1], 16) for span in spans)
 
 
-@functools.cache
-def _installed(face: str) -> list[_InstalledFont]:
-    """Those that ReportLab can embed, the best match first."""
-    command = [
-        "fc-match",
-        "--all",
-        "--format=%{fontformat}\t%{color}\t%{charset}\t%{file}\n",
-        _FACES[face].fontconfig_pattern,
-    ]
+def _ask_fontconfig(*arguments: str) -> str:
+    command = ["fc-match", *arguments]
     try:
-        listing = subprocess.run(
+        return subprocess.run(
             command, capture_output=True, text=True, errors="surrogateescape", check=False
         ).stdout
     except OSError as error:
         _log.debug("The installed fonts are unknown: %s", error)
-        return []
+        return ""
+
+
+@functools.cache
+def _installed(face: str) -> list[_InstalledFont]:
+    """Those that ReportLab can embed, the best match first."""
+    columns = "--format=%{fontformat}\t%{color}\t%{charset}\t%{file}\n"
+    listing = _ask_fontconfig("--all", columns, _FACES[face].fontconfig_pattern)
     lines = listing.split("\n")
     embeddable = (line.split("\t", 3) for line in lines if line.startswith("TrueType\tFalse\t"))
     return [_InstalledFont(path, charset) for _, _, charset, path in embeddable]
@@ -103,6 +103,15 @@ def _cjk_font_for(character: str) -> str | None:
 def font_name(face: str) -> str:
     """The face's font for digits and Latin letters."""
     return str(_embedded_font_for("a", face))
+
+
+def file_of(name: str, text: str) -> str:
+    """For a picture. The fonts that a PDF's reader brings have no file, so another stands in."""
+    font = pdfmetrics.getFont(name)
+    if isinstance(font, TTFont):
+        return str(font.face.filename)
+    pattern = f"sans:charset={ord(text[0]):x}"
+    return _ask_fontconfig("--format=%{file}", pattern) or file_of(font_name("plain"), text)
 
 
 def runs(text: str, face: str) -> list[tuple[str, str]]:

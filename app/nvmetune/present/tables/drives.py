@@ -8,9 +8,9 @@ from nvmetune.causes.explaining import limit_of
 from nvmetune.causes.judged import is_held_on_purpose
 from nvmetune.machine.counters import COUNTERS
 from nvmetune.machine.target_summary import TargetKind
+from nvmetune.present.grid import VOID
 from nvmetune.present.published import published_for
 from nvmetune.present.standing import standing_points
-from nvmetune.present.tables.figures import VOID
 from nvmetune.present.tables.model import NOTHING, Cell, Row, Table, count_cell, number_cell
 from nvmetune.results import ceilings
 from nvmetune.results.comparing import letter

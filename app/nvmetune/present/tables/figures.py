@@ -1,20 +1,22 @@
 """Tables of a result's own figures."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from nvmetune.present.grid import VOID, grid_of
+from nvmetune.present.grid_model import KEY
 from nvmetune.present.standing import standing_points
 from nvmetune.present.tables.model import NOTHING, Cell, Row, Table, count_cell, number_cell
-from nvmetune.results import caveats, network
+from nvmetune.results import network
 from nvmetune.results.cpu_use import cpu_text
 from nvmetune.results.histogram import PERCENTILES
-from nvmetune.results.keys import Facet, Layout, label_of, without
-from nvmetune.results.model import SYNC, Point, Result, Stats
+from nvmetune.results.keys import Layout
+from nvmetune.results.model import DIRECTIONS, SYNC, Point, Result, Stats
 from nvmetune.results.soundness import sound, void_reasons
 
 PERCENTILE_KEY = "* thin: only 10 to 99 samples lie beyond it.  – withheld: fewer than 10 do."
-VOID = "void"
 _ABOUT_COST = (Layout.MODES, Layout.POLLING, Layout.CPU_COST)
 
 
@@ -80,25 +82,19 @@ def percentile_table(result: Result) -> Table:
     )
 
 
-def grid_table(result: Result) -> Table:
-    points = result.points if result.layout in (Layout.GRID, Layout.WHY) else []
-    points = [point for point in points if Facet.DIRECTION in point.key]
-    cells: dict[str, dict[str, Cell]] = defaultdict(dict)
-    for point in points:
-        test = label_of(without(point.key, Facet.DIRECTION))
-        for direction, stats in point.directions.items():
-            cells[test][direction] = (
-                Cell(VOID) if void_reasons([point]) else number_cell(stats.mb_s)
-            )
-    rows: list[Row] = [
-        [test, cell.get("read", NOTHING), cell.get("write", NOTHING)]
-        for test, cell in cells.items()
+def points_of_the_rows(result: Result) -> list[Point]:
+    """Those of the table of percentiles, each with only the direction of its row."""
+    nothing = dict.fromkeys(DIRECTIONS)
+    return [
+        replace(line.point, label=line.title, **nothing | {line.direction: line.stats})
+        for line in _lines(result)
     ]
-    writes = "Write MB/s"
-    if any(point.has(caveats.BURST) for point in points):
-        writes += " (burst)"
-    note = "SEQ is sequential and RND random. Q is the queue's depth, and T the number of threads."
-    return Table("The usual grid", ["Test", "Read MB/s", writes], rows, note)
+
+
+def grid_table(result: Result) -> Table:
+    grid = grid_of(result)
+    rows: list[Row] = [[row.test, Cell(*row.read), Cell(*row.write)] for row in grid.rows]
+    return Table("The usual grid", ["Test", *grid.header], rows, KEY)
 
 
 def cost_table(result: Result) -> Table:

@@ -1,8 +1,6 @@
 """Which tables a result gets, and in what order."""
 
-from nvmetune.present import answer_words
 from nvmetune.present.answer_words import is_its_answer
-from nvmetune.present.headline import headline
 from nvmetune.present.layouts import presentation_of
 from nvmetune.present.standing import standing_verdicts
 from nvmetune.present.tables import drives, figures, judged
@@ -40,17 +38,3 @@ def tables_of_the_test(result: Result) -> list[Table]:
     if not is_its_answer(result):
         return []
     return [table for table in (figures.grid_table(result), waits_table(result)) if table.rows]
-
-
-def as_text(result: Result) -> str:
-    """For a forum or a mail: the answer, and the table that says most."""
-    lead = headline(result)
-    paragraphs = [f"{lead.subject}: {result.title}", result.name, result.note]
-    if tables := tables_of(result):
-        paragraphs.append(tables[0].as_text())
-    paragraphs += [lead.answer, lead.explanation or "", *lead.reservations]
-    if result.answer:
-        paragraphs += answer_words.as_paragraphs(
-            result.answer, with_headline=not is_its_answer(result)
-        )
-    return "\n\n".join(filter(None, paragraphs)) + "\n"
