@@ -69,16 +69,18 @@ def test_stop_too_little_swap_and_a_killed_worker_leave_nothing(logged_in):
 
 @pytest.fixture
 def _oomd_and_slow_drives(guest):
-    """systemd-oomd with Debian's own limits, and swap that keeps the workers waiting."""
+    """systemd-oomd with a limit that one emulated worker passes, and swap that keeps it waiting."""
     unthrottled = dict.fromkeys(("bps", "bps_rd", "bps_wr", "iops", "iops_rd", "iops_wr"), 0)
     guest.run("systemctl start systemd-oomd user@$(id -u admin)")
-    guest.wait_for("oomctl | grep -q user@")
+    limit = "systemctl set-property --runtime user@$(id -u admin) ManagedOOMMemoryPressureLimit"
+    guest.run(f"{limit}=15%")
+    guest.wait_for("oomctl | grep -q 'Limit: 15'")
     for serial in SERIALS:
         guest.monitor("block_set_io_throttle", device=serial, **unthrottled | {"iops_rd": 50})
     yield
     for serial in SERIALS:
         guest.monitor("block_set_io_throttle", device=serial, **unthrottled)
-    guest.run("systemctl stop systemd-oomd.socket systemd-oomd")
+    guest.run(f"{limit}=50%; systemctl stop systemd-oomd.socket systemd-oomd")
 
 
 @full
@@ -105,7 +107,7 @@ def test_prove_switches_the_swap_profile_under_paging(logged_in):
         result = guest.nvmetune(study).json
 
     assert (result["profile"], result["verdicts"][0]["metric"]) == ("swap", "mixed.iops")
-    assert "Queue length" in result["notes"][0]
+    assert "Queue length" in " ".join(result["notes"])
 
 
 @full

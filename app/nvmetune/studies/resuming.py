@@ -16,10 +16,13 @@ from nvmetune.studies.offering import KEEP
 
 #: What was said of one run, or agreed to for it alone.
 _NOT_REPEATED = (NAME.key, NOTE.key, KEEP.key, options.WITH_REBOOT.key)
+#: Of other targets, a result holds only a description.
+_NAMED_BY_THE_RESULT = (TargetKind.FOLDER, TargetKind.DRIVE, TargetKind.BLOCK)
 
 
 def can_run_again(result: Result) -> bool:
-    return bool(result.study in STUDIES and result.targets and result.points)
+    are_named = all(target.kind in _NAMED_BY_THE_RESULT for target in result.targets)
+    return bool(result.study in STUDIES and result.targets and result.points and are_named)
 
 
 def request_to_run_again(result: Result) -> StudyRequest:
