@@ -41,7 +41,7 @@ MANAGERS = (
             "libxcb-randr0 libxcb-shape0 libxcb-sync1 libxcb-xfixes0 libwayland-cursor0 "
             "libwayland-egl1",
             "test": "python3-dbusmock git appstream desktop-file-utils bubblewrap xdg-dbus-proxy "
-            "xz-utils e2fsprogs",
+            "xz-utils e2fsprogs xvfb weston",
             "package": "lintian rpm",
             "lab": "mmdebstrap qemu-system-x86 qemu-utils acpica-tools binutils "
             "debian-archive-keyring",
@@ -56,7 +56,7 @@ MANAGERS = (
             "fontconfig dejavu-sans-fonts libglvnd-egl libglvnd-glx libxkbcommon-x11 libX11-xcb "
             "xcb-util-cursor xcb-util-wm xcb-util-keysyms libwayland-cursor libwayland-egl",
             "test": "python3-dbusmock dbus-daemon git-core appstream desktop-file-utils "
-            "bubblewrap xdg-dbus-proxy tar xz e2fsprogs",
+            "bubblewrap xdg-dbus-proxy tar xz e2fsprogs xorg-x11-server-Xvfb weston",
             "package": "rpm-build",
             "lab": "",
         },
@@ -69,7 +69,7 @@ MANAGERS = (
             "run": "fio python python-dbus python-gobject polkit fontconfig ttf-dejavu libglvnd "
             "libxkbcommon-x11 xcb-util-cursor xcb-util-wm xcb-util-keysyms wayland",
             "test": "python-dbusmock git appstream desktop-file-utils bubblewrap xdg-dbus-proxy "
-            "xz e2fsprogs",
+            "xz e2fsprogs xorg-server-xvfb weston",
             "package": "rpm-tools",
             "lab": "",
         },

@@ -59,6 +59,25 @@ def test_tune_and_prove_then_keep_for_good(user, bus, machine, folder, applied_b
 
 
 @pytest.mark.usefixtures("scripted_fio")
+def test_an_unconfirmed_proof_offers_the_runs_that_would_settle_it(
+    user, bus, machine, folder, nvmetune
+):
+    machine.scale_rate(GOVERNOR, "performance", 1.1)
+    proof = "run", "prove", "--target", folder, "--only", "governor", "--workload", "randread"
+    ran = nvmetune(*proof, "--size", "16M", "--repeats", "1", "--json", host=bus.host(machine))
+    assert ran.json["verdict"] == "inconclusive"
+    window = user.open(bus.host(machine))
+    user.go_to("results")
+    user.wait_to_read("runs of each side should tell a change from noise")
+
+    user.click(button_named(window, "Measure longer…"))
+    user.click(user.dialog().confirm_button)
+
+    user.wait_to_read("The tuning is better: IOPS +")
+    assert "should tell a change" not in user.reads()
+
+
+@pytest.mark.usefixtures("scripted_fio")
 def test_a_custom_study_from_the_form(user, machine, folder):
     window = user.open(machine.host())
     user.set_up_study(folder, 1)

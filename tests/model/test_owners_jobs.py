@@ -8,8 +8,11 @@ from PySide6.QtCore import QPoint, QSize, Qt
 from PySide6.QtWidgets import QApplication, QLabel, QPushButton
 
 from nvmetune.gui.window import STEPS
+from tests.gui.test_proving import button_named
 from tests.model.drives import GEN4, IN_SLOW_SLOT
+from tests.model.reading import close_to
 from tests.model.test_why_in_window import click_and_wait, open_on  # noqa: F401
+from tests.support.lifetimes import make_laptop
 
 
 @pytest.fixture
@@ -108,3 +111,49 @@ def test_a_machine_with_no_nvme_drive_says_so_and_offers_a_folder(user, machine)
     assert "Health" not in user.reads(page)
     assert page.drive_choice.isHidden()
     assert page.why.folder_button.isEnabled()
+
+
+def test_a_laptops_owner_applies_what_costs_no_battery_tests_again_and_undoes(
+    user,
+    model,
+    open_on,  # noqa: F811
+    host_with_helper,
+):
+    machine = model(GEN4)
+    make_laptop(machine)
+    host = host_with_helper(machine)
+    panel = open_on(machine, host)
+    window = user.window
+    assert "move it" not in user.reads().lower()
+
+    user.click(panel.checklist_button)
+    user.click(window.checklist_page.apply_button)
+    question = user.reads(user.dialog())
+    assert "battery" not in question
+    assert "None of this weakens the machine's security." in question
+    user.click(user.dialog().confirm_button)
+    user.settle()
+    assert host.status().settings
+    click_and_wait(user, panel, button_named(user.dialog(), "Test the drive"))
+
+    assert window.step == "machine"
+    assert panel.grid.grid.rows[0].read.mb_s == close_to(GEN4.read_mb_s)
+    user.click(window.undo_button)
+    user.wait_to_read("The settings are back as they were")
+    assert not host.status().settings
+
+
+def test_large_blocks_are_drawn_in_megabytes_live_and_afterwards(user, model):
+    machine = model(GEN4)
+    window = user.open(machine.host())
+    user.set_up_study(machine.folder, 2, "Quick test")
+
+    user.click(window.measure_page.start_button)
+    user.wait(lambda: window.results_page.shown)
+
+    for charts in (window.measure_page.charts, window.results_page.charts):
+        (chart,) = [view.chart for view in charts.views if view.chart.title == "MB/s over time"]
+        speeds = [y for series in chart.series if not series.on_right for y in series.ys]
+        assert max(speeds) == pytest.approx(GEN4.read_mb_s, rel=0.1)
+    user.click(button_named(window, "Open the checklist"))
+    assert window.step == "checklist"

@@ -22,17 +22,18 @@ from nvmetune.measure import briefing
 from nvmetune.measure.health import CriticalWarning
 from nvmetune.measure.processes import Stopped
 from nvmetune.measure.progress import Progress
+from nvmetune.measure.request import StudyRequest
 from nvmetune.measure.schedule import Schedule
 from nvmetune.measure.session import Ending, Session, User
 from nvmetune.present.charts.axes import shortened
 from nvmetune.present.charts.model import Chart
-from nvmetune.present.charts.standard import live_charts
+from nvmetune.present.charts.standard import goes_by_speed, live_charts
 from nvmetune.present.headline import headline
 from nvmetune.results.ceilings import rate_text
 from nvmetune.results.model import Point, Result
 from nvmetune.studies import STUDIES
 from nvmetune.studies.planning import plan_study
-from nvmetune.studies.resuming import request_to_resume, request_to_run_again
+from nvmetune.studies.resuming import request_to_resume
 from nvmetune.units import count, format_duration, format_latency, format_number, join_words
 from nvmetune.use_case import UseCase
 from nvmetune_core.errors import Error
@@ -138,7 +139,7 @@ class MeasurePage(QWidget):
             self._state.complain,
         )
 
-    def run_again(self, result: Result, on_start: Callable[[], object]) -> None:
+    def run_again(self, request: StudyRequest, on_start: Callable[[], object]) -> None:
         def ask(schedule: Schedule) -> None:
             targets = join_words(target.name for target in schedule.context.targets)
             body: list[Part] = [label(f"On {targets}. {briefing.describe(schedule)}")]
@@ -154,7 +155,7 @@ class MeasurePage(QWidget):
             self.start(schedule)
 
         host = self._state.host
-        self._state.act("Planning", lambda: plan_study(host, request_to_run_again(result)), ask)
+        self._state.act("Planning", lambda: plan_study(host, request), ask)
 
     def _watch(self) -> None:
         if self.watch_view is None:
@@ -358,9 +359,10 @@ def _erasing(schedule: Schedule) -> str:
 
 def _charts_of(schedule: Schedule, progress: Progress, earlier: list[Point]) -> list[Chart]:
     context = schedule.context
+    in_speeds = goes_by_speed(context.study.layout, (job.load.block_bytes for job in schedule.jobs))
     return live_charts(
         progress.points,
-        progress.timeline,
+        progress.speeds if in_speeds else progress.timeline,
         progress.verdicts,
         context.study.axis,
         MOST_CURVES,
@@ -369,4 +371,5 @@ def _charts_of(schedule: Schedule, progress: Progress, earlier: list[Point]) -> 
         layout=context.study.layout,
         in_accesses=context.backend.counts_accesses,
         earlier=earlier,
+        in_speeds=in_speeds,
     )

@@ -9,6 +9,7 @@ from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
+from nvmetune.checklist.finding import FIX
 from nvmetune.files import UnusableFile
 from nvmetune.gui import dialogs, result_view
 from nvmetune.gui.export_bar import ExportBar
@@ -28,7 +29,12 @@ from nvmetune.results import library, naming, store
 from nvmetune.results.comparing import Comparison, compare_with_first
 from nvmetune.results.keeper import keep_import
 from nvmetune.results.model import Result
-from nvmetune.studies.resuming import can_run_again, why_not_resumable
+from nvmetune.studies.resuming import (
+    can_run_again,
+    request_to_run_again,
+    runs_to_confirm,
+    why_not_resumable,
+)
 from nvmetune.units import count, some_of
 
 _MOST_COMPARED = 8
@@ -49,6 +55,7 @@ class _Worked(NamedTuple):
 class ResultsPage(QWidget):
     resume_wanted = Signal(object, str)
     another_run_wanted = Signal(object)
+    checklist_wanted = Signal()
 
     def __init__(self, state: WindowState, tuning: Tuning) -> None:
         super().__init__()
@@ -150,8 +157,9 @@ class ResultsPage(QWidget):
         body = [label(some_of(captions)), label("That cannot be undone.", "muted")]
         dialogs.confirm(self, f"Delete {count(len(doomed), 'result')}?", body, "Delete", delete)
 
-    def _ask_to_run_again(self) -> None:
-        self.another_run_wanted.emit(self.shown[0])
+    def _ask_to_run_again(self, runs: int | None = None) -> None:
+        work = partial(request_to_run_again, self.shown[0], runs)
+        self._state.worker.start(work, self.another_run_wanted.emit, self._state.complain)
 
     def _ask_for_name(self) -> None:
         path = self._chosen_path()
@@ -232,6 +240,18 @@ class ResultsPage(QWidget):
             yield Banner(
                 words, "note", action(name, partial(self.resume_wanted.emit, result, path))
             )
+        elif runs := runs_to_confirm(result):
+            yield Banner(
+                f"{runs} runs of each side should tell a change from noise.",
+                "note",
+                action("Measure &longer…", partial(self._ask_to_run_again, runs)),
+            )
+        elif fixable := _fixable_settings(result):
+            yield Banner(
+                f"When it was measured, {count(fixable, 'setting')} could have been improved.",
+                "note",
+                action("Open the chec&klist", self.checklist_wanted.emit),
+            )
 
     def _update_controls(self) -> None:
         is_ready = self._state.idle and self._state.overview is not None
@@ -245,6 +265,13 @@ class ResultsPage(QWidget):
         self.exports.setEnabled(bool(self.shown))
         for step in self._next_buttons:
             step.setEnabled(is_ready)
+
+
+def _fixable_settings(result: Result) -> int:
+    """A verdict or an answer has said what is worth changing, and says it better."""
+    if result.verdicts or result.answer:
+        return 0
+    return sum(finding.status == FIX for finding in result.findings or ())
 
 
 def _charts(results: Sequence[Result]) -> list[Chart]:

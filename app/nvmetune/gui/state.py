@@ -36,6 +36,7 @@ class WindowState(QObject):
     offered = Signal(str, object)
     #: The box's figures of the chosen drive have been typed anew.
     rated_changed = Signal()
+    test_wanted = Signal()
 
     def __init__(self, host: Host, parent: QObject) -> None:
         super().__init__(parent)

@@ -25,12 +25,17 @@ from nvmetune.tuning.consent import POLLS_NOW, DriveContents, poll_at_once
 from nvmetune.tuning.plan import Plan, title_of
 from nvmetune.tuning.swap import SwapWish, leak_of, make_swap
 from nvmetune.units import count, join_words
+from nvmetune.use_case import UseCase
 from nvmetune_core.machine.swap import SwapArea
 from nvmetune_core.records import CONFIRM_WITHIN_S, KeptChange, Setting, SettingState
 from nvmetune_core.spdk.parts import Spdk
 from nvmetune_core.tunables.tunable import Change
 
 _PASSWORD = "a password may be asked for"
+_SAFE_TO_APPLY = (
+    "None of this weakens the machine's security. Each value is recorded first, and Undo puts "
+    "all of them back."
+)
 
 
 class Tuning:
@@ -48,7 +53,7 @@ class Tuning:
         rows += [(title, "in force already", "until undone", "") for title in kept]
         body: list[Part] = [table_card(("Setting", "Change", "Lasts", "Cost"), rows)]
         body += [Banner(f"Left out: {f.label}. {why}", "warning") for f, why in plan.skipped]
-        body.append(label("Each value is recorded first. Undo puts all of them back.", "muted"))
+        body.append(label(_SAFE_TO_APPLY, "muted"))
         title = f"Apply {count(len(rows), 'change')}?"
         if purpose:
             body.insert(0, label(f"Purpose: {purpose}.", "strong"))
@@ -88,7 +93,7 @@ class Tuning:
                 self._state.remember(kept_in_boot=overview.boot_id)
             body = self._changes(overview, settings)
             if all(each.state != SettingState.UNCONFIRMED for each in settings):
-                dialogs.report(self._window, "Applied, and read back from the machine", *body)
+                self._give_receipt(body, offers_test=overview.use_case == UseCase.DRIVE)
                 return
             words = f"Unless you keep them, they go back within {CONFIRM_WITHIN_S} seconds."
             title = "Does the network still work with these changes?"
@@ -100,6 +105,13 @@ class Tuning:
             )
 
         self._state.act(f"Applying; {_PASSWORD}", apply, on_done, stop)
+
+    def _give_receipt(self, body: Sequence[Part], offers_test: bool) -> None:
+        title = "Applied, and read back from the machine"
+        receipt = dialogs.Dialog(self._window, title, body, "Test the drive" if offers_test else "")
+        receipt.cancel_button.setText("Close")
+        receipt.accepted.connect(self._state.test_wanted)
+        receipt.open()
 
     def _tell_helper(
         self,

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from nvmetune.gui.measure_page import MeasurePage
     from nvmetune.gui.results_page import ResultsPage
     from nvmetune.gui.tuning import Tuning
+    from nvmetune.measure.request import StudyRequest
     from nvmetune.measure.schedule import Schedule
     from nvmetune.measure.session import Ending
     from nvmetune.results.model import Result
@@ -65,6 +66,7 @@ class Window(QWidget):
         state.told.connect(self.notice_button.hide)
         state.offered.connect(self._offer_with_the_notice)
         state.overview_changed.connect(self._on_overview)
+        state.test_wanted.connect(self._test_the_drive)
         state.activity_changed.connect(self._show_state)
         QShortcut(QKeySequence.StandardKey.Refresh, self, state.refresh)
         QShortcut(QKeySequence.StandardKey.HelpContents, self, self._explain)
@@ -115,6 +117,7 @@ class Window(QWidget):
         page = ResultsPage(self.state, self._tuning)
         page.resume_wanted.connect(self._resume)
         page.another_run_wanted.connect(self._run_again)
+        page.checklist_wanted.connect(partial(self.go_to, "checklist"))
         return self._added(page)
 
     def _added(self, page: Page) -> Page:
@@ -266,8 +269,13 @@ class Window(QWidget):
         self.go_to("measure")
         self.measure_page.resume_result(result, path)
 
-    def _run_again(self, result: "Result") -> None:
-        self.measure_page.run_again(result, on_start=partial(self.go_to, "measure"))
+    def _run_again(self, request: "StudyRequest") -> None:
+        self.measure_page.run_again(request, on_start=partial(self.go_to, "measure"))
+
+    def _test_the_drive(self) -> None:
+        self.go_to("machine")
+        if self.machine_page.why.target and not self.state.activity:
+            self.machine_page.why.test()
 
     def _on_measured(self, outcome: "Ending") -> None:
         if outcome.result.awaits_end_of_boot:

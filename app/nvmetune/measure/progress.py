@@ -15,6 +15,8 @@ class Progress(NamedTuple):
     #: The finished points, and then the running one as it stands.
     points: Sequence[Point] = ()
     timeline: Sequence[Slice] = ()
+    #: The timeline again, in megabytes.
+    speeds: Sequence[Slice] = ()
     verdicts: Sequence[Verdict] = ()
     is_warm_up: bool = False
     #: Which of the points the end of the timeline is of.

@@ -34,7 +34,7 @@ from nvmetune.measure.wear import WriteBudget
 from nvmetune.results import caveats
 from nvmetune.results.keeper import ResultKeeper
 from nvmetune.results.model import Point, Result, RunFigures, Skipped, Slice, Verdict
-from nvmetune.results.tally import Timeline
+from nvmetune.results.tally import Timeline, in_megabytes
 from nvmetune.tuning.consent import AskSerial
 from nvmetune_core.errors import Error, Failed, Refused
 from nvmetune_core.tunables.tunable import Change
@@ -113,6 +113,7 @@ class Session:
         #: By each point's label, that of its job: a job can have several points.
         self._planned_as: dict[str, str] = {}
         self._timeline = Timeline()
+        self._speeds = Timeline()
         #: The runs of a resumed study, which `measure` gives again without measuring.
         self._kept_runs: dict[str, list[RunFigures]] = {}
         self._earlier_s = 0.0
@@ -338,6 +339,7 @@ class Session:
             is_warm_up = slicer.is_warm_up(sample)
             if piece := slicer.cut(sample, self._earlier_s + self.clock.elapsed_s):
                 self._timeline.add(piece)
+                self._speeds.add(in_megabytes(piece, job.load.block_bytes))
                 if not is_warm_up:
                     slices.add(piece)
             activity = f"Warming up for {subject}" if is_warm_up else f"Measuring {subject}"
@@ -364,6 +366,7 @@ class Session:
             seconds_left,
             points=self.result.points,
             timeline=self._timeline.slices,
+            speeds=self._speeds.slices,
             verdicts=self.result.verdicts,
         )
 

@@ -9,7 +9,7 @@ from nvmetune.results.model import Point
 from nvmetune.units import format_number
 from nvmetune_core.fio.workloads import WORKLOADS, Order
 
-_LARGE_BLOCK_BYTES = 64 << 10
+LARGE_BLOCK_BYTES = 64 << 10
 _RATED_RANDOM_BLOCK_BYTES = 4096
 
 
@@ -50,12 +50,12 @@ def _rated_iops(point: Point, rated: Mapping[str, float]) -> float | None:
         return None
     if WORKLOADS[point.workload].order is Order.RANDOM:
         return rating if point.block_size == _RATED_RANDOM_BLOCK_BYTES else None
-    return rating * 1e6 / point.block_size if point.block_size >= _LARGE_BLOCK_BYTES else None
+    return rating * 1e6 / point.block_size if point.block_size >= LARGE_BLOCK_BYTES else None
 
 
 def has_large_blocks(point: Point) -> bool:
     """Large blocks go by MB/s, and small ones by IOPS."""
-    return point.block_size >= _LARGE_BLOCK_BYTES
+    return point.block_size >= LARGE_BLOCK_BYTES
 
 
 def rate_text(point: Point, iops: float | None) -> str:

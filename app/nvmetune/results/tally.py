@@ -157,6 +157,11 @@ class Timeline:
             self._per_slice *= 2
 
 
+def in_megabytes(piece: Slice, block_bytes: int) -> Slice:
+    """Its rate then counts megabytes, and can be joined with that of any block size."""
+    return replace(piece, iops=piece.iops * block_bytes / 1e6, buckets={})
+
+
 def _joined(first: Slice, second: Slice) -> Slice:
     first_ios = first.iops * first.seconds
     second_ios = second.iops * second.seconds

@@ -10,6 +10,7 @@ from nvmetune.machine.target_summary import TargetKind
 from nvmetune.measure import options
 from nvmetune.measure.request import StudyRequest
 from nvmetune.measure.result_options import NAME, NOTE
+from nvmetune.results import judging
 from nvmetune.results.model import Result
 from nvmetune.studies import STUDIES
 from nvmetune.studies.offering import KEEP
@@ -25,11 +26,21 @@ def can_run_again(result: Result) -> bool:
     return bool(result.study in STUDIES and result.targets and result.points and are_named)
 
 
-def request_to_run_again(result: Result) -> StudyRequest:
+def runs_to_confirm(result: Result) -> int | None:
+    """None where its verdicts are settled, or its study cannot be run with more."""
+    if not can_run_again(result) or not result.complete:
+        return None
+    takes_repeats = any(each.key == options.REPEATS.key for each in STUDIES[result.study].options)
+    return judging.runs_to_confirm(result.verdicts) if takes_repeats else None
+
+
+def request_to_run_again(result: Result, runs: int | None = None) -> StudyRequest:
     request = _stored_request(result)
     values = {key: value for key, value in request.values.items() if key not in _NOT_REPEATED}
     if options.SIZE.stored_in(result.request) is None:
         values.pop(options.SIZE.key, None)
+    if runs:
+        values[options.REPEATS.key] = runs
     return replace(request, values=values)
 
 

@@ -63,7 +63,7 @@ class Rate(NamedTuple):
 IOPS = Rate("IOPS", named_notation("IOPS"))
 #: For paging, half of whose accesses are no I/O at all.
 ACCESSES = Rate("Accesses/s", named_notation("accesses/s"))
-_SPEED = Rate("MB/s", named_notation("MB/s"))
+SPEED = Rate("MB/s", named_notation("MB/s"))
 
 
 def over_time(
@@ -130,7 +130,7 @@ def writing_over_time(slices: Sequence[Slice], block_bytes: int, drop: Drop | No
     return Chart(
         title="Writing over time",
         x=time_axis(max(speeds.xs, default=0)),
-        y=_SPEED.axis(speeds.ys),
+        y=SPEED.axis(speeds.ys),
         right=right,
         series=series,
         marks=[Mark(name="Drop", x=drop.at_s, colour=RED)] if drop else [],
@@ -175,8 +175,8 @@ def as_bars(points: Sequence[Point], rate: Rate) -> Chart:
 def _speeds_as_bars(points: Sequence[Point]) -> Chart:
     directions = [" and ".join(name for name in each.directions if name != SYNC) for each in points]
     return Chart(
-        title=_SPEED.title,
-        x=_SPEED.axis(point.mb_s for point in points),
+        title=SPEED.title,
+        x=SPEED.axis(point.mb_s for point in points),
         y=names_axis([point.label for point in points]),
         series=_bars(points, _sides(points) or directions, lambda point: point.mb_s),
     )
@@ -304,7 +304,7 @@ def speed_by_block_size(points: Sequence[Point]) -> Chart:
     return Chart(
         title="MB/s against block size",
         x=block_size_axis(_xs(points)),
-        y=_SPEED.axis(point.mb_s for point in points),
+        y=SPEED.axis(point.mb_s for point in points),
         series=series,
     )
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,15 +12,17 @@ from nvmetune.present.charts.block_sweeps import with_block_sweeps
 from nvmetune.present.charts.changes import changes_chart
 from nvmetune.present.charts.model import Chart
 from nvmetune.present.charts.network import network_charts
-from nvmetune.present.charts.rates import ACCESSES, IOPS, Rate
+from nvmetune.present.charts.rates import ACCESSES, IOPS, SPEED, Rate
 from nvmetune.present.layouts import presentation_of
 from nvmetune.present.legends import legend_names
 from nvmetune.present.standing import standing_points, standing_verdicts
 from nvmetune.results import judging
+from nvmetune.results.ceilings import LARGE_BLOCK_BYTES
 from nvmetune.results.keys import Axis, Facet, Layout
 from nvmetune.results.model import Point, Result, Slice, Verdict
 from nvmetune.results.pairing import pair_points
 from nvmetune.results.soundness import sound
+from nvmetune.results.tally import in_megabytes
 
 _MOST_LIVE_ROWS = 8
 _MOST_ROWS = 40
@@ -38,6 +40,11 @@ class _Group(NamedTuple):
 _UNGROUPED = _Group(Axis.NONE, "")
 
 
+def goes_by_speed(layout: Layout, block_sizes: Iterable[int]) -> bool:
+    """In IOPS, large blocks would lie flat on the floor. A user's job can mix its sizes."""
+    return layout is not Layout.USERS_OWN and max(block_sizes, default=0) >= LARGE_BLOCK_BYTES
+
+
 def live_charts(
     points: Sequence[Point],
     timeline: Sequence[Slice],
@@ -49,6 +56,7 @@ def live_charts(
     in_accesses: bool = False,
     layout: Layout = Layout.PLAIN,
     earlier: Sequence[Point] = (),
+    in_speeds: bool = False,
 ) -> list[Chart]:
     """`earlier` are the points of the study's last run, whose curves stay in the main chart."""
     rate = ACCESSES if in_accesses else IOPS
@@ -67,8 +75,12 @@ def live_charts(
         if last_run := _grouped(sound(earlier), axis).get(newest):
             members = [*_renamed(last_run, "Last run"), *_renamed(members, "This run")]
         main = rates.along_axis(members, newest.axis, rate, planned)
-    over_time = course.with_heat(rates.over_time([("", timeline)], rate, planned_s), timeline)
-    return [over_time, main, *latency.spread_charts(points, most_curves)]
+    over_time = rates.over_time([("", timeline)], SPEED if in_speeds else rate, planned_s)
+    return [
+        course.with_heat(over_time, timeline),
+        main,
+        *latency.spread_charts(points, most_curves),
+    ]
 
 
 def _renamed(points: Sequence[Point], run: str) -> list[Point]:
@@ -95,15 +107,16 @@ def result_charts(result: Result, most_curves: int) -> list[Chart]:
         if verdicts:
             charts.insert(0, changes_chart(_worth_drawing(verdicts)[:_MOST_ROWS]))
         if timeline:
-            charts += _charts_over_time(result, rate, most_curves)
+            charts += _charts_over_time(result, most_curves)
     charts += [chart for chart in latency.spread_charts(points, most_curves) if chart.series]
     if heat_map := latency.heat_map(timeline):
         charts.append(heat_map)
     return charts
 
 
-def _charts_over_time(result: Result, rate: Rate, most_curves: int) -> list[Chart]:
-    timelines = _timelines(result, "", most_curves)
+def _charts_over_time(result: Result, most_curves: int) -> list[Chart]:
+    rate = _rate_over_time([result])
+    timelines = _timelines(result, "", most_curves, rate)
     chart = rates.over_time(timelines, rate)
     if len(timelines) > 1:  # Its points ran at the same time.
         return [chart]
@@ -122,17 +135,18 @@ def overlay_charts(results: Sequence[Result], most_curves: int) -> list[Chart]:
     side_by_side = [point for alike in paired for point in alike]
     placed = set(map(id, side_by_side))
     rest = [point for points in lettered for point in points if id(point) not in placed]
+    over_time = _rate_over_time(results)
     timelines = [
         timeline
         for result, name in named
-        for timeline in _timelines(result, name, max(1, most_curves // len(results)))
+        for timeline in _timelines(result, name, max(1, most_curves // len(results)), over_time)
     ]
     # Tails can be told apart only for one point of each: the first that they all have.
     firsts = [points[0] for points in lettered if points]
     one_of_each = next((alike for alike in paired if len(alike) == len(results)), firsts)
     return [
         *_main_charts([*side_by_side, *rest], Axis.NONE, rate),
-        rates.over_time(timelines, rate),
+        rates.over_time(timelines, over_time),
         *latency.spread_charts(one_of_each, max(most_curves, len(one_of_each))),
     ]
 
@@ -162,6 +176,12 @@ def _paired(results: Sequence[Sequence[Point]]) -> list[list[Point]]:
 
 def _rate_of(results: Sequence[Result]) -> Rate:
     return ACCESSES if all(result.is_of_paging for result in results) else IOPS
+
+
+def _rate_over_time(results: Sequence[Result]) -> Rate:
+    sizes = [point.block_size for result in results for point in sound(result.points)]
+    by_speed = all(goes_by_speed(result.layout, sizes) for result in results)
+    return SPEED if by_speed else _rate_of(results)
 
 
 def _own_charts(layout: Layout, points: Sequence[Point]) -> list[Chart]:
@@ -214,14 +234,18 @@ def _grouped(points: Sequence[Point], axis: str) -> dict[_Group, list[Point]]:
     return groups
 
 
-def _timelines(result: Result, mark: str, most: int) -> list[tuple[str, list[Slice]]]:
+def _timelines(result: Result, mark: str, most: int, rate: Rate) -> list[tuple[str, list[Slice]]]:
     """The jobs of a job file can run at the same time, so each has a curve of its own."""
     points = [point for point in sound(result.points) if point.timeline]
     if result.layout is not Layout.USERS_OWN or not all(Facet.STEP in p.key for p in points):
-        return [(mark, _timeline(result))]
+        return [(mark, _timeline(result, rate))]
     return [(f"{mark} {point.label}".strip(), point.timeline) for point in points[:most]]
 
 
-def _timeline(result: Result) -> list[Slice]:
-    slices = (piece for point in sound(result.points) for piece in point.timeline)
+def _timeline(result: Result, rate: Rate = IOPS) -> list[Slice]:
+    slices = (
+        in_megabytes(piece, point.block_size) if rate is SPEED else piece
+        for point in sound(result.points)
+        for piece in point.timeline
+    )
     return sorted(slices, key=lambda piece: piece.at_s)
