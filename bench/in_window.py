@@ -5,20 +5,25 @@ import os
 import resource
 import statistics
 import sys
+import threading
 import time
 import zlib
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
+from nvmetune.gui.loading import load_the_rest
 from nvmetune.gui.window import Window
-from nvmetune.gui.work import collect_garbage_on_this_thread
+from nvmetune.gui.work import prepare_for_workers
 from nvmetune.host import Host
 
 _SAMPLE_S = 0.2
 _REPAINTS = 40
+#: Long enough for the first painting, and for a collection of garbage.
+_PAINTED_S = 1.5
 
 
 def _until(condition: Callable[[], object], every_ms: int) -> None:
@@ -85,10 +90,14 @@ def _repaint(window: Window, seconds: str) -> dict[str, object]:
     return {"ms": statistics.median(times), "longest_ms": max(times[2:]), "peak_mb": _peak_mb()}
 
 
-def _library(window: Window) -> dict[str, object]:
-    """From the click on the last step, until the list and then the newest result are shown."""
+def _library(loading: threading.Thread, window: Window) -> dict[str, object]:
+    """The stall counts from the first screen on, and the times from the click on the last step."""
     moments = [time.perf_counter()]
     listed: list[float] = []
+
+    def is_loaded() -> bool:
+        moments.append(time.perf_counter())
+        return not loading.is_alive()
 
     def is_shown() -> bool:
         moments.append(time.perf_counter())
@@ -96,11 +105,15 @@ def _library(window: Window) -> dict[str, object]:
             listed.append(moments[-1])
         return bool(window.results_page.shown)
 
+    _until(is_loaded, 2)
+    clicked = moments[-1]
     window.go_to("results")
     _until(is_shown, 2)
+    shown_s = moments[-1] - clicked
+    _until(lambda: is_shown() and moments[-1] > clicked + shown_s + _PAINTED_S, 2)
     return {
-        "listed_s": listed[0] - moments[0],
-        "shown_s": moments[-1] - moments[0],
+        "listed_s": listed[0] - clicked,
+        "shown_s": shown_s,
         "stall_ms": 1e3 * max(later - earlier for earlier, later in pairwise(moments)),
         "peak_mb": _peak_mb(),
     }
@@ -112,15 +125,16 @@ def _peak_mb() -> float:
 
 if __name__ == "__main__":
     application = QApplication(["nvmetune"])
-    collect_garbage_on_this_thread(application)
+    prepare_for_workers(application)
     shown = Window(Host())
     shown.resize(1280, 720)
+    loading = load_the_rest(shown.state)
     shown.show()
     _until(lambda: shown.state.idle, 2)
     work: dict[str, Callable[..., object]] = {
         "run": _run,
         "repaint": _repaint,
-        "library": _library,
+        "library": partial(_library, loading),
     }
     print(json.dumps(work[sys.argv[1]](shown, *sys.argv[2:])), flush=True)
     os._exit(0)  # Taking the window down is no part of what is timed.

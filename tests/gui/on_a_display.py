@@ -10,8 +10,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QScrollArea
 
 from nvmetune import folders
+from nvmetune.gui.loading import load_the_rest
 from nvmetune.gui.window import STEPS, Window
-from nvmetune.gui.work import collect_garbage_on_this_thread
+from nvmetune.gui.work import prepare_for_workers
 from nvmetune.results import store
 from tests.support.machines import MadeUpMachine
 from tests.support.results import made_up_result
@@ -59,9 +60,10 @@ def main(folder, width, height):
     os.makedirs(folders.results_folder())
     store.save(made_up_result(machine), f"{folders.results_folder()}/saved.json")
     application = QApplication(["nvmetune"])
-    collect_garbage_on_this_thread(application)
+    prepare_for_workers(application)
     window = Window(machine.host())
     window.resize(width, height)
+    load_the_rest(window.state)
     window.show()
     seen = {}
     for theme, ground in GROUNDS.items():

@@ -155,5 +155,6 @@ def test_large_blocks_are_drawn_in_megabytes_live_and_afterwards(user, model):
         (chart,) = [view.chart for view in charts.views if view.chart.title == "MB/s over time"]
         speeds = [y for series in chart.series if not series.on_right for y in series.ys]
         assert max(speeds) == pytest.approx(GEN4.read_mb_s, rel=0.1)
+    assert window.measure_page.charts.views[1].chart.title == "MB/s (last 8 of 10)"
     user.click(button_named(window, "Open the checklist"))
     assert window.step == "checklist"

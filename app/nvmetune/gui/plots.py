@@ -1,7 +1,7 @@
 """Charts with their titles and legends. Slow to import, so only a step that shows charts does."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QMouseEvent
@@ -140,12 +140,14 @@ class ChartGrid(QWidget):
         for view, chart in zip(self.views, charts, strict=False):
             view.draw(chart)
 
-    def lay_out(self, charts: Sequence[Chart]) -> None:
-        """For a page that scrolls. Names, a heat map and an odd one out get the whole width."""
+    def lay_out(self, charts: Sequence[Chart]) -> Iterator[None]:
+        """In steps, for a page that scrolls. Names, a heat map and an odd one get a whole row."""
         waiting: ChartView | None = None
         for chart in charts:
             view = ChartView()
+            yield
             view.draw(chart)
+            yield
             text_lines = 7 + 1.6 * max(chart.rows, 3) if chart.rows else 17
             view.setFixedHeight(round(self.fontMetrics().height() * text_lines))
             self.views.append(view)

@@ -1,9 +1,9 @@
 """Step 4: the library, the chosen result or several compared, and the report."""
 
 import socket
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtGui import QShowEvent
@@ -19,7 +19,7 @@ from nvmetune.gui.measure_page import MOST_CURVES
 from nvmetune.gui.state import WindowState
 from nvmetune.gui.tuning import Tuning
 from nvmetune.gui.widgets import Banner, Part, Sheet, button, column, frame, label, row
-from nvmetune.gui.work import Latest
+from nvmetune.gui.work import InTurns, Latest
 from nvmetune.importing.files import import_files
 from nvmetune.present.charts.model import Chart
 from nvmetune.present.charts.standard import overlay_charts, result_charts
@@ -36,6 +36,9 @@ from nvmetune.studies.resuming import (
     why_not_resumable,
 )
 from nvmetune.units import count, some_of
+
+if TYPE_CHECKING:
+    from nvmetune.gui.plots import ChartGrid
 
 _MOST_COMPARED = 8
 _NOTHING_YET = (
@@ -62,6 +65,7 @@ class ResultsPage(QWidget):
         self._state = state
         self._tuning = tuning
         self._drawing = Latest(state.worker)
+        self._building = InTurns(self)
         self._library_asked = False
         self._next_buttons: list[QWidget] = []
         #: One result, or those that are being compared.
@@ -189,29 +193,36 @@ class ResultsPage(QWidget):
             comparisons = compare_with_first(results) if len(results) > 1 else []
             return _Worked(results, _charts(results), comparisons)
 
-        def fill(worked: _Worked) -> None:
-            from nvmetune.gui.plots import ChartGrid
-
-            results, charts, comparisons, problem = worked
-            self.shown = results
-            self._next_buttons = []
-            self.charts = grid = ChartGrid()
-            grid.lay_out(charts)
-            if comparisons:
-                self._sheet.fill(*result_view.parts_of_comparison(results, comparisons, grid))
-            elif results:
-                steps = list(self._next_steps(results[0], path))
-                self._sheet.fill(*result_view.parts_of(results[0], grid, steps))
-            elif problem:
-                self._sheet.fill(Banner(problem, "bad"))
-            else:
-                hint = _HOW_TO_CHOOSE if self._stored.rowCount() else _NOTHING_YET
-                self._sheet.fill(label(hint, "lead"))
-            self._update_controls()
+        def show(worked: _Worked) -> None:
+            self._building.start(self._build(worked, path))
 
         self.shown = ()
+        self._building.cancel()
         self._update_controls()
-        self._drawing.ask(work_out, fill, self._state.complain)
+        self._drawing.ask(work_out, show, self._state.complain)
+
+    def _build(self, worked: _Worked, path: str) -> Iterator[None]:
+        from nvmetune.gui.plots import ChartGrid
+
+        charts = ChartGrid()
+        yield from charts.lay_out(worked.charts)
+        self._next_buttons = []
+        yield from self._sheet.fill_in_turns(self._parts(worked, charts, path))
+        self.shown = worked.results
+        self.charts = charts
+        self._update_controls()
+
+    def _parts(self, worked: _Worked, charts: "ChartGrid", path: str) -> Iterable[Part]:
+        results = worked.results
+        if worked.comparisons:
+            return result_view.parts_of_comparison(results, worked.comparisons, charts)
+        if results:
+            return result_view.parts_of(
+                results[0], charts, list(self._next_steps(results[0], path))
+            )
+        if worked.problem:
+            return [Banner(worked.problem, "bad")]
+        return [label(_HOW_TO_CHOOSE if self._stored.rowCount() else _NOTHING_YET, "lead")]
 
     def _next_steps(self, result: Result, path: str) -> Iterator[Part]:
         def action(text: str, call: Callable[[], object], role: str = "") -> QWidget:
@@ -246,12 +257,20 @@ class ResultsPage(QWidget):
                 "note",
                 action("Measure &longer…", partial(self._ask_to_run_again, runs)),
             )
-        elif fixable := _fixable_settings(result):
+        elif fixable := self._worth_trying(result):
             yield Banner(
-                f"When it was measured, {count(fixable, 'setting')} could have been improved.",
+                f"The checklist found {count(fixable, 'setting')} worth trying.",
                 "note",
                 action("Open the chec&klist", self.checklist_wanted.emit),
             )
+
+    def _worth_trying(self, result: Result) -> int:
+        """A verdict or an answer has said what is worth changing, and says it better."""
+        overview = self._state.overview
+        if result.verdicts or result.answer or not overview:
+            return 0
+        fixable = (each for each in result.findings or () if each.status == FIX)
+        return sum(each.id not in overview.tried_in_vain for each in fixable)
 
     def _update_controls(self) -> None:
         is_ready = self._state.idle and self._state.overview is not None
@@ -265,13 +284,6 @@ class ResultsPage(QWidget):
         self.exports.setEnabled(bool(self.shown))
         for step in self._next_buttons:
             step.setEnabled(is_ready)
-
-
-def _fixable_settings(result: Result) -> int:
-    """A verdict or an answer has said what is worth changing, and says it better."""
-    if result.verdicts or result.answer:
-        return 0
-    return sum(finding.status == FIX for finding in result.findings or ())
 
 
 def _charts(results: Sequence[Result]) -> list[Chart]:

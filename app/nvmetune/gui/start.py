@@ -9,8 +9,9 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from nvmetune import APP_ID
+from nvmetune.gui.loading import load_the_rest
 from nvmetune.gui.window import Window
-from nvmetune.gui.work import collect_garbage_on_this_thread
+from nvmetune.gui.work import prepare_for_workers
 from nvmetune.host import Host
 
 _FAILED = 3
@@ -22,8 +23,9 @@ def show_wizard(host: Host) -> int:
     application.setApplicationName("nvmetune")
     application.setDesktopFileName(APP_ID)
     application.setWindowIcon(QIcon.fromTheme(APP_ID))
-    collect_garbage_on_this_thread(application)
+    prepare_for_workers(application)
     window = Window(host)
+    load_the_rest(window.state)
     window.show()
 
     def interrupt(*_: object) -> None:

@@ -85,13 +85,17 @@ def _box(
     box.setContentsMargins(0, 0, 0, 0)
     box.setSpacing(gap)
     for part in parts:
-        if part is None:
-            box.addStretch(1)
-        elif isinstance(part, QLayout):
-            box.addLayout(part, stretch=1 if part is grow else 0)
-        else:
-            box.addWidget(part, stretch=1 if part is grow else 0)
+        _add(box, part, stretch=1 if part is grow else 0)
     return box
+
+
+def _add(box: QBoxLayout, part: Part, stretch: int = 0) -> None:
+    if part is None:
+        box.addStretch(1)
+    elif isinstance(part, QLayout):
+        box.addLayout(part, stretch=stretch)
+    else:
+        box.addWidget(part, stretch=stretch)
 
 
 def frame(layout: QLayout, role: str = "card", margins: tuple[int, int] = (14, 12)) -> QFrame:
@@ -183,10 +187,35 @@ class Sheet(QScrollArea):
         self.setFrameShape(QFrame.Shape.NoFrame)
 
     def fill(self, *parts: Part, gap: int = GAP) -> None:
-        content = QWidget()
-        content.setProperty("role", "sheet")
+        content = self._new_content()
         content.setLayout(column(*parts, STRETCH, gap=gap))
+        self._show(content)
+
+    def fill_in_turns(self, parts: Iterable[Part]) -> Iterator[None]:
+        """Each step makes and styles one part, out of sight. The last shows them all."""
+        content = self._new_content()
+        layout = column()
+        content.setLayout(layout)
+        try:
+            for part in parts:
+                _add(layout, part)
+                for widget in content.findChildren(QWidget):
+                    widget.ensurePolished()
+                yield
+        except GeneratorExit:
+            content.deleteLater()
+            raise
+        _add(layout, STRETCH)
+        self._show(content)
+
+    def _new_content(self) -> QWidget:
+        content = QWidget(self.viewport())
+        content.hide()
+        content.setProperty("role", "sheet")
         content.setContentsMargins(0, 0, 4, 0)  # Clear of the scroll bar.
+        return content
+
+    def _show(self, content: QWidget) -> None:
         if old := self.takeWidget():
             old.setParent(self)
             old.hide()

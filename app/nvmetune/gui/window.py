@@ -80,7 +80,7 @@ class Window(QWidget):
         self.next_button.setFocus()
         state.refresh()
 
-    # Each step, and the code behind it, is loaded only when it is needed, for a quick start.
+    # Each step is made only when it is needed, for a quick start.
     @cached_property
     def _tuning(self) -> "Tuning":
         from nvmetune.gui.tuning import Tuning
@@ -137,9 +137,7 @@ class Window(QWidget):
         self.notice_button.show()
 
     def go_to(self, step: str) -> None:
-        if (
-            step != self.step and not self.notice_button.isHidden()
-        ):  # It told of that step's export.
+        if step != self.step and self.notice.property("tone") == "good":  # Its work is done.
             self.state.told.emit("", "note")
         self.step = step
         index = STEPS.index(step)

@@ -2,9 +2,10 @@
 
 import contextlib
 import gc
+import sys
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
@@ -12,6 +13,7 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from nvmetune_core.errors import Error, Failed, cause
 
 Answer = TypeVar("Answer")
+_SWITCH_S = 0.0002
 
 
 class Worker(QObject):
@@ -84,7 +86,37 @@ class Latest:
         )
 
 
-def collect_garbage_on_this_thread(parent: QObject) -> None:
+class InTurns(QObject):
+    """Work that only the window's thread may do. The window answers between its steps."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._steps: Iterator[None] = iter(())
+        self._timer = QTimer(self, interval=0)
+        self._timer.timeout.connect(self._step)
+
+    def start(self, steps: Iterator[None]) -> None:
+        """What is left of earlier work is dropped."""
+        self._steps = steps
+        self._timer.start()
+
+    def cancel(self) -> None:
+        self._steps = iter(())
+
+    def _step(self) -> None:
+        try:
+            next(self._steps)
+        except StopIteration:
+            self._timer.stop()
+
+
+def prepare_for_workers(parent: QObject) -> None:
+    # Each of Qt's many calls into Python waits this long for a busy worker.
+    sys.setswitchinterval(_SWITCH_S)
+    _collect_garbage_on_this_thread(parent)
+
+
+def _collect_garbage_on_this_thread(parent: QObject) -> None:
     """Left alone, Python collects on whichever thread allocates, and Qt crashes on that."""
 
     def collect() -> None:

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QLabel, QLineEdit
 from settings import settings
 
 from nvmetune.gui.window import Window
-from nvmetune.gui.work import collect_garbage_on_this_thread
+from nvmetune.gui.work import prepare_for_workers
 from nvmetune.host import Host
 from nvmetune.present.charts.model import LIGHT_COLOURS
 
@@ -107,7 +107,7 @@ def undo():
 
 
 application = QApplication(["nvmetune", "-platform", "offscreen"])
-collect_garbage_on_this_thread(application)
+prepare_for_workers(application)
 window = Window(Host())
 window.resize(1280, 690)
 window.show()

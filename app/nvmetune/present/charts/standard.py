@@ -65,11 +65,12 @@ def live_charts(
     newest = next(reversed(groups), _Group(Axis(axis), ""))
     members = groups.get(newest, [])
     if verdicts:
-        main = changes_chart(_worth_drawing(verdicts)[-_MOST_LIVE_ROWS:])
+        judged = _worth_drawing(verdicts)
+        main = _of_the_last(changes_chart(judged[-_MOST_LIVE_ROWS:]), len(judged))
     elif own := _own_charts(layout, points):
         main = own[0]
     elif newest.axis is Axis.NONE:
-        main = rates.as_bars(members[-_MOST_LIVE_ROWS:], rate)
+        main = _of_the_last(rates.as_bars(members[-_MOST_LIVE_ROWS:], rate), len(members))
     else:
         planned = planned_xs if newest.axis == axis else ()
         if last_run := _grouped(sound(earlier), axis).get(newest):
@@ -81,6 +82,18 @@ def live_charts(
         main,
         *latency.spread_charts(points, most_curves),
     ]
+
+
+def _of_the_last(chart: Chart, rows: int) -> Chart:
+    if rows <= _MOST_LIVE_ROWS:
+        return chart
+    return dataclasses.replace(chart, title=f"{chart.title} (last {_MOST_LIVE_ROWS} of {rows})")
+
+
+def _of_the_first(chart: Chart, rows: int) -> Chart:
+    if rows <= _MOST_ROWS:
+        return chart
+    return dataclasses.replace(chart, title=f"{chart.title} (first {_MOST_ROWS} of {rows})")
 
 
 def _renamed(points: Sequence[Point], run: str) -> list[Point]:
@@ -105,7 +118,8 @@ def result_charts(result: Result, most_curves: int) -> list[Chart]:
         if result.ends:
             charts += network_charts(points, result.axis)
         if verdicts:
-            charts.insert(0, changes_chart(_worth_drawing(verdicts)[:_MOST_ROWS]))
+            judged = _worth_drawing(verdicts)
+            charts.insert(0, _of_the_first(changes_chart(judged[:_MOST_ROWS]), len(judged)))
         if timeline:
             charts += _charts_over_time(result, most_curves)
     charts += [chart for chart in latency.spread_charts(points, most_curves) if chart.series]
@@ -210,7 +224,7 @@ def _charts_of(group: _Group, points: Sequence[Point], rate: Rate) -> list[Chart
         return [rates.over_time(timelines, rate)]
     if rounds := [point for point in points if point.steady is not None]:
         return [rates.convergence(rounds)]
-    return [rates.as_bars(points[:_MOST_ROWS], rate)]
+    return [_of_the_first(rates.as_bars(points[:_MOST_ROWS], rate), len(points))]
 
 
 def _from_zero(slices: Sequence[Slice]) -> list[Slice]:
