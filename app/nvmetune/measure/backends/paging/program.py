@@ -130,9 +130,12 @@ def _work(order: dict[str, Any], signals: mmap.mmap, pipe: BinaryIO) -> None:
         touch(memory, order["write_share"], Counter())
     began = time.monotonic()
     first = resource.getrusage(resource.RUSAGE_SELF)
+    faults = 0
     ended = False
     while not ended:
         latencies: Counter[int] = Counter()
+        # Reporting faults on this program's own pages, and those faults are no accesses.
+        faults -= resource.getrusage(resource.RUSAGE_SELF).ru_majflt
         until = time.monotonic() + _REPORT_S
         while not ended and time.monotonic() < until:
             began += _rest(signals)
@@ -145,7 +148,7 @@ def _work(order: dict[str, Any], signals: mmap.mmap, pipe: BinaryIO) -> None:
             dropped = max(0, latency.bit_length() - _KEPT_BITS)
             buckets[(latency >> dropped << dropped) + (1 << dropped >> 1)] += hits
         cpu_s = used.ru_utime + used.ru_stime - first.ru_utime - first.ru_stime
-        faults = used.ru_majflt - first.ru_majflt
+        faults += used.ru_majflt
         send(buckets=dict(buckets), seconds=seconds, cpu_s=cpu_s, faults=faults, ended=ended)
 
 
