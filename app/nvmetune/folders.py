@@ -50,6 +50,10 @@ def runs_folder() -> str:
     return os.path.join(_base("XDG_STATE_HOME", ".local/state"), "runs")
 
 
+def last_log_file() -> str:
+    return os.path.join(_base("XDG_STATE_HOME", ".local/state"), "last-log.json")
+
+
 def spdk_file() -> str:
     return os.path.join(_base("XDG_CONFIG_HOME", ".config"), "spdk.json")
 

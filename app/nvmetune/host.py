@@ -39,7 +39,9 @@ class Host:
     @classmethod
     def from_capture(cls, root: str) -> "Host":
         if not os.path.isdir(root):
-            raise BadInput(f"'{root}' is not a folder. --root takes one that holds sys and proc.")
+            raise BadInput(
+                f"'{root}' is not a folder. --root takes one that holds sys and proc, or a bundle."
+            )
         host = cls(System(root))
         host.captured = True
         return host

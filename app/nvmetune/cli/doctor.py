@@ -8,11 +8,14 @@ from collections.abc import Callable
 from functools import partial
 from importlib import metadata
 
-from nvmetune import spdk
+from nvmetune import outputs, spdk
+from nvmetune.bundle.file import BUNDLE
+from nvmetune.bundle.making import make_bundle
 from nvmetune.checklist import profiles
 from nvmetune.cli import exits, views
-from nvmetune.cli.streams import print_json
+from nvmetune.cli.streams import print_json, tell
 from nvmetune.errors import HelperMismatch, HelperMissing
+from nvmetune.files import shell_word
 from nvmetune.flatpak import is_flatpak
 from nvmetune.host import Host
 from nvmetune.results import library
@@ -26,11 +29,19 @@ _PROGRAMS = ("pkexec", "pkttyagent", "systemd-run", "ssh", "ethtool", "tc", "dms
 
 
 def doctor(options: Namespace, host: Host) -> int:
+    if options.bundle is not None:
+        outputs.check_output(options.bundle, BUNDLE, options.force)
     facts = _facts(host)
     if options.json:
         print_json({"format": 1, "facts": facts})
     else:
         views.show_table(("", ""), facts.items())
+    if options.bundle is not None:
+        outputs.write_output(options.bundle, make_bundle(host, facts), BUNDLE, force=options.force)
+        tell(
+            f"The bundle is in {shell_word(options.bundle)}. It is plain text, with stand-ins for "
+            "names, folders and serial numbers."
+        )
     return exits.DONE
 
 

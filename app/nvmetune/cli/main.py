@@ -1,12 +1,14 @@
 """Starts a command, and turns its failure into a sentence and an exit status."""
 
+import contextlib
 import errno
 import importlib
 import io
 import logging
+import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from nvmetune.cli import exits
 from nvmetune.cli.parser import build_parser
@@ -42,10 +44,8 @@ def _run_command(words: Sequence[str], host: Host | None) -> int:
     for number in ending:
         signal.signal(number, _interrupt)
     try:
-        root = getattr(options, "root", None)
-        status: int = handler(
-            options, Host.from_capture(root) if root is not None else host or Host()
-        )
+        with _host_of(getattr(options, "root", None), host) as chosen:
+            status: int = handler(options, chosen)
     except KeyboardInterrupt:
         tell("Interrupted.")
         return exits.INTERRUPTED
@@ -61,6 +61,22 @@ def _run_command(words: Sequence[str], host: Host | None) -> int:
         for number in ending:
             signal.signal(number, signal.SIG_DFL)
     return status
+
+
+@contextlib.contextmanager
+def _host_of(root: str | None, host: Host | None) -> Iterator[Host]:
+    if root is None:
+        yield host or Host()
+    elif os.path.isfile(root):
+        import tempfile  # Both would slow every other command.
+
+        from nvmetune.bundle.file import unpack
+
+        with tempfile.TemporaryDirectory(prefix="nvmetune-") as folder:
+            unpack(root, folder)
+            yield Host.from_capture(folder)
+    else:
+        yield Host.from_capture(root)
 
 
 def _interrupt(number: int, _: object) -> None:

@@ -66,7 +66,9 @@ def build_parser(with_run_options: bool = True) -> argparse.ArgumentParser:
     apply = command("apply", "tuning.apply", "fix what the checklist found")
     export = command("export", "exporting.export", "write the plan for other machines", json=False)
     for sub in (why, inspect, check, apply, export):
-        sub.add_argument("--root", metavar="DIR", help="read a captured machine, and run nothing")
+        sub.add_argument(
+            "--root", metavar="DIR", help="read a captured machine or a bundle, and run nothing"
+        )
     for sub in (check, apply, export):
         _add_profile(sub)
         sub.add_argument(
@@ -111,7 +113,16 @@ def build_parser(with_run_options: bool = True) -> argparse.ArgumentParser:
         sub.add_argument(
             "--only", metavar="ID,...", type=_names, action="extend", help="these findings"
         )
-    command("doctor", "doctor.doctor", "show what a bug report needs, with nothing personal")
+    doctor = command(
+        "doctor", "doctor.doctor", "show what a bug report needs, with nothing personal"
+    )
+    doctor.add_argument(
+        "--bundle",
+        metavar="FILE",
+        nargs="?",
+        const="nvmetune-bundle.json",
+        help="also write the machine's files, the last log and the last result into one file",
+    )
     command("confirm", "tuning.confirm", "keep changes to a network card", json=False)
     command("agent", "measuring.agent", "serve another nvmetune, over ssh", json=False)
     command("status", "tuning.status", "show what is changed, waits for a restart or has drifted")
@@ -174,7 +185,7 @@ def build_parser(with_run_options: bool = True) -> argparse.ArgumentParser:
         sub.add_argument(
             "--identify", action="store_true", help="report paths, names and serial numbers"
         )
-    for sub in (why, watch, run, report, imports, export):
+    for sub in (why, watch, run, report, imports, export, doctor):
         sub.add_argument(
             "--force", action="store_true", help="replace a file that nvmetune did not write"
         )
@@ -203,7 +214,12 @@ def _add_why_options(why: argparse.ArgumentParser) -> None:
     def repeatable(flag: str, metavar: str, words: str) -> None:
         add(flag, metavar=metavar, action="append", default=[], help=words)
 
-    add("result", metavar="RESULT.json", nargs="?", help="explain this result, or fio's output")
+    add(
+        "result",
+        metavar="RESULT.json",
+        nargs="?",
+        help="explain a result, a bundle or fio's output",
+    )
     repeatable("--target", "FOLDER_OR_DRIVE", "default: the drive that you work from")
     repeatable("--rated", "FIGURES", "the box's figures, such as read=7000,write=5000")
     repeatable("--size", "SIZE", "of the scratch file, up to 8G; default: 1G")

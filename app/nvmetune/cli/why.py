@@ -2,8 +2,10 @@
 
 from argparse import Namespace
 from functools import partial
+from pathlib import Path
 
 from nvmetune import outputs
+from nvmetune.bundle import file as bundle_file
 from nvmetune.bus.agent import terminal_agent
 from nvmetune.cli import exits, views
 from nvmetune.cli.measuring import Permissions, run_schedule
@@ -94,11 +96,23 @@ def _of_this_machine(arguments: Namespace, host: Host, rated: dict[str, float] |
 
 
 def _of_a_file(arguments: Namespace, rated: dict[str, float] | None) -> Ending:
-    """It may be fio's own output, too."""
     path = arguments.result
-    result = store.load(path) if store.looks_like_a_result(path) else import_files([path])
-    ending = _outside_the_library(arguments, asking_why.explained(result, rated))
+    ending = _outside_the_library(arguments, asking_why.explained(_result_in(path), rated))
     return ending._replace(paths=ending.paths or [path])
+
+
+def _result_in(path: str) -> Result:
+    """It may be a bundle or fio's own output, too."""
+    if store.looks_like_a_result(path):
+        return store.load(path)
+    if not bundle_file.BUNDLE.is_ours(Path(path)):
+        return import_files([path])
+    if result := bundle_file.load(path).result:
+        return result
+    raise BadInput(
+        f"{shown_path(path)} holds no result. To look at its machine: nvmetune why --no-load "
+        f"--root {shell_word(path)}"
+    )
 
 
 def _outside_the_library(arguments: Namespace, result: Result) -> Ending:

@@ -28,6 +28,7 @@ from nvmetune.measure.points import PointLog
 from nvmetune.measure.power import PowerMeter
 from nvmetune.measure.processes import Enough, LoadFailed, Stopped
 from nvmetune.measure.progress import Progress, StudyClock
+from nvmetune.measure.run_log import keeping_a_log
 from nvmetune.measure.samples import Sample, Slicer
 from nvmetune.measure.schedule import Schedule, make_schedule
 from nvmetune.measure.wear import WriteBudget
@@ -123,7 +124,11 @@ class Session:
         return self.schedule.context
 
     def run(self) -> Ending:
-        result = self.result = new_result(self.schedule)
+        self.result = new_result(self.schedule)
+        with keeping_a_log(self.result):
+            return self._run_and_save(self.result)
+
+    def _run_and_save(self, result: Result) -> Ending:
         self.health = HealthGate(result, self.user.ask_despite_health)
         self.lease = Lease(self)
         self._kept_runs = {point.label: list(point.each_run) for point in result.points}

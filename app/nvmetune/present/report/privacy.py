@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from nvmetune.checklist.finding import Finding
 from nvmetune.importing import wording
 from nvmetune.machine.io_sources import Source
+from nvmetune.machine.look.model import Cap, CopiedFile, FileSystem, Layer, LinkErrors, Look
 from nvmetune.machine.summary import DriveSummary, MachineSummary, NamespaceSummary
 from nvmetune.machine.target_summary import TargetKind, TargetSummary
 from nvmetune.present.report import vendor
@@ -43,6 +44,13 @@ _DROPPED: dict[str, Any] = {
     "private_names": {},
     "look": None,
 }
+_NAMES_IN_A_LOOK: dict[tuple[type, str], str] = {
+    (Layer, "volume_name"): "volume",
+    (FileSystem, "mount_point"): "path",
+    (CopiedFile, "name"): "file",
+    (Cap, "group"): "unit",
+    (Cap, "old_file"): "path",
+}
 #: Fields that decide a verdict or a diagnosis, and versions, which can look like addresses.
 _CODES = {
     *("study", "kind", "engine", "engines", "workload", "metric", "verdict", "profile"),
@@ -71,14 +79,23 @@ def anonymous(results: Sequence[Result], for_vendor: bool = False) -> list[Resul
 
     A vendor learns the measured drives' serial numbers, and nothing of any other drive.
     """
-    stand_ins = StandIns(
-        [path for result in results for path in _paths(result)],
-        {name: kind for result in results for name, kind in _names(result) if name},
-    )
-    hider = _Hider(stand_ins, for_vendor)
+    hider = _Hider(stand_ins_for(results), for_vendor)
     if for_vendor:
         results = [without_other_drives(result) for result in results]
     return [hider.result(result) for result in results]
+
+
+def anonymous_with_its_look(result: Result) -> Result:
+    """`why` can then answer from it anew."""
+    hider = _Hider(stand_ins_for([result]), for_vendor=False)
+    return replace(hider.result(result), look=result.look and hider.look(result.look))
+
+
+def stand_ins_for(results: Sequence[Result]) -> StandIns:
+    return StandIns(
+        [path for result in results for path in _paths(result)],
+        {name: kind for result in results for name, kind in _names(result) if name},
+    )
 
 
 class _Hider:
@@ -94,6 +111,10 @@ class _Hider:
         if result.layout is Layout.USERS_OWN:
             result = self._with_users_words_hidden(result)
         hidden: Result = self._value(result, self._stand_ins.in_any_words)
+        return hidden
+
+    def look(self, look: Look) -> Look:
+        hidden: Look = self._value(look, self._stand_ins.in_any_words)
         return hidden
 
     def _with_users_words_hidden(self, result: Result) -> Result:
@@ -149,6 +170,10 @@ class _Hider:
     def _field(self, owner: Struct, name: str, hide: _Hide) -> Any:
         value = getattr(owner, name)
         if isinstance(owner, DriveSummary) and name == "serial" and self._for_vendor:
+            return value
+        if kind := _NAMES_IN_A_LOOK.get((type(owner), name)):
+            return self._stand_ins.of(kind, value) if value not in ("", "/") else value
+        if isinstance(owner, LinkErrors):  # Its address is a place on the PCI bus.
             return value
         if name in _DROPPED:
             return _DROPPED[name]

@@ -1,0 +1,1 @@
+"""One file for a bug report, with nothing personal in it."""
