@@ -7,11 +7,12 @@ from pathlib import Path
 
 import nvmetune
 import nvmetune_core
-from bench import commands, importing, spdk_tail, storing, watching, window, writing
+from bench import commands, grid, importing, spdk_tail, storing, watching, window, writing
 
 _PARTS = (
-    *(window.load, commands.own_cpu, window.start, commands.check, commands.inspecting),
-    *(window.ageing, commands.sweep, commands.paging, importing.imports),
+    *(grid.grid, grid.dead_time, window.start, window.own_core, window.every_core),
+    *(window.window_cpu, commands.own_cpu, commands.check, commands.inspecting),
+    *(window.ageing, commands.report, commands.paging, importing.imports),
     *(storing.saving, storing.listing, writing.write_job),
     *(watching.watch_cpu, watching.watch_memory, spdk_tail.spdk_tail),
 )
@@ -27,9 +28,7 @@ if __name__ == "__main__":
     for part in parts:
         with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
             for row in part(Path(folder)):
-                print(
-                    f"| {row.what} | {row.target} | {row.measured} | {_VERDICTS[row.met]} |",
-                    flush=True,
-                )
+                verdict = _VERDICTS[row.met] if row.target else ""
+                print(f"| {row.what} | {row.target} | {row.measured} | {verdict} |", flush=True)
                 met.append(row.met)
     sys.exit(False in met)

@@ -1,9 +1,8 @@
-"""Usage: in_window.py run FOLDER ENGINE SECONDS | repaint SECONDS | library. Prints JSON."""
+"""Usage: in_window.py run FOLDER ENGINE SECONDS [DEPTH] | repaint SECONDS... | library."""
 
 import json
 import os
 import resource
-import statistics
 import sys
 import threading
 import time
@@ -34,7 +33,9 @@ def _until(condition: Callable[[], object], every_ms: int) -> None:
     loop.exec()
 
 
-def _run(window: Window, folder: str, engine: str, seconds: str) -> dict[str, object]:
+def _run(
+    window: Window, folder: str, engine: str, seconds: str, depth: str = "1"
+) -> dict[str, object]:
     from nvmetune.results import library, store
 
     page = window.measure_page
@@ -44,7 +45,7 @@ def _run(window: Window, folder: str, engine: str, seconds: str) -> dict[str, ob
     form.field("engine").setCurrentText(engine)
     form.target.use_folder(folder)
     form.field("seconds").setText(seconds)
-    form.field("depths").setText("1")
+    form.field("depths").setText(depth)
     form.field("size_bytes").setText("256M")
     _until(page.start_button.isEnabled, 20)
     page.start_button.click()
@@ -64,30 +65,35 @@ def _run(window: Window, folder: str, engine: str, seconds: str) -> dict[str, ob
     return {
         "cpu_percent": 100 * (last_cpu_s - first_cpu_s) / (ended - began),
         "stall_ms": 1e3 * max(b[0] - a[0] for a, b in pairwise(moments[:-10])) - 20,
+        "cpus": result.points[0].cpus,
         "job": result.points[0].job,
         "report": json.loads(zlib.decompress(result.points[0].raw[0])),
     }
 
 
-def _repaint(window: Window, seconds: str) -> dict[str, object]:
-    """Invented samples go through the real timeline, charts and widgets."""
+def _repaint(window: Window, *ages_s: str) -> dict[str, object]:
+    """Invented samples go through the real timeline, charts and widgets, for each age in turn."""
     from nvmetune.present.charts.standard import live_charts
     from nvmetune.results.model import Slice
     from nvmetune.results.tally import Timeline
 
     window.go_to("measure")
-    timeline = Timeline()
-    page = window.measure_page
-    times = []
-    for number in range(1, round(float(seconds) / _SAMPLE_S) + 1):
-        buckets = dict.fromkeys(range(26, 36), 1 + number % 7)
-        timeline.add(Slice(number * _SAMPLE_S, _SAMPLE_S, 1e5 + number * 7919 % 9000, 9, buckets))
-    for number in range(_REPAINTS):
-        began = time.perf_counter()
-        page.draw(live_charts([], timeline.slices[number % 2 :], [], "", 4, float(seconds)))
+    timelines = {float(age_s): Timeline() for age_s in ages_s}
+    for age_s, timeline in timelines.items():
+        for number in range(1, round(age_s / _SAMPLE_S) + 1):
+            buckets = dict.fromkeys(range(26, 36), 1 + number % 7)
+            iops = 1e5 + number * 7919 % 9000
+            timeline.add(Slice(number * _SAMPLE_S, _SAMPLE_S, iops, 9, buckets))
+
+    def repaint_ms(age_s: float, dropped: int) -> float:
+        began = time.thread_time()
+        slices = timelines[age_s].slices[dropped:]
+        window.measure_page.draw(live_charts([], slices, [], "", 4, age_s))
         window.repaint()
-        times.append(1e3 * (time.perf_counter() - began))
-    return {"ms": statistics.median(times), "longest_ms": max(times[2:]), "peak_mb": _peak_mb()}
+        return 1e3 * (time.thread_time() - began)
+
+    rounds = [[repaint_ms(age_s, number % 2) for age_s in timelines] for number in range(_REPAINTS)]
+    return {"ms": rounds[2:], "peak_mb": _peak_mb()}
 
 
 def _library(loading: threading.Thread, window: Window) -> dict[str, object]:

@@ -1,5 +1,6 @@
 """Runs a command, and tells what it cost."""
 
+import json
 import math
 import os
 import subprocess
@@ -7,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from nvmetune.results.intervals import paired_interval
 
@@ -17,6 +18,7 @@ T = TypeVar("T")
 
 class Row(NamedTuple):
     what: str
+    #: Empty for a cost that is only stated.
     target: str
     measured: str
     #: None where the interval straddles the target.
@@ -35,11 +37,6 @@ class Ratio(NamedTuple):
     def row(self, what: str, most: float) -> Row:
         met = True if self.high <= most else False if self.low > most else None
         return Row(what, f"{most:g}×", self.text, met)
-
-    def within(self, share: float) -> bool | None:
-        if self.high < 1 - share or self.low > 1 + share:
-            return False
-        return (self.low >= 1 - share and self.high <= 1 + share) or None
 
 
 class Cost(NamedTuple):
@@ -74,3 +71,15 @@ def cost_of(command: Sequence[str | Path], folder: Path, statuses: Sequence[int]
     if process.returncode not in statuses:
         sys.exit(f"{command} ended with status {process.returncode}.")
     return Cost(time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e6)
+
+
+def bare_fio(folder: Path, job: str) -> Any:
+    """The first entry of its report."""
+    command = ["fio", "--output-format=json", "-"]
+    done = subprocess.run(command, input=job.encode(), cwd=folder, capture_output=True, check=True)
+    return json.loads(done.stdout[done.stdout.index(b"{") :])["jobs"][0]
+
+
+def cpu_seconds(process: int) -> float:
+    ticks = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")

@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.measuring import NVMETUNE, Row, environment
+from bench.measuring import NVMETUNE, Row, cpu_seconds, environment
 from nvmetune.host import Host
 from nvmetune.measure.watching.watch import Watch
 from nvmetune.present.watching import Glimpse
@@ -37,9 +37,9 @@ def watch_cpu(folder: Path) -> Iterator[Row]:
     ):
         try:
             time.sleep(_SETTLING_S)
-            before_s = _cpu_seconds(watch.pid)
+            before_s = cpu_seconds(watch.pid)
             time.sleep(_TIMED_S)
-            percent = 100 * (_cpu_seconds(watch.pid) - before_s) / _TIMED_S
+            percent = 100 * (cpu_seconds(watch.pid) - before_s) / _TIMED_S
         finally:
             watch.terminate()
             fio.terminate()
@@ -65,11 +65,6 @@ def _drain(screen: int) -> None:
     with contextlib.suppress(OSError):
         while os.read(screen, 1 << 16):
             pass
-
-
-def _cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 class _HurriedClock:

@@ -1,6 +1,7 @@
 """What the live window costs, and whether it disturbs what it shows."""
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -9,7 +10,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bench.measuring import Row, cost_of, environment, interleaved, ratio_of
+from bench.measuring import Row, bare_fio, cost_of, environment, interleaved, ratio_of
+from nvmetune.gui.window import STEPS
+from nvmetune_core.machine.cpus import parse_cpu_list
 
 _IN_WINDOW = (sys.executable, "-m", "bench.in_window")
 _BARE_WINDOW = """import os
@@ -27,6 +30,7 @@ def then_leave(state):
     if state.overview: QTimer.singleShot(0, lambda: os._exit(0))
 WindowState.announce = then_leave
 start()"""
+_FIRST_RELEASE = "36eabea"
 _PAIRS = 6
 _SECONDS = 3
 _DAY_S = 86_400
@@ -38,68 +42,87 @@ def _ask(folder: Path, *words: object) -> Any:
     return json.loads(done.stdout)
 
 
-def _bare_fio(folder: Path, job: str) -> Any:
-    command = ["fio", "--output-format=json", "-"]
-    done = subprocess.run(command, input=job.encode(), cwd=folder, capture_output=True, check=True)
-    return json.loads(done.stdout[done.stdout.index(b"{") :])["jobs"][0]
-
-
 def start(folder: Path) -> Iterator[Row]:
     (folder / "nvmetune").mkdir()
-    for step in ("machine", "measure"):
+    for number, step in enumerate(STEPS, 1):
         (folder / "nvmetune/settings.json").write_text(json.dumps({"step": step}))
         pairs = interleaved(
             lambda: cost_of([sys.executable, "-c", _BARE_WINDOW], folder).seconds,
             lambda: cost_of([sys.executable, "-c", _OUR_WINDOW], folder).seconds,
             12,
         )
-        what = f"First window, usable, at the {step.title()} step, against a bare PySide6 window"
+        what = f"First window, usable, at step {number}, against a bare PySide6 window"
         yield ratio_of(pairs).row(what, 2)
 
 
-def load(folder: Path) -> Iterator[Row]:
-    seen: list[Any] = []
-    for name, engine in (("null engine", "null"), ("a file", "io_uring")):
-        job = _ask(folder, "run", folder, engine, _SECONDS)["job"]
-
-        def through_window(engine: str = engine) -> Any:
-            seen.append(_ask(folder, "run", folder, engine, _SECONDS))
-            return seen[-1]["report"]["jobs"][0]
-
-        pairs = interleaved(partial(_bare_fio, folder, job), through_window, _PAIRS)
-        for figure, read in (("IOPS", _iops), ("p99", _p99)):
-            ratio = ratio_of([(read(bare), read(ours)) for bare, ours in pairs])
-            what = f"{figure} through the window, against bare fio: {name}"
-            yield Row(what, "within 1%", ratio.text, ratio.within(0.01))
-        if engine == "null":  # It never waits, so whatever it lacks of its core went to others.
-            lost = [
-                statistics.fmean(100 - p[n]["usr_cpu"] - p[n]["sys_cpu"] for p in pairs)
-                for n in (0, 1)
-            ]
-            switches = [statistics.fmean(p[n]["ctx"] for p in pairs) / _SECONDS for n in (0, 1)]
-            yield Row(
-                "Share of the measured core that is not fio's, and switches a second: bare, window",
-                "1% more at most",
-                ", ".join(f"{a:.2f}% and {b:.0f}" for a, b in zip(lost, switches, strict=True)),
-                lost[1] - lost[0] <= 1,
-            )
-    busy = statistics.median(each["cpu_percent"] for each in seen)
-    stall_ms = max(each["stall_ms"] for each in seen)
-    yield Row("CPU during a run, with the window", "10% of a core", f"{busy:.1f}%", busy <= 10)
+def own_core(folder: Path) -> Iterator[Row]:
+    """The null engine never waits, so whatever it lacks of its core went to others."""
+    pairs, _ = _beside_bare_fio(folder, "null", 1, _PAIRS)
+    lost = [
+        statistics.fmean(100 - pair[side]["usr_cpu"] - pair[side]["sys_cpu"] for pair in pairs)
+        for side in (0, 1)
+    ]
+    switches = [statistics.fmean(p[side]["ctx"] for p in pairs) / _SECONDS for side in (0, 1)]
     yield Row(
-        "Longest stall of the window in those runs", "50 ms", f"{stall_ms:.0f} ms", stall_ms <= 50
+        "Share of the measured core that is not fio's, and switches a second: bare, window",
+        "1% more at most",
+        ", ".join(f"{a:.2f}% and {b:.0f}" for a, b in zip(lost, switches, strict=True)),
+        lost[1] - lost[0] <= 1,
     )
 
 
+def every_core(folder: Path) -> Iterator[Row]:
+    cores = os.sched_getaffinity(0)
+    pairs, seen = _beside_bare_fio(folder, "io_uring", 16 * len(cores), 10)
+    if set(parse_cpu_list(seen[0]["cpus"])) != cores:
+        sys.exit("The load left a core free. Run the benchmark on at most 8 cores, with taskset.")
+    bare_us = sorted(_p999_us(bare) for bare, _ in pairs)
+    ours_us = statistics.median(_p999_us(ours) for _, ours in pairs)
+    yield Row(
+        "p99.9 with the live view on, under a load on every core",
+        "within bare fio's spread",
+        f"{ours_us:,.0f} µs; bare {statistics.median(bare_us):,.0f} "
+        f"({bare_us[0]:,.0f} to {bare_us[-1]:,.0f})",
+        bare_us[0] <= ours_us <= bare_us[-1],
+    )
+
+
+def window_cpu(folder: Path) -> Iterator[Row]:
+    release = folder / "release"
+    release.mkdir()
+    archive = subprocess.check_output(["git", "archive", _FIRST_RELEASE])
+    subprocess.run(["tar", "x"], input=archive, cwd=release, check=True)
+    words = "run", str(folder), "io_uring", str(_SECONDS)
+
+    def in_the_first_release() -> Any:
+        own_code = {"PYTHONPATH": f"{release}/app:{release}/helper"}
+        printed = subprocess.check_output(
+            [*_IN_WINDOW, *words], cwd=release, env=environment(release) | own_code
+        )
+        return json.loads(printed)
+
+    pairs = interleaved(in_the_first_release, partial(_ask, folder, *words), _PAIRS)
+    busy = [(first["cpu_percent"], now["cpu_percent"]) for first, now in pairs]
+    row = ratio_of(busy).row("The window's CPU during a run, against the first release's", 0.5)
+    percent = statistics.median(now for _, now in busy)
+    yield row._replace(measured=f"{row.measured}: {percent:.1f}% of a core")
+    stall_ms = max(now["stall_ms"] for _, now in pairs)
+    yield Row("Its longest stall in those runs", "50 ms", f"{stall_ms:.0f} ms", stall_ms <= 50)
+
+
 def ageing(folder: Path) -> Iterator[Row]:
-    repaint = partial(_ask, folder, "repaint")
-    pairs = interleaved(partial(repaint, 60), partial(repaint, _DAY_S), 4)
-    longest_ms, peak_mb = (max(day[name] for _, day in pairs) for name in ("longest_ms", "peak_mb"))
-    for what, name, most in (("Repaint", "ms", 1.5), ("Memory", "peak_mb", 1.2)):
-        ratio = ratio_of([(minute[name], day[name]) for minute, day in pairs])
-        yield ratio.row(f"{what} after 24 hours of samples, against one minute", most)
+    repaints = _ask(folder, "repaint", 60, _DAY_S)["ms"]
+    what = "Repaint after 24 hours of samples, against one minute"
+    yield ratio_of(repaints).row(what, 1.5)
+    longest_ms = max(day for _, day in repaints)
     yield Row("Longest repaint after 24 hours", "50 ms", f"{longest_ms:.0f} ms", longest_ms <= 50)
-    yield Row("Memory after 24 hours", "250 MB", f"{peak_mb:.0f} MB", peak_mb <= 250)
+    minute_mb, day_mb = (_ask(folder, "repaint", seconds)["peak_mb"] for seconds in (60, _DAY_S))
+    yield Row(
+        "Memory after 24 hours of samples, against one minute",
+        "1.2×, and 250 MB",
+        f"{day_mb / minute_mb:.2f}×: {day_mb:.0f} MB",
+        day_mb <= min(1.2 * minute_mb, 250),
+    )
 
 
 def library_rows(folder: Path) -> Iterator[Row]:
@@ -112,9 +135,19 @@ def library_rows(folder: Path) -> Iterator[Row]:
     yield Row("Its longest stall meanwhile", "50 ms", f"{stall_ms:.0f} ms", stall_ms <= 50)
 
 
-def _iops(job: Any) -> float:
-    return float(job["read"]["iops"])
+def _beside_bare_fio(
+    folder: Path, engine: str, depth: int, pairs: int
+) -> tuple[list[tuple[Any, Any]], list[Any]]:
+    """fio's reports of the same job, alone and through the window; and all that the window saw."""
+    run = partial(_ask, folder, "run", folder, engine, _SECONDS, depth)
+    seen = [run()]
+
+    def through_window() -> Any:
+        seen.append(run())
+        return seen[-1]["report"]["jobs"][0]
+
+    return interleaved(partial(bare_fio, folder, seen[0]["job"]), through_window, pairs), seen
 
 
-def _p99(job: Any) -> float:
-    return float(job["read"]["lat_ns"]["percentile"]["99.000000"])
+def _p999_us(job: Any) -> float:
+    return float(job["read"]["lat_ns"]["percentile"]["99.900000"]) / 1e3

@@ -24,22 +24,30 @@ def test_the_grid_gives_the_boxs_four_figures(model, measure, drive):
     assert figures("RND4K Q32T16", "write")["iops"] == close_to(drive.true_write_iops)
     labels = [point["label"] for point in result["points"]]
     assert labels[8:] == ["RND4K Q32T16 read", "RND4K Q32T16 write"]
-    assert {point["runs"] for point in result["points"]} == {3}
+    assert {point["runs"] for point in result["points"]} == {2}
     assert machine.written_bytes < 50e9
     assert not {"drive-shared", "paused"} & set(caveats_of(result))
     assert ("in a burst" in result["conclusion"]) == ("Optane" not in drive.model)
 
 
-def test_a_cell_ends_once_its_rate_has_settled_unless_its_length_is_given(model, measure):
+def test_spare_runs_go_to_the_cell_whose_rate_has_not_settled(model, measure):
     machine = model(GEN4)
-    machine.set_most_reports(10)
+    machine.during("read", after_s=0.2, stall_s=0.1)
 
-    settled = point_named(measure(machine, "quick", "--repeats", "1"), "RND4K Q1T1 read")
-    in_full = point_named(measure(machine, "quick", "--seconds", "1.5"), "RND4K Q1T1 read")
+    result = measure(machine, "quick")
 
-    assert (settled["seconds"] < 1.1, in_full["seconds"]) == (True, 1.5)
-    assert settled["read"]["samples"] < 0.75 * in_full["read"]["samples"]
-    assert settled["read"]["iops"] == close_to(in_full["read"]["iops"])
+    runs = {point["label"]: point["runs"] for point in result["points"]}
+    assert runs.pop("SEQ1M Q8T1 read") == 6
+    assert set(runs.values()) == {2}
+
+
+def test_the_grid_gets_no_spare_runs_where_the_user_says_how_many(model, measure):
+    machine = model(GEN4)
+    machine.during("read", after_s=0.2, stall_s=0.1)
+
+    result = measure(machine, "quick", "--repeats", "2")
+
+    assert {point["runs"] for point in result["points"]} == {2}
 
 
 def test_a_fast_drives_drop_is_found(model, measure):

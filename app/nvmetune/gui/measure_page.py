@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 
 from nvmetune.bus.desktop import notify
 from nvmetune.gui import dialogs
+from nvmetune.gui.live_charts import LiveCharts
 from nvmetune.gui.measure_form import MeasureForm
 from nvmetune.gui.state import WindowState
 from nvmetune.gui.tuning import Tuning
@@ -27,7 +28,6 @@ from nvmetune.measure.schedule import Schedule
 from nvmetune.measure.session import Ending, Session, User
 from nvmetune.present.charts.axes import shortened
 from nvmetune.present.charts.model import Chart
-from nvmetune.present.charts.standard import goes_by_speed, live_charts
 from nvmetune.present.headline import headline
 from nvmetune.results.ceilings import rate_text
 from nvmetune.results.model import Point, Result
@@ -42,7 +42,6 @@ if TYPE_CHECKING:
     from nvmetune.gui.plots import ChartGrid
     from nvmetune.gui.watch_view import WatchView
 
-MOST_CURVES = 4
 _BAR_STEPS = 1000
 _CLOSING_WAIT_S = 5
 _LONGEST_BRIEFING = 700
@@ -61,7 +60,8 @@ class MeasurePage(QWidget):
         self._schedule: Schedule | None = None
         self._session: Session | None = None
         self._thread: threading.Thread | None = None
-        self._newest: tuple[Progress, list[Chart]] | None = None
+        self._newest: Progress | None = None
+        self._live: LiveCharts | None = None
         #: The study whose curves are in the charts.
         self._drawn_study = ""
         self._last_points: list[Point] = []
@@ -108,6 +108,7 @@ class MeasurePage(QWidget):
 
     def showEvent(self, _: QShowEvent) -> None:
         self._plan()
+        self._draw_what_is_new()
 
     def draw(self, charts: list[Chart]) -> None:
         """The plotting library is loaded only now, since it takes longer than all the window."""
@@ -262,9 +263,11 @@ class MeasurePage(QWidget):
     def _run(self, schedule: Schedule, output: str | None) -> None:
         is_another_run = schedule.context.study.name == self._drawn_study and not output
         earlier = self._last_points if is_another_run else []
+        live = self._live = LiveCharts(schedule, earlier)
 
         def on_progress(progress: Progress) -> None:
-            self._newest = progress, _charts_of(schedule, progress, earlier)
+            self._newest = progress
+            live.see(progress)
             self._state.worker.post(self._show_progress)
 
         user = User(
@@ -276,7 +279,7 @@ class MeasurePage(QWidget):
         self._session = Session(schedule, user, output=output, may_write_much=is_confirmed)
         self._drawn_study = schedule.context.study.name
         self.rate_label.clear()
-        self.draw(_charts_of(schedule, Progress("", 0, None), earlier))
+        self.draw(live.charts)
         self.form.remember()
         self.stop_button.setEnabled(True)
         self._thread = self._state.act("Measuring", self._session.run, self._on_ending)
@@ -303,11 +306,10 @@ class MeasurePage(QWidget):
 
     def _show_progress(self) -> None:
         """A slow screen skips pictures. It never falls behind."""
-        newest = self._newest
+        progress = self._newest
         self._newest = None
-        if newest is None:
+        if progress is None:
             return
-        progress, charts = newest
         words = [progress.activity]
         if progress.timeline and progress.running and not progress.is_warm_up:
             piece = progress.timeline[-1]
@@ -322,9 +324,18 @@ class MeasurePage(QWidget):
             words.append(f"{format_duration(progress.seconds_left)} left")
         self.progress_label.setText("  ·  ".join(words))
         self._bar.setValue(round(progress.share_done * _BAR_STEPS))
-        self.draw(charts)
+        self._draw_what_is_new()
+
+    def _draw_what_is_new(self) -> None:
+        is_in_sight = self.isVisible() and not self.window().isMinimized()
+        if self._live and self.charts and is_in_sight:
+            self.charts.draw(self._live.charts)
 
     def _on_ending(self, ending: Ending) -> None:
+        if self._live and self.charts:
+            self._live.catch_up()
+            self.charts.draw(self._live.charts)
+        self._live = None
         points = self._last_points = ending.result.points
         kept = f" Step 4 has the {count(len(points), 'finished point')}." if points else ""
         if ending.error:
@@ -355,21 +366,3 @@ class MeasurePage(QWidget):
 def _erasing(schedule: Schedule) -> str:
     names = [each.name for each in schedule.needs.erased]
     return f"This destroys all data on {join_words(names)}." if names else ""
-
-
-def _charts_of(schedule: Schedule, progress: Progress, earlier: list[Point]) -> list[Chart]:
-    context = schedule.context
-    in_speeds = goes_by_speed(context.study.layout, (job.load.block_bytes for job in schedule.jobs))
-    return live_charts(
-        progress.points,
-        progress.speeds if in_speeds else progress.timeline,
-        progress.verdicts,
-        context.study.axis,
-        MOST_CURVES,
-        planned_s=schedule.seconds,
-        planned_xs=[job.x for job in schedule.jobs if job.x is not None and not job.axis],
-        layout=context.study.layout,
-        in_accesses=context.backend.counts_accesses,
-        earlier=earlier,
-        in_speeds=in_speeds,
-    )

@@ -15,13 +15,12 @@ from nvmetune.gui import dialogs, result_view
 from nvmetune.gui.export_bar import ExportBar
 from nvmetune.gui.library_model import Listed
 from nvmetune.gui.library_view import LibraryView
-from nvmetune.gui.measure_page import MOST_CURVES
 from nvmetune.gui.state import WindowState
 from nvmetune.gui.tuning import Tuning
 from nvmetune.gui.widgets import Banner, Part, Sheet, button, column, frame, label, row
 from nvmetune.gui.work import InTurns, Latest
 from nvmetune.importing.files import import_files
-from nvmetune.present.charts.model import Chart
+from nvmetune.present.charts.model import MOST_CURVES_ON_SCREEN, Chart
 from nvmetune.present.charts.standard import overlay_charts, result_charts
 from nvmetune.present.headline import offer_lines
 from nvmetune.present.standing import standing_offer
@@ -288,9 +287,12 @@ class ResultsPage(QWidget):
 
 def _charts(results: Sequence[Result]) -> list[Chart]:
     if len(results) > 1:
-        return overlay_charts(results, MOST_CURVES)
+        return overlay_charts(results, MOST_CURVES_ON_SCREEN)
     charts = [
-        chart for each in results if each.points for chart in result_charts(each, MOST_CURVES)
+        chart
+        for each in results
+        if each.points
+        for chart in result_charts(each, MOST_CURVES_ON_SCREEN)
     ]
     # Those of chosen points come last, right above the table that chooses them.
     return sorted(charts, key=lambda chart: chart.is_of_chosen_points)

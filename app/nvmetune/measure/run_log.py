@@ -26,7 +26,7 @@ class _Collector(logging.Handler):
 
     def __init__(self) -> None:
         super().__init__()
-        self.setFormatter(logging.Formatter("%(asctime)s %(name)s: %(message)s"))
+        self.setFormatter(logging.Formatter("%(asctime)s %(module)s: %(message)s"))
         self.records: collections.deque[str] = collections.deque(maxlen=_MOST_RECORDS)
 
     def emit(self, record: logging.LogRecord) -> None:

@@ -161,7 +161,7 @@ class Session:
         else:
             self.run_in_rounds(self.schedule.jobs)
 
-    def run_in_rounds(self, jobs: Sequence[Job], until: Until | None = None) -> None:
+    def run_in_rounds(self, jobs: Sequence[Job]) -> None:
         """Round by round, so that drift spreads over the points.
 
         One backend finishes before the next begins, which may take the drives away from it.
@@ -172,15 +172,15 @@ class Session:
         for backend, stage in itertools.product(self._backends, stages):
             own = [job for job in jobs if job.backend is backend and job.stage == stage]
             for job in own:
-                self.measure(job, until, leaves_out_void=True)
+                self.measure(job, leaves_out_void=True)
             for job in self.schedule.reserve:
                 if job.backend is backend and self.schedule.is_wanted(job, self.result):
                     self.clock.add_runs(job.seconds * repeats)
-                    self.measure(job, until, leaves_out_void=True)
+                    self.measure(job, leaves_out_void=True)
                     own.append(job)
             for _ in range(repeats - 1):
                 for job in own:
-                    self.measure(job, until, leaves_out_void=True)
+                    self.measure(job, leaves_out_void=True)
 
     def measure(
         self, job: Job, until: Until | None = None, leaves_out_void: bool = False

@@ -1,6 +1,7 @@
 """The grid that everyone quotes. It is safe on the drive that one works from."""
 
-from collections.abc import Sequence
+import math
+import statistics
 from typing import NamedTuple
 
 from nvmetune.machine.target import Target
@@ -10,11 +11,11 @@ from nvmetune.measure.context import StudyContext
 from nvmetune.measure.job import Job
 from nvmetune.measure.schedule import Schedule
 from nvmetune.measure.session import Session
-from nvmetune.measure.study import SEVERAL, Length, Study
+from nvmetune.measure.study import Length, Study
 from nvmetune.measure.wear import SHARED_OUT_BYTES
 from nvmetune.results import caveats
 from nvmetune.results.keys import Facet, Layout
-from nvmetune.results.model import Point, Result, Slice
+from nvmetune.results.model import Point, Result
 from nvmetune.units import MIB, format_number
 from nvmetune_core.fio.engines import Reach
 
@@ -38,9 +39,11 @@ _GRID = (
 )
 #: What boxes are rated by. It follows the others, whose order everyone knows.
 _RATED_ROW = _Row("RND4K Q32T16", _RANDOM, 4096, 512, jobs=16)
-#: A rate has settled once so many of its last stretches lie this near to its mean.
-_SETTLED_SLICES = 4
-_SETTLED_WITHIN = 0.02
+_ROUNDS = 2
+#: After the rounds, these go to the cells whose rate is least certain.
+_SPARE_RUNS = 4
+#: A rate has settled once its standard error is under this share of it: two runs within 3%.
+_SETTLED_WITHIN = 0.015
 #: For all of the grid's writes together: under what needs a yes, however fast the drive.
 _MOST_WRITES_BYTES = 40 * 10**9
 #: Beside a large scratch file they get what is left of the budget, and at least this.
@@ -56,21 +59,32 @@ def _schedule(context: StudyContext) -> Schedule:
             schedule.notes.append(_why_only_read(target))
         schedule.jobs += [_cell(context, target, row, way) for way in directions for row in _GRID]
         schedule.jobs += [_cell(context, target, _RATED_ROW, way) for way in directions]
-    if not (context[options.SECONDS] or context[options.FULL]):
+    if not (context[options.SECONDS] or context[options.REPEATS] or context[options.FULL]):
         schedule.conduct = _until_each_has_settled
     return schedule
 
 
 def _until_each_has_settled(session: Session) -> None:
-    session.run_in_rounds(session.schedule.jobs, until=_has_settled)
+    """Writes get no spare runs: more of them would fill the drive's cache, and not settle."""
+    session.run_in_rounds(session.schedule.jobs)
+    reads = [job for job in session.schedule.jobs if not job.stream.writes]
+    for _ in range(_SPARE_RUNS * len(session.context.targets)):
+        unsettled = [job for job in reads if _uncertainty(session.point(job)) > _SETTLED_WITHIN]
+        if not unsettled:
+            return
+        job = max(unsettled, key=lambda job: _uncertainty(session.point(job)))
+        session.clock.add_runs(job.seconds)
+        session.measure(job, leaves_out_void=True)
 
 
-def _has_settled(slices: Sequence[Slice]) -> bool:
-    if len(slices) < _SETTLED_SLICES:
-        return False
-    mean = sum(each.iops * each.seconds for each in slices) / sum(each.seconds for each in slices)
-    recent = slices[-_SETTLED_SLICES:]
-    return mean > 0 and all(abs(each.iops - mean) <= _SETTLED_WITHIN * mean for each in recent)
+def _uncertainty(point: Point) -> float:
+    """The standard error of its rate, as a share of that rate."""
+    if point.is_void:
+        return 0
+    rates = [run["read"].iops for run in point.each_run]
+    if len(rates) == 1:  # Another was void, and was left out.
+        return math.inf
+    return statistics.stdev(rates) / math.sqrt(len(rates)) / statistics.fmean(rates)
 
 
 def _why_only_read(drive: Target) -> str:
@@ -120,7 +134,7 @@ QUICK = Study(
     title="Quick test",
     summary="The figures that everyone quotes: large files and small scattered blocks, read and "
     "written.",
-    length=Length(1.5, 60, quick_repeats=SEVERAL),
+    length=Length(0.5, 60, quick_repeats=_ROUNDS),
     backends=(KernelBackend,),
     options=(options.ENGINE, options.REPEATS, options.MAY_ERASE),
     schedule=_schedule,

@@ -10,6 +10,8 @@ from nvmetune.present.charts.axes import linear_axis as linear_axis
 from nvmetune.present.charts.axes import shortened as shortened
 from nvmetune_core.ids import Id
 
+#: A chart in the window has less room than one on paper.
+MOST_CURVES_ON_SCREEN = 4
 #: Distinct under the common kinds of colour blindness, on a light and on a dark ground.
 LIGHT_COLOURS = (
     "#1f5fbf",

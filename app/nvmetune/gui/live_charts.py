@@ -1,0 +1,53 @@
+"""A running study's charts, made only as often as they are worth painting."""
+
+import time
+from collections.abc import Sequence
+
+from nvmetune.measure.progress import Progress
+from nvmetune.measure.schedule import Schedule
+from nvmetune.present.charts.model import MOST_CURVES_ON_SCREEN, Chart
+from nvmetune.present.charts.standard import goes_by_speed, live_charts
+from nvmetune.results.model import Point
+
+#: Painting is most of what the window takes from a run, so it skips three reports in four.
+_REDRAW_S = 0.7
+
+
+class LiveCharts:
+    def __init__(self, schedule: Schedule, earlier: Sequence[Point]) -> None:
+        """`earlier` are the points of the last run, which stay beside the new ones."""
+        self._schedule = schedule
+        self._earlier = list(earlier)
+        self._newest = Progress("", 0, None)
+        self._due_s = 0.0
+        self.charts = self._made_anew()
+
+    def see(self, progress: Progress) -> None:
+        """For the study's thread, which alone may read a progress while the study runs."""
+        self._newest = progress
+        if progress.timeline and time.monotonic() >= self._due_s:
+            self._due_s = time.monotonic() + _REDRAW_S
+            self.catch_up()
+
+    def catch_up(self) -> None:
+        self.charts = self._made_anew()
+
+    def _made_anew(self) -> list[Chart]:
+        schedule = self._schedule
+        progress = self._newest
+        context = schedule.context
+        block_sizes = (job.load.block_bytes for job in schedule.jobs)
+        in_speeds = goes_by_speed(context.study.layout, block_sizes)
+        return live_charts(
+            progress.points,
+            progress.speeds if in_speeds else progress.timeline,
+            progress.verdicts,
+            context.study.axis,
+            MOST_CURVES_ON_SCREEN,
+            planned_s=schedule.seconds,
+            planned_xs=[job.x for job in schedule.jobs if job.x is not None and not job.axis],
+            layout=context.study.layout,
+            in_accesses=context.backend.counts_accesses,
+            earlier=self._earlier,
+            in_speeds=in_speeds,
+        )
