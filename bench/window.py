@@ -33,6 +33,7 @@ start()"""
 _FIRST_RELEASE = "36eabea"
 _PAIRS = 6
 _SECONDS = 3
+_WATCHED_S = 8
 _DAY_S = 86_400
 
 
@@ -92,16 +93,16 @@ def window_cpu(folder: Path) -> Iterator[Row]:
     release.mkdir()
     archive = subprocess.check_output(["git", "archive", _FIRST_RELEASE])
     subprocess.run(["tar", "x"], input=archive, cwd=release, check=True)
-    words = "run", str(folder), "io_uring", str(_SECONDS)
+    words = "run", str(folder), "io_uring", str(_WATCHED_S)
 
     def in_the_first_release() -> Any:
         own_code = {"PYTHONPATH": f"{release}/app:{release}/helper"}
-        printed = subprocess.check_output(
-            [*_IN_WINDOW, *words], cwd=release, env=environment(release) | own_code
-        )
-        return json.loads(printed)
+        variables = environment(release) | own_code
+        command = [*_IN_WINDOW, *words]
+        done = subprocess.run(command, cwd=release, env=variables, capture_output=True, check=True)
+        return json.loads(done.stdout)
 
-    pairs = interleaved(in_the_first_release, partial(_ask, folder, *words), _PAIRS)
+    pairs = interleaved(in_the_first_release, partial(_ask, folder, *words), 4)
     busy = [(first["cpu_percent"], now["cpu_percent"]) for first, now in pairs]
     row = ratio_of(busy).row("The window's CPU during a run, against the first release's", 0.5)
     percent = statistics.median(now for _, now in busy)

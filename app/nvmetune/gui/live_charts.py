@@ -9,8 +9,8 @@ from nvmetune.present.charts.model import MOST_CURVES_ON_SCREEN, Chart
 from nvmetune.present.charts.standard import goes_by_speed, live_charts
 from nvmetune.results.model import Point
 
-#: Painting is most of what the window takes from a run, so it skips three reports in four.
-_REDRAW_S = 0.7
+#: Painting is most of what the window takes from a run, so it skips most of the reports.
+_REDRAW_S = 0.9
 
 
 class LiveCharts:
@@ -22,12 +22,15 @@ class LiveCharts:
         self._due_s = 0.0
         self.charts = self._made_anew()
 
-    def see(self, progress: Progress) -> None:
-        """For the study's thread, which alone may read a progress while the study runs."""
+    def see(self, progress: Progress) -> bool:
+        """Whether it is worth showing. For the study's thread, which goes on changing it."""
+        is_news = progress.activity != self._newest.activity
         self._newest = progress
-        if progress.timeline and time.monotonic() >= self._due_s:
-            self._due_s = time.monotonic() + _REDRAW_S
-            self.catch_up()
+        if time.monotonic() < self._due_s:
+            return is_news
+        self._due_s = time.monotonic() + _REDRAW_S
+        self.catch_up()
+        return True
 
     def catch_up(self) -> None:
         self.charts = self._made_anew()

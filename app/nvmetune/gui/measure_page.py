@@ -266,9 +266,9 @@ class MeasurePage(QWidget):
         live = self._live = LiveCharts(schedule, earlier)
 
         def on_progress(progress: Progress) -> None:
-            self._newest = progress
-            live.see(progress)
-            self._state.worker.post(self._show_progress)
+            if live.see(progress):
+                self._newest = progress
+                self._state.worker.post(self._show_progress)
 
         user = User(
             ask_serial=self._tuning.ask_serial,

@@ -1,10 +1,13 @@
 """How far a study has come, and how long the rest will take."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from nvmetune.results.model import Point, Slice, Verdict
+
+#: Drawing on the load's own CPUs delays its requests, so it is then done this seldom.
+_SPARING_S = 2.0
 
 
 class Progress(NamedTuple):
@@ -21,6 +24,27 @@ class Progress(NamedTuple):
     is_warm_up: bool = False
     #: Which of the points the end of the timeline is of.
     running: Point | None = None
+
+
+class Pace:
+    """Which of a run's reports are shown. If it is sparing: the first, a few more, and the last."""
+
+    def __init__(self, is_sparing: bool) -> None:
+        self._apart_s = _SPARING_S if is_sparing else 0
+        self._due_s = 0.0
+        self._held_back: Callable[[], None] | None = None
+
+    def offer(self, show: Callable[[], None], measured_s: float) -> None:
+        self._held_back = show
+        if measured_s >= self._due_s:
+            self.catch_up()
+            if measured_s:  # The warm-up does not count.
+                self._due_s = measured_s + self._apart_s
+
+    def catch_up(self) -> None:
+        if self._held_back:
+            self._held_back()
+        self._held_back = None
 
 
 class Estimate(NamedTuple):

@@ -1,6 +1,7 @@
 """Runs a schedule on its backends: progress, stopping, the write limit, saving and resuming."""
 
 import contextlib
+import functools
 import itertools
 import logging
 import random
@@ -27,7 +28,7 @@ from nvmetune.measure.new_result import new_result
 from nvmetune.measure.points import PointLog
 from nvmetune.measure.power import PowerMeter
 from nvmetune.measure.processes import Enough, LoadFailed, Stopped
-from nvmetune.measure.progress import Progress, StudyClock
+from nvmetune.measure.progress import Pace, Progress, StudyClock
 from nvmetune.measure.run_log import keeping_a_log
 from nvmetune.measure.samples import Sample, Slicer
 from nvmetune.measure.schedule import Schedule, make_schedule
@@ -298,8 +299,11 @@ class Session:
             job.longest_s,
             job.may_fall_silent or streams.may_fall_silent(job.load),
         )
+        pace = Pace(is_sparing=cores.leaves_no_cpu(job.load.cpus, job.load.jobs))
+        measured = self._run(job, self._follower(job, slices, until, continuity, pace))
+        pace.catch_up()
         measurements = []
-        for each in self._run(job, self._follower(job, slices, until, continuity)):
+        for each in measured:
             found = [*each.caveats, *continuity.caveats()]
             measurements.append(self._first_settings.judged(replace(each, caveats=found)))
         return _Run(measurements, slices.slices, meter.watts())
@@ -324,7 +328,7 @@ class Session:
                 ) from None
 
     def _follower(
-        self, job: Job, slices: Timeline, until: Until | None, continuity: Continuity
+        self, job: Job, slices: Timeline, until: Until | None, continuity: Continuity, pace: Pace
     ) -> OnSample:
         """Shows a run as it goes, and collects its measured time in `slices`."""
         logs = [self._log_of(part) for part in job.points]
@@ -347,6 +351,12 @@ class Session:
                 self._speeds.add(in_megabytes(piece, job.load.block_bytes))
                 if not is_warm_up:
                     slices.add(piece)
+            measured_s = sample.seconds if sample.tallies and not is_warm_up else 0
+            pace.offer(functools.partial(show, sample, is_warm_up), measured_s)
+            if until and sample.tallies and until(slices.slices):
+                raise Enough
+
+        def show(sample: Sample, is_warm_up: bool) -> None:
             activity = f"Warming up for {subject}" if is_warm_up else f"Measuring {subject}"
             estimate = self.clock.estimate(min(time.monotonic() - started, job.seconds))
             progress = self._progress(activity, *estimate)._replace(is_warm_up=is_warm_up)
@@ -359,8 +369,6 @@ class Session:
                 running = points.get(job.points[0].label)
                 progress = progress._replace(points=list(points.values()), running=running)
             self.user.on_progress(progress)
-            if until and sample.tallies and until(slices.slices):
-                raise Enough
 
         return on_sample
 
