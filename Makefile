@@ -53,6 +53,7 @@ docs:
 	@$(BOOTSTRAP) test
 	$(BIN)/python packaging/settings_page.py > docs/settings.md
 	$(BIN)/python packaging/causes_page.py > docs/causes.md
+	$(BIN)/python packaging/options_page.py > docs/options.md
 
 # Needs uv. Run it after a change to the dependencies in pyproject.toml.
 PIN := uv pip compile -q --universal --python-version 3.10 --no-header --no-annotate pyproject.toml

@@ -102,7 +102,8 @@ class SshChannel:
         if answer.get("error") == NoAgent.__name__:
             raise Refused(
                 f"{self._name}: Its polkit wants a password. For runs over ssh, its administrator "
-                "adds a rule: see docs/network.md."
+                "adds a polkit rule that allows you the action org.nvmetune.export, and "
+                "org.nvmetune.write too if it serves a real drive."
             )
         if "error" in answer:
             text = f"{self._name}: {printable(str(answer.get('text')), 1000)}"
