@@ -10,6 +10,7 @@ import pytest
 from tests.model import surroundings
 from tests.model.drives import IN_SLOW_SLOT
 from tests.support.made_up_volumes import add_btrfs, add_luks, add_mount, add_partition
+from tests.support.private_bus import CHECKOUT
 
 USER = "wilhelmina"
 HOST = "kestrel-laptop"
@@ -81,6 +82,14 @@ def test_nothing_personal_is_in_it_and_its_result_gets_the_same_answer(personal,
     assert "link" in ids_of(answer["causes"])
     assert ids_of(again["causes"]) == ids_of(answer["causes"])
     assert (again["headline"], again["ruled_out"]) == (answer["headline"], answer["ruled_out"])
+
+
+def test_an_imported_result_stays_out(bundle, nvmetune):
+    assert (
+        nvmetune("import", CHECKOUT / "tests/unit/import_samples/fdatasync-latency.txt").status == 0
+    )
+
+    assert json.loads(bundle().read_text())["result"] is None
 
 
 @pytest.mark.parametrize("profile", ["workstation", "best-known", "throughput", "spdk", "swap"])

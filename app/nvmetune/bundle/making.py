@@ -12,6 +12,7 @@ from nvmetune.host import Host
 from nvmetune.measure.run_log import read_last_log
 from nvmetune.present.report.privacy import anonymous_with_its_look
 from nvmetune.results import library, store
+from nvmetune.results.keys import Layout
 from nvmetune.results.model import Result
 
 #: A shorter name would match by chance.
@@ -28,8 +29,9 @@ def make_bundle(host: Host, facts: dict[str, str]) -> bytes:
 
 
 def _last_result() -> Result | None:
+    """An imported one need not be of this machine, and has its owner's words."""
     for entry in library.entries():
-        if not entry.summary.problem:
+        if not entry.summary.problem and entry.summary.layout is not Layout.IMPORTED:
             result = replace(store.load(entry.path), name="", note="")
             return anonymous_with_its_look(result)
     return None

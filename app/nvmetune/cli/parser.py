@@ -67,7 +67,7 @@ def build_parser(with_run_options: bool = True) -> argparse.ArgumentParser:
     export = command("export", "exporting.export", "write the plan for other machines", json=False)
     for sub in (why, inspect, check, apply, export):
         sub.add_argument(
-            "--root", metavar="DIR", help="read a captured machine or a bundle, and run nothing"
+            "--root", metavar="PATH", help="read a captured machine or a bundle, and run nothing"
         )
     for sub in (check, apply, export):
         _add_profile(sub)

@@ -20,6 +20,7 @@ from nvmetune_core.system import CLEAN_ENVIRONMENT
 
 STATUS_INTERVAL_MS = 200
 _PR_SET_PDEATHSIG = 1
+_MFD_CLOEXEC = 1
 _PIPE_BYTES = 1 << 20
 _REPORT_END = b"\n}\n"
 _MOST_MESSAGE_BYTES = 4096
@@ -74,7 +75,11 @@ def dying_with_us(ending: int = signal.SIGKILL) -> Callable[[], None]:
 
 
 def _file_in_memory(text: str) -> BinaryIO:
-    file = open(os.memfd_create("nvmetune"), "w+b")  # noqa: SIM115
+    # Portable builds of Python, such as conda's, have no os.memfd_create.
+    descriptor = ctypes.CDLL(None, use_errno=True).memfd_create(b"nvmetune", _MFD_CLOEXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    file = open(descriptor, "w+b")  # noqa: SIM115
     os.fchmod(file.fileno(), 0o600)  # SPDK refuses a key that others could read.
     file.write(text.encode())
     file.seek(0)
