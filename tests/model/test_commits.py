@@ -163,3 +163,12 @@ def test_slower_flushes_compare_as_worse(model, measure, nvmetune, tmp_path):
         (v["label"], v["metric"], v["verdict"]) for v in verdicts["verdicts"] if v["primary"]
     ]
     assert deciding == [("etcd", "write.iops", "worse"), ("1 writer", "write.iops", "worse")]
+
+
+def test_on_a_small_file_system_the_scratch_file_leaves_room_for_etcds_check(model, measure):
+    machine = model(GEN4._replace(capacity_bytes=10**9))
+
+    result = measure(machine, "fsync", "--dry-run")
+
+    assert result["skipped"] == []
+    assert "append" in [point["workload"] for point in result["points"]]

@@ -17,6 +17,13 @@ def test_an_offered_rate_is_shared_among_jobs_and_directions(model, measure, wor
     assert "rate-not-met" not in [caveat["id"] for caveat in point["caveats"]]
 
 
+def test_a_rate_that_several_runs_missed_is_told_once(model, measure):
+    (point,) = measure(model(GEN4), "sweep", "--depths", "1", "--rate", "900000")["points"]
+
+    assert point["runs"] == 3
+    assert [caveat["id"] for caveat in point["caveats"]].count("rate-not-met") == 1
+
+
 def test_a_curve_at_an_offered_rate_has_no_knee(model, measure):
     result = measure(model(GEN4), "sweep", "--depths", "1,2,4", "--rate", "1000")
 

@@ -8,7 +8,7 @@ from nvmetune.results.model import Result, Slice
 from tests.support.results import made_up_result, sequential_point, with_flushes
 
 RATED = {"read": 7000}
-NOT_MET = caveats.RATE_NOT_MET(offered="1,050", reached="1,000")
+NOT_MET = caveats.RATE_NOT_MET(offered="1,050")
 HOT = caveats.AT_TEMPERATURE_LIMIT()
 
 

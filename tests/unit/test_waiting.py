@@ -73,6 +73,6 @@ def test_a_stall_that_fios_own_p99_hides_is_in_the_bound():
 
 def test_a_rate_that_was_not_met_has_no_bound():
     point = simulate(DRIVES["steady"], 2 * PEAK, jobs=8, iodepth=32, seconds=1, seed=0).point
-    point.add_caveats(caveats.RATE_NOT_MET(offered="20,000", reached="10,000"))
+    point.add_caveats(caveats.RATE_NOT_MET(offered="20,000"))
 
     assert p99_with_wait_us(point, PEAK) == {}

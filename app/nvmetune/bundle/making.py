@@ -31,9 +31,11 @@ def make_bundle(host: Host, facts: dict[str, str]) -> bytes:
 def _last_result() -> Result | None:
     """An imported one need not be of this machine, and has its owner's words."""
     for entry in library.entries():
-        if not entry.summary.problem and entry.summary.layout is not Layout.IMPORTED:
-            result = replace(store.load(entry.path), name="", note="")
-            return anonymous_with_its_look(result)
+        if entry.summary.problem:
+            continue
+        result = store.load(entry.path)
+        if result.layout is not Layout.IMPORTED:
+            return anonymous_with_its_look(replace(result, name="", note=""))
     return None
 
 

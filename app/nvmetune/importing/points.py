@@ -269,6 +269,6 @@ def _caveats(
     if point.traits.program is Program.PERF and any(not stats.samples for stats in figures):
         yield import_caveats.REQUESTS_NOT_COUNTED()
     if point.offered_iops and point.iops < _RATE_MET_SHARE * point.offered_iops:
-        yield caveats.RATE_NOT_MET(offered=f"{point.offered_iops:,}", reached=f"{point.iops:,.0f}")
+        yield caveats.RATE_NOT_MET(offered=f"{point.offered_iops:,}")
     if not point.traits.touches_drive:
         yield caveats.NO_DRIVE(what="fio's null engine")

@@ -60,4 +60,4 @@ def met_its_rate(stream: Stream, last: Sample) -> bool:
 def about_rate(stream: Stream, last: Sample) -> list[Caveat]:
     if met_its_rate(stream, last):
         return []
-    return [caveats.RATE_NOT_MET(offered=f"{stream.rate_iops:,}", reached=f"{last.iops:,.0f}")]
+    return [caveats.RATE_NOT_MET(offered=f"{stream.rate_iops:,}")]

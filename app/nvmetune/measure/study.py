@@ -60,6 +60,8 @@ class Study:
     #: Whether it goes on without a target that has failed.
     spares_the_rest: bool = False
     usual_scratch_bytes: int = GIB
+    #: Whether its loads write further files, to which the scratch file leaves half of the room.
+    writes_further_files: bool = False
     #: Whether its scratch file is written in full beforehand.
     fills: bool = True
     #: Whether its writes go beyond a drive's fast cache.

@@ -120,7 +120,7 @@ SLOW_LINK = qualifying(
 )
 RATE_NOT_MET = qualifying(
     "rate-not-met",
-    "{offered} requests a second were offered, and only {reached} were served. The latencies leave "
+    "{offered} requests a second were offered, and a run fell behind that. The latencies leave "
     "out the time that requests waited for their turn.",
 )
 

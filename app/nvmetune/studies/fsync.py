@@ -87,6 +87,7 @@ FSYNC = Study(
     backends=(KernelBackend,),
     options=(WRITERS, COMMIT_SIZES, options.REPEATS),
     schedule=_schedule,
+    writes_further_files=True,
     summarise=_summarise,
     layout=Layout.FLUSHES,
     takes_every_size=True,

@@ -163,6 +163,7 @@ INTERFERENCE = Study(
     backends=(KernelBackend,),
     options=(COPY_SIZE, SCHEDULERS, options.REPEATS),
     schedule=_schedule,
+    writes_further_files=True,
     layout=Layout.INTERFERENCE,
     usual_scratch_bytes=256 * MIB,
     kernel_only=True,

@@ -308,4 +308,5 @@ OPTIMIZE = Study(
     ),
     complete_request=for_everyday_use,
     schedule=_schedule,
+    writes_further_files=True,
 )

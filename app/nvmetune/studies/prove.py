@@ -287,4 +287,5 @@ PROVE = Study(
     ),
     complete_request=for_everyday_use,
     schedule=_schedule,
+    writes_further_files=True,
 )

@@ -198,6 +198,7 @@ WHY = Study(
     backends=(BoundedBackend,),
     options=(),
     schedule=_schedule,
+    writes_further_files=True,
     complete_request=for_everyday_use,
     summarise=_summarise,
     layout=Layout.WHY,

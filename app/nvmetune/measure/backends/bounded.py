@@ -8,10 +8,7 @@ from typing import Any
 
 from nvmetune.causes.looking import Looker
 from nvmetune.errors import BadInput
-from nvmetune.host import Host
-from nvmetune.machine import scratch
 from nvmetune.machine.look.model import Look
-from nvmetune.machine.snapshot import Machine
 from nvmetune.machine.target import Target
 from nvmetune.measure import options
 from nvmetune.measure.backend import Backend, Measurement, Needs, OnSample
@@ -21,11 +18,9 @@ from nvmetune.measure.context import StudyContext
 from nvmetune.measure.job import Job, Load
 from nvmetune.measure.option import Option
 from nvmetune.measure.processes import OwnProcess, Process, follow
-from nvmetune.measure.request import StudyRequest
 from nvmetune.measure.samples import Sample
 from nvmetune.measure.schedule import Schedule
 from nvmetune.measure.session import Session
-from nvmetune.measure.study import Study
 from nvmetune.measure.wear import Writing
 from nvmetune.results.why_caveats import CUT_OFF
 from nvmetune.units import GIB, MIB, format_size
@@ -75,19 +70,6 @@ class BoundedBackend(KernelBackend):
     @classmethod
     def runner_of(cls, load: Load) -> type[Backend]:
         return cls
-
-    @classmethod
-    def make_context(
-        cls, host: Host, machine: Machine, study: Study, request: StudyRequest
-    ) -> StudyContext:
-        """Where room is short, the scratch file leaves half of it to the test's copy."""
-        context = super().make_context(host, machine, study, request)
-        (target,) = context.targets
-        if request[options.SIZE] or not target.is_folder:
-            return context
-        half_bytes = max(scratch.room_in(target.path) // 2 // MIB * MIB, MIB)
-        smaller = replace(target, span_bytes=min(target.span_bytes, half_bytes))
-        return replace(context, targets=[smaller])
 
     def why_not(self, job: Job) -> str | None:
         return self._why_nothing_runs or super().why_not(job)

@@ -31,6 +31,7 @@ from nvmetune.results import caveats, load_caveats
 from nvmetune.results.caveats import Caveat
 from nvmetune.results.conditions import Conditions
 from nvmetune.spdk import own_bdevperf
+from nvmetune.units import MIB
 from nvmetune_core.errors import printable
 from nvmetune_core.fio.engines import ENGINES, Reach
 from nvmetune_core.fio.stream import Stream
@@ -60,6 +61,8 @@ class LocalBackend(Backend):
             host.fio_for(target)
         if traits.touches_drive:
             check_folders(targets)
+        if study.writes_further_files and not request[options.SIZE]:
+            targets = [_in_half_of_the_room(target) for target in targets]
         return StudyContext(
             host=host,
             machine=machine,
@@ -274,6 +277,13 @@ def check_folders(targets: Sequence[Target]) -> None:
     for folder in folders:
         size_bytes = sum(other.span_bytes for other in folders if other.mount == folder.mount)
         scratch.check_folder(folder.path, folder.mount, size_bytes, folder.memory)
+
+
+def _in_half_of_the_room(target: Target) -> Target:
+    if not target.is_folder:
+        return target
+    half_bytes = max(scratch.room_in(target.path) // 2 // MIB * MIB, MIB)
+    return replace(target, span_bytes=min(target.span_bytes, half_bytes))
 
 
 def _for_the_null_device(request: StudyRequest) -> StudyRequest:
