@@ -73,8 +73,8 @@ def _oomd_and_slow_drives(guest):
     unthrottled = dict.fromkeys(("bps", "bps_rd", "bps_wr", "iops", "iops_rd", "iops_wr"), 0)
     guest.run("systemctl start systemd-oomd user@$(id -u admin)")
     limit = "systemctl set-property --runtime user@$(id -u admin) ManagedOOMMemoryPressureLimit"
-    guest.run(f"{limit}=15%")
-    guest.wait_for("oomctl | grep -q 'Limit: 15'")
+    guest.run(f"{limit}=2%")
+    guest.wait_for("oomctl | grep -qF 'Limit: 2.0'")
     for serial in SERIALS:
         guest.monitor("block_set_io_throttle", device=serial, **unthrottled | {"iops_rd": 50})
     yield

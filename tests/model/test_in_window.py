@@ -18,7 +18,7 @@ def measure_by_clicks(user, machine, study, seconds, **fields):
     for name, text in fields.items():
         user.type(window.measure_page.form.field(name), text)
     user.click(window.measure_page.start_button)
-    user.wait(window.results_page.isVisible)
+    user.wait(lambda: window.results_page.isVisible() and window.results_page.shown)
     user.settle()
     return user.reads(window.results_page)
 

@@ -32,10 +32,10 @@ def test_quick_gives_the_grid_and_explains_it(nvmetune, machine, folder):
     assert "Not preconditioned" in shown.out
 
 
-def test_the_default_quick_test_takes_a_minute_and_needs_no_consent(machine, folder):
+def test_the_default_quick_test_measures_for_ten_seconds_and_needs_no_consent(machine, folder):
     schedule = planned(machine, folder, "quick")
 
-    assert 45 <= schedule.seconds <= 65
+    assert 10 <= schedule.seconds <= 20
     assert not schedule.hazards
 
 

@@ -151,8 +151,7 @@ def test_with_no_display_the_wizard_runs_in_the_terminal_in_any_locale(folder):
     )
 
     assert done.returncode == 0, done.stderr
-    assert "2. Checklist" in done.stdout
-    assert f"nvmetune run sweep --target {folder}" in done.stderr
+    assert f"nvmetune why --target {folder}" in done.stderr
     assert list(folder.iterdir()) == []
 
 

@@ -88,7 +88,6 @@ class ResultsPage(QWidget):
         top = row(title, self.search, *buttons, grow=self.search)
         parts = top, self._library_card, self._sheet, self.exports
         self.setLayout(column(*parts, gap=8, grow=self._sheet))
-        self._sheet.fill(label(_NOTHING_YET, "lead"))
         state.activity_changed.connect(self._update_controls)
         self._update_controls()
 
@@ -100,6 +99,7 @@ class ResultsPage(QWidget):
 
     def add(self, result: Result, path: str) -> None:
         self.search.clear()
+        self._sheet.fill()  # What it shows would pass for the new result, until that is drawn.
         with QSignalBlocker(self.library):
             self._stored.put_first(Listed(path, library.summary_of(result), held=result))
             self.library.choose(0)
@@ -110,6 +110,8 @@ class ResultsPage(QWidget):
         self._stored.add_earlier(earlier)
         if was_empty and earlier:
             self.library.choose(self._stored.first_readable_row())
+        elif was_empty:
+            self._sheet.fill(label(_NOTHING_YET, "lead"))
         self._update_controls()
 
     def _ask_for_file(self) -> None:

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
     QToolTip,
     QWidget,
 )
+from shiboken6 import isValid
 
 from nvmetune.glossary import terms_in
 from nvmetune.present.commands import with_quoted_commands
@@ -203,7 +204,8 @@ class Sheet(QScrollArea):
                     widget.ensurePolished()
                 yield
         except GeneratorExit:
-            content.deleteLater()
+            if isValid(content):  # It has gone already if the window has.
+                content.deleteLater()
             raise
         _add(layout, STRETCH)
         self._show(content)
