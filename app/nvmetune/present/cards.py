@@ -121,7 +121,7 @@ def settings_card(findings: Sequence[Finding], tried_in_vain: Collection[str] = 
     if any(finding.status == FIX for finding in findings):
         detail = "Changing them showed no gain."
     elif tally[MANUAL]:
-        detail = f"But {count(tally[MANUAL], 'thing')} that only you can change."
+        detail = f"Apart from {count(tally[MANUAL], 'thing')} that only you can change."
     return Card("Settings", "good", detail, Tone.GOOD)
 
 
