@@ -65,6 +65,7 @@ def test_memory_drive_is_recognised_and_its_wish_shown_as_a_conflict(nvmetune, m
         ({90: 500, 1500: 200, 9000: 300, 14_000: 200, 4_000_000: 2}, 502),  # Optane.
         ({90: 500, 2500: 200, 80_000: 480, 900_000: 20}, 500),  # Flash, with minor faults.
         ({90: 1000}, 0),
+        ({90: 500, 9000: 200, 150_000: 90, 200_000: 110, 280_000: 150, 1_000_000: 600}, 950),
     ],
 )
 def test_the_slow_hump_leaves_out_minor_faults(latencies, slow):

@@ -14,6 +14,7 @@ FEWEST_BEYOND = 10
 SOLID_BEYOND = 100
 SLICE_BUCKETS_PER_DOUBLING = 2
 _MEMORY_NS = 2000  # No drive answers sooner.
+_VALLEY_STEPS = 7  # Half a doubling each.
 
 
 def merge(histograms: Iterable[Histogram]) -> dict[int, int]:
@@ -57,7 +58,7 @@ def percentiles_ns(histogram: Histogram) -> dict[str, int | None]:
 
 
 def slow_hump(histogram: Histogram) -> int:
-    """How many lie in the slower of two humps: beyond a quarter of that hump's own median."""
+    """How many lie in the slower of two humps: beyond the valley below that hump's own median."""
     samples = sum(histogram.values()) or 1
     mean_ns = sum(latency * hits for latency, hits in histogram.items()) // samples
     edge_ns = max(_MEMORY_NS, mean_ns // 8)
@@ -69,4 +70,15 @@ def slow_hump(histogram: Histogram) -> int:
             break
         slow = running[-1]
         edge_ns = max(edge_ns, beyond[bisect.bisect_left(running, slow / 2)][0] // 4)
-    return slow
+    valley_ns = _valley_below(histogram, edge_ns)
+    return sum(hits for latency, hits in histogram.items() if latency > valley_ns)
+
+
+def _valley_below(histogram: Histogram, edge_ns: int) -> float:
+    """A drive with a queue makes a broad hump, which can reach well below the edge."""
+
+    def hits_just_below(place_ns: float) -> int:
+        return sum(n for latency, n in histogram.items() if place_ns / 2**0.5 < latency <= place_ns)
+
+    places = [max(_MEMORY_NS, edge_ns / 2 ** (step / 2)) for step in range(_VALLEY_STEPS)]
+    return min(places, key=hits_just_below)
