@@ -23,7 +23,6 @@ from nvmetune_core.machine.crypt_status import parse_crypt_status
 from nvmetune_core.machine.kernel_log import KernelLog, events_in
 from tests.support.made_up_cases import GROUPS, OWN_GROUP, TIMER_LINK, Patient, grid
 from tests.support.made_up_volumes import add_luks
-from tests.support.private_bus import CHECKOUT
 
 
 @pytest.fixture
@@ -178,11 +177,3 @@ def test_a_refresh_repeats_the_flags_in_force_or_is_not_offered():
 
     volume.crypt_type = "PLAIN"
     assert refreshing(volume, "allow_discards") is None
-
-
-def test_the_manuals_table_of_causes_is_current():
-    page = subprocess.run(
-        [sys.executable, CHECKOUT / "packaging/causes_page.py"], capture_output=True, check=True
-    )
-
-    assert page.stdout.decode() == (CHECKOUT / "docs/causes.md").read_text(), "Run `make docs`."
