@@ -1,7 +1,11 @@
 """What stops a study: too much writing, a stalled drive, short data and errors."""
 
+import itertools
+
 import pytest
 
+from nvmetune.machine import scratch
+from nvmetune.units import MIB
 from tests.model.drives import GB, GEN3, OPTANE
 from tests.model.stand_in.world import Fault
 
@@ -101,6 +105,14 @@ def test_a_drive_that_fails_gives_no_figure_and_earlier_points_stay(model, run, 
 
     assert (failed.status, words in failed.err) == (3, True)
     assert len(failed.json["points"]) == 1
+
+
+def test_the_default_scratch_file_still_fits_after_another_programs_write(model, monkeypatch, run):
+    machine = model(GEN3)
+    rooms = itertools.chain([200 * MIB], itertools.repeat(199 * MIB))
+    monkeypatch.setattr(scratch, "room_in", lambda _: next(rooms))
+
+    assert run(machine, "sweep", "--depths", "1").status == 0
 
 
 def test_a_tenth_of_the_file_system_stays_free(model, run):

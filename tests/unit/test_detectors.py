@@ -6,6 +6,7 @@ import pytest
 
 from nvmetune.checklist import profiles
 from nvmetune.machine.counters import COUNTERS, read_counters
+from nvmetune.machine.health import counted_spare
 from nvmetune.machine.heat import Heat, read_heat, worst_heat
 from nvmetune.machine.links import read_slow_link
 from nvmetune.machine.scheduler import read_schedulers
@@ -116,3 +117,8 @@ def test_counters_come_from_their_places_in_the_health_page_and_from_the_link(ma
         "power_cycles": 112,
         "power_on_hours": 128,
     }
+
+
+@pytest.mark.parametrize(("threshold", "spare"), [(0, None), (10, 0)])
+def test_a_drive_that_counts_no_spare_blocks_is_not_said_to_have_none(threshold, spare):
+    assert counted_spare(0, threshold) == spare

@@ -7,7 +7,7 @@ from nvmetune.bus import udisks
 from nvmetune.checklist.root_facts import RootFacts
 from nvmetune.host import Host
 from nvmetune.machine.drive_logs import TEMPERATURE_BIT, parse_health
-from nvmetune.machine.health import HealthReading, reading_of, storable
+from nvmetune.machine.health import HealthReading, counted_spare, reading_of, storable
 from nvmetune.machine.heat import Heat, is_possible, read_alarm, read_heat
 from nvmetune_core.errors import Error
 from nvmetune_core.facts import DRIVE_LOGS
@@ -58,7 +58,9 @@ def _from_udisks(system: System, route: Route) -> HealthReading:
         reading.critical_warning_bits = said.critical_warning_bits
         reading.celsius = said.celsius
         reading.life_used_percent = said.attributes.get("percent_used")
-        reading.spare_percent = said.attributes.get("avail_spare")
+        reading.spare_percent = counted_spare(
+            said.attributes.get("avail_spare"), said.attributes.get("spare_thresh")
+        )
         reading.bytes_written = storable(said.attributes.get("total_data_written"))
         reading.media_errors = storable(said.attributes.get("media_errors"))
     too_hot = read_alarm(system, route.drive)

@@ -24,6 +24,7 @@ class Health(NamedTuple):
     critical_warning_bits: int
     celsius: int | None
     spare_percent: int
+    spare_threshold_percent: int
     life_used_percent: int
     bytes_read: int
     bytes_written: int
@@ -62,6 +63,7 @@ def parse_health(page: bytes) -> Health | None:
         critical_warning_bits=page[0],
         celsius=kelvin - _ZERO_CELSIUS_K if kelvin else None,
         spare_percent=page[3],
+        spare_threshold_percent=page[4],
         life_used_percent=page[5],
         bytes_read=wide(32) * _DATA_UNIT_BYTES,
         bytes_written=wide(48) * _DATA_UNIT_BYTES,

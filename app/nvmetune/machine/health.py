@@ -45,7 +45,7 @@ def reading_of(drive: str, log: Health) -> HealthReading:
         celsius=log.celsius,
         critical_warning_bits=log.critical_warning_bits,
         life_used_percent=log.life_used_percent,
-        spare_percent=log.spare_percent,
+        spare_percent=counted_spare(log.spare_percent, log.spare_threshold_percent),
         bytes_written=storable(log.bytes_written),
         media_errors=storable(log.media_errors),
     )
@@ -54,3 +54,8 @@ def reading_of(drive: str, log: Health) -> HealthReading:
 def storable(counter: int | None) -> int | None:
     """The log's counters have 128 bits, and faulty firmware fills them with nonsense."""
     return counter if counter is not None and counter <= _LARGEST_COUNT else None
+
+
+def counted_spare(percent: int | None, threshold_percent: int | None) -> int | None:
+    """A drive that keeps no such count, as an emulated one, gives 0 for both."""
+    return percent if percent or threshold_percent else None

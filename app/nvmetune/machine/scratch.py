@@ -41,7 +41,9 @@ def has_room(folder: str) -> bool:
 def settle_size(folder: str, wanted_bytes: int | None, usual_bytes: int = GIB) -> int:
     if wanted_bytes:
         return wanted_bytes // MIB * MIB
-    return max(_SMALLEST_DEFAULT_BYTES, min(usual_bytes, room_in(folder)))
+    # Not all of it: any other write before the run would then have it refused.
+    most_bytes = room_in(folder) * 9 // 10 // MIB * MIB
+    return max(_SMALLEST_DEFAULT_BYTES, min(usual_bytes, most_bytes))
 
 
 def check_folder(folder: str, mount: Mount | None, size_bytes: int, memory: str | None) -> None:
