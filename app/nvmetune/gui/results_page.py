@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from nvmetune.gui.plots import ChartGrid
 
 _MOST_COMPARED = 8
+_NEXT_STEP = "next-step"
 _NOTHING_YET = (
     "Nothing has been measured yet. Step 1 tests a drive. To read fio's own output, drop it here."
 )
@@ -66,7 +67,6 @@ class ResultsPage(QWidget):
         self._drawing = Latest(state.worker)
         self._building = InTurns(self)
         self._library_asked = False
-        self._next_buttons: list[QWidget] = []
         #: One result, or those that are being compared.
         self.shown: Sequence[Result] = ()
         self.charts: QWidget | None = None
@@ -207,7 +207,6 @@ class ResultsPage(QWidget):
 
         charts = ChartGrid()
         yield from charts.lay_out(worked.charts)
-        self._next_buttons = []
         yield from self._sheet.fill_in_turns(self._parts(worked, charts, path))
         self.shown = worked.results
         self.charts = charts
@@ -227,8 +226,9 @@ class ResultsPage(QWidget):
 
     def _next_steps(self, result: Result, path: str) -> Iterator[Part]:
         def action(text: str, call: Callable[[], object], role: str = "") -> QWidget:
-            self._next_buttons.append(button(text, call, role))
-            return self._next_buttons[-1]
+            made = button(text, call, role)
+            made.setObjectName(_NEXT_STEP)
+            return made
 
         if result.host_name != socket.gethostname():
             return
@@ -283,7 +283,7 @@ class ResultsPage(QWidget):
         self.name_button.setEnabled(bool(lone and self._chosen_path()))
         self.delete_button.setEnabled(bool(self._deletable()))
         self.exports.setEnabled(bool(self.shown))
-        for step in self._next_buttons:
+        for step in self._sheet.findChildren(QWidget, _NEXT_STEP):
             step.setEnabled(is_ready)
 
 
