@@ -1,4 +1,4 @@
-"""Usage: in_window.py run FOLDER ENGINE SECONDS [DEPTH] | repaint SECONDS... | library."""
+"""Usage: in_window.py run FOLDER ENGINE SECONDS [DEPTH MS] | repaint SECONDS... | library."""
 
 import json
 import os
@@ -20,6 +20,7 @@ from nvmetune.gui.work import prepare_for_workers
 from nvmetune.host import Host
 
 _SAMPLE_S = 0.2
+_ENDING_S = 0.2
 _REPAINTS = 40
 #: Long enough for the first painting, and for a collection of garbage.
 _PAINTED_S = 1.5
@@ -34,8 +35,9 @@ def _until(condition: Callable[[], object], every_ms: int) -> None:
 
 
 def _run(
-    window: Window, folder: str, engine: str, seconds: str, depth: str = "1"
+    window: Window, folder: str, engine: str, seconds: str, depth: str = "1", look_ms: str = "20"
 ) -> dict[str, object]:
+    """Each look at the window wakes it, so a run whose tail counts is looked at seldom."""
     from nvmetune.results import library, store
 
     page = window.measure_page
@@ -57,14 +59,15 @@ def _run(
             moments.append((time.perf_counter(), time.process_time()))
         return not page.is_running
 
-    _until(has_ended, 20)
-    (began, first_cpu_s) = moments[0]
-    (ended, last_cpu_s) = moments[-10]
+    _until(has_ended, int(look_ms))
+    measuring = [moment for moment in moments if moment[0] < moments[-1][0] - _ENDING_S]
+    (began, first_cpu_s) = measuring[0]
+    (ended, last_cpu_s) = measuring[-1]
     result = store.load(library.entries()[0].path)
     assert result
     return {
         "cpu_percent": 100 * (last_cpu_s - first_cpu_s) / (ended - began),
-        "stall_ms": 1e3 * max(b[0] - a[0] for a, b in pairwise(moments[:-10])) - 20,
+        "stall_ms": 1e3 * max(b[0] - a[0] for a, b in pairwise(measuring)) - int(look_ms),
         "cpus": result.points[0].cpus,
         "job": result.points[0].job,
         "report": json.loads(zlib.decompress(result.points[0].raw[0])),

@@ -34,6 +34,7 @@ _FIRST_RELEASE = "36eabea"
 _PAIRS = 6
 _SECONDS = 3
 _WATCHED_S = 8
+_SELDOM_MS = 800
 _DAY_S = 86_400
 
 
@@ -140,7 +141,7 @@ def _beside_bare_fio(
     folder: Path, engine: str, depth: int, pairs: int
 ) -> tuple[list[tuple[Any, Any]], list[Any]]:
     """fio's reports of the same job, alone and through the window; and all that the window saw."""
-    run = partial(_ask, folder, "run", folder, engine, _SECONDS, depth)
+    run = partial(_ask, folder, "run", folder, engine, _SECONDS, depth, _SELDOM_MS)
     seen = [run()]
 
     def through_window() -> Any:

@@ -15,10 +15,11 @@ def test_progress_is_shown_seldom_where_the_load_leaves_no_cpu(model, depth, is_
 
     def on_progress(progress):
         if progress.running:
-            shown.append(progress.running.read.samples)
+            shown.append((progress.running.read.samples, progress.is_in_the_way))
 
     (point,) = session_of(schedule, on_progress).run().result.points
 
     assert len(shown) in (range(3, 5) if is_sparing else range(23, 28))
-    assert shown[-1] == point.read.samples
+    assert shown[0][1] == is_sparing
+    assert shown[-1] == (point.read.samples, False)
     assert len(point.timeline) >= 23

@@ -11,6 +11,8 @@ from nvmetune.results.model import Point
 
 #: Painting is most of what the window takes from a run, so it skips most of the reports.
 _REDRAW_S = 0.9
+#: On the load's own CPUs, one painting every few seconds already shows in its p99.9.
+_REDRAW_IN_THE_WAY_S = 10
 
 
 class LiveCharts:
@@ -19,20 +21,21 @@ class LiveCharts:
         self._schedule = schedule
         self._earlier = list(earlier)
         self._newest = Progress("", 0, None)
-        self._due_s = 0.0
+        self._drawn_s = time.monotonic()
         self.charts = self._made_anew()
 
     def see(self, progress: Progress) -> bool:
         """Whether it is worth showing. For the study's thread, which goes on changing it."""
-        is_news = progress.activity != self._newest.activity
+        is_news = progress.is_in_the_way or progress.activity != self._newest.activity
         self._newest = progress
-        if time.monotonic() < self._due_s:
+        apart_s = _REDRAW_IN_THE_WAY_S if progress.is_in_the_way else _REDRAW_S
+        if time.monotonic() - self._drawn_s < apart_s:
             return is_news
-        self._due_s = time.monotonic() + _REDRAW_S
         self.catch_up()
         return True
 
     def catch_up(self) -> None:
+        self._drawn_s = time.monotonic()
         self.charts = self._made_anew()
 
     def _made_anew(self) -> list[Chart]:

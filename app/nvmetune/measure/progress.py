@@ -24,27 +24,29 @@ class Progress(NamedTuple):
     is_warm_up: bool = False
     #: Which of the points the end of the timeline is of.
     running: Point | None = None
+    #: Whether a load has every CPU just now, so that showing this delays its requests.
+    is_in_the_way: bool = False
 
 
 class Pace:
     """Which of a run's reports are shown. If it is sparing: the first, a few more, and the last."""
 
     def __init__(self, is_sparing: bool) -> None:
-        self._apart_s = _SPARING_S if is_sparing else 0
+        self._is_sparing = is_sparing
         self._due_s = 0.0
-        self._held_back: Callable[[], None] | None = None
+        self._newest: Callable[[bool], None] | None = None
 
-    def offer(self, show: Callable[[], None], measured_s: float) -> None:
-        self._held_back = show
-        if measured_s >= self._due_s:
-            self.catch_up()
+    def offer(self, show: Callable[[bool], None], measured_s: float) -> None:
+        """`show` is told whether it is in the load's way."""
+        self._newest = show
+        if not self._is_sparing or measured_s >= self._due_s:
+            show(self._is_sparing)
             if measured_s:  # The warm-up does not count.
-                self._due_s = measured_s + self._apart_s
+                self._due_s = measured_s + _SPARING_S
 
-    def catch_up(self) -> None:
-        if self._held_back:
-            self._held_back()
-        self._held_back = None
+    def end(self) -> None:
+        if self._is_sparing and self._newest:
+            self._newest(False)
 
 
 class Estimate(NamedTuple):

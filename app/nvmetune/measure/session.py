@@ -301,7 +301,7 @@ class Session:
         )
         pace = Pace(is_sparing=cores.leaves_no_cpu(job.load.cpus, job.load.jobs))
         measured = self._run(job, self._follower(job, slices, until, continuity, pace))
-        pace.catch_up()
+        pace.end()
         measurements = []
         for each in measured:
             found = [*each.caveats, *continuity.caveats()]
@@ -356,7 +356,7 @@ class Session:
             if until and sample.tallies and until(slices.slices):
                 raise Enough
 
-        def show(sample: Sample, is_warm_up: bool) -> None:
+        def show(sample: Sample, is_warm_up: bool, is_in_the_way: bool) -> None:
             activity = f"Warming up for {subject}" if is_warm_up else f"Measuring {subject}"
             estimate = self.clock.estimate(min(time.monotonic() - started, job.seconds))
             progress = self._progress(activity, *estimate)._replace(is_warm_up=is_warm_up)
@@ -368,7 +368,7 @@ class Session:
                         points[part.label] = log.running_point(own)
                 running = points.get(job.points[0].label)
                 progress = progress._replace(points=list(points.values()), running=running)
-            self.user.on_progress(progress)
+            self.user.on_progress(progress._replace(is_in_the_way=is_in_the_way))
 
         return on_sample
 
