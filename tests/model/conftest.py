@@ -1,11 +1,13 @@
 import functools
 import os
+import random
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from nvmetune.measure import processes
+from nvmetune.measure import processes, session
 from tests.gui.conftest import user  # noqa: F401
 from tests.model import surroundings
 from tests.model.machine import ModelMachine
@@ -22,6 +24,8 @@ def model(on_disk, monkeypatch):
         surroundings.use_made_up_time(monkeypatch.setattr, machine.root)
         surroundings.use_made_up_cpus(monkeypatch.setattr, machine.root)
         surroundings.use_made_up_room(monkeypatch.setattr, machine.root)
+        # The order of interleaved runs decides which of them gets which noise.
+        monkeypatch.setattr(session, "random", SimpleNamespace(Random=lambda: random.Random(0)))
         return machine
 
     return make

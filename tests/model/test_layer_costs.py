@@ -76,7 +76,8 @@ def test_what_encryption_costs_commits_is_measured_against_a_plain_folder(
     assert (verdict["metric"], verdict["verdict"]) == ("write.iops", "worse")
     assert verdict["change_percent"] == pytest.approx(-50, abs=2)
     assert verdict["after_label"] == "4K write and flush, QD 1, with the encrypted volume"
-    assert "the encrypted volume takes 50% off 4K write and flush" in ran.json["conclusion"]
+    told = f"the encrypted volume takes {-verdict['change_percent']:.0f}% off 4K write and flush"
+    assert told in ran.json["conclusion"]
     assert "The folders also differ in their drives" in ran.json["conclusion"]
 
 
