@@ -14,7 +14,8 @@ def test_inspect_apply_sweep_report_and_undo(desktop):
     with passes_no_descriptor(desktop, "StartLoad", "ReadJob"):
         seen = desktop.script("use_window", disk, "/share/window.pdf", user="admin").json
 
-    assert "QEMU NVMe Ctrl" in seen["machine_page"]
+    assert "Health: good" in seen["machine_page"]
+    assert f"Only reads {disk}" in seen["machine_page"]
     assert seen["profile"] == "workstation"
     applied = seen["settings_after_apply"]
     assert applied["FIRST/scheduler"].startswith("[none]")
