@@ -13,7 +13,8 @@ needs_bubblewrap = pytest.mark.skipif(not shutil.which("bwrap"), reason="It need
 
 
 def test_bare_fio_repeats_each_stored_job_and_nothing_stays_behind(nvmetune, folder):
-    options = "--size", "4M", "--copy-size", "8M", "--seconds", "0.3", "--json"
+    # A copy that is over within milliseconds could end the small requests before their first.
+    options = "--size", "4M", "--copy-size", "256M", "--seconds", "0.3", "--json"
 
     result = nvmetune("run", "interference", "--target", folder, *options).json
 
@@ -23,7 +24,7 @@ def test_bare_fio_repeats_each_stored_job_and_nothing_stays_behind(nvmetune, fol
         assert small[direction]["io_bytes"] == 4096 * small[direction]["total_ios"] > 0
         assert bool(small["sync"]["lat_ns"]["N"]) == bool(point["sync"])
         assert len(beside) == point["x"]
-        assert all(0 < writer["write"]["io_bytes"] <= 8 * MIB for writer in beside)
+        assert all(0 < writer["write"]["io_bytes"] <= 256 * MIB for writer in beside)
     assert [point["x"] for point in result["points"]] == [0, 1, 0, 1]
     assert os.listdir(folder) == []
 

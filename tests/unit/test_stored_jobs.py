@@ -12,7 +12,7 @@ STUDIES = {
     "fsync": ("--depths", "2"),
     "load-curve": ("--rate", "400", "--depths", "2", "--engine", "psync"),
     "blocks": ("--block-size", "64k", "--depths", "4"),
-    "interference": ("--copy-size", "16M"),
+    "interference": ("--copy-size", "256M"),
     "idle": ("--pauses", "1ms,20ms"),
 }
 ABOUT_FILES = ("filename", "allow_file_create", "overwrite", "unlink")
