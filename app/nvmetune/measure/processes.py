@@ -11,6 +11,7 @@ from typing import Protocol
 
 from nvmetune.bus.client import HelperClient
 from nvmetune.measure.fio_reports import parse_report
+from nvmetune.measure.interrupts import holding_interrupts
 from nvmetune.measure.samples import Sample
 from nvmetune_core.errors import Error, Failed, printable
 from nvmetune_core.fio.load import PlacedStream
@@ -59,8 +60,11 @@ class OwnProcess:
     def __init__(self, launch: Launch, held: contextlib.ExitStack | None = None) -> None:
         """What is `held` for it is released once it has ended, or could not start."""
         _log.debug("Running %s\n%s", shlex.join(launch.command), launch.text)
-        with held or contextlib.ExitStack() as stack:
-            self._child = ChildProcess(launch)
+        with held or contextlib.ExitStack() as stack, contextlib.ExitStack() as if_interrupted:
+            with holding_interrupts():  # Or it would run on, and nobody would know its number.
+                self._child = ChildProcess(launch)
+                if_interrupted.callback(self._child.finish, kill=True)
+            if_interrupted.pop_all()
             self._held = stack.pop_all()
 
     @property
