@@ -9,9 +9,10 @@ from nvmetune.measure.samples import Sample
 from nvmetune.results import caveats
 from nvmetune.results.caveats import Caveat
 
-#: A load reports five times a second, unless one of its jobs sleeps or waits for the drive.
+#: A load usually reports five times a second, unless one of its jobs sleeps or waits for the drive.
 _SHORTEST_PAUSE_S = 1.0
 _TIMES_THE_USUAL_GAP = 5
+_TIMES_A_LONG_GAP = 1.5
 _SHARE_OF_THE_RATE = 0.5
 _STALL_SHARE_OF_SILENCE = 0.5
 #: Jobs that are this share of the run apart make its rate that much too high.
@@ -25,9 +26,17 @@ class _Report(NamedTuple):
 
 
 class Continuity:
-    def __init__(self, depth: int, planned_s: float, may_fall_silent: bool = False) -> None:
+    def __init__(
+        self,
+        depth: int,
+        planned_s: float,
+        *,
+        may_fall_silent: bool = False,
+        reports_seldom: bool = False,
+    ) -> None:
         """`may_fall_silent` is for a load that waits in ways that none of its latencies shows."""
         self._may_fall_silent = may_fall_silent
+        self._reports_seldom = reports_seldom
         self._depth = depth
         self._planned_s = planned_s
         self._reports: list[_Report] = []
@@ -57,6 +66,8 @@ class Continuity:
 
     def _was_paused(self, last: Sample) -> bool:
         """A stall is the drive's own doing, and belongs in its figures."""
+        if self._reports_seldom and last.was_held_up:  # A pause can hide between two reports.
+            return True
         silence_s = self._silence_s(last)
         if not silence_s:
             return False
@@ -78,7 +89,8 @@ class Continuity:
             return overrun_s if overrun_s > _SHORTEST_PAUSE_S else 0
         *others, longest = sorted(gaps)
         usual_s = statistics.median(gap.clock_s for gap in others)
-        if longest.clock_s < max(_SHORTEST_PAUSE_S, _TIMES_THE_USUAL_GAP * usual_s):
+        times = _TIMES_A_LONG_GAP if self._reports_seldom else _TIMES_THE_USUAL_GAP
+        if longest.clock_s < max(_SHORTEST_PAUSE_S, times * usual_s):
             return 0
         seconds_elsewhere = max(last.seconds - longest.clock_s, _BETWEEN_REPORTS_S)
         rate_elsewhere = (last.requests - longest.requests) / seconds_elsewhere

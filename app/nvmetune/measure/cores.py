@@ -16,12 +16,6 @@ def load_cpus(machine: Machine, target: Target, on_node: int | None = None) -> l
     return ranked_cpus(machine, nodes, allowed) or sorted(allowed)
 
 
-def leaves_no_cpu(cpus: Collection[int], jobs: int) -> bool:
-    """Whether a load has to give way for all that nvmetune does. It need not name its CPUs."""
-    allowed = os.sched_getaffinity(0)
-    return allowed <= set(cpus) if cpus else jobs >= len(allowed)
-
-
 @contextlib.contextmanager
 def keeping_off(machine: Machine, cpus: Collection[int]) -> Iterator[None]:
     """Where the load takes every core there is nowhere to go, and nothing changes."""

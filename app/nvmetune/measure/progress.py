@@ -1,13 +1,10 @@
 """How far a study has come, and how long the rest will take."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from nvmetune.results.model import Point, Slice, Verdict
-
-#: Drawing on the load's own CPUs delays its requests, so it is then done this seldom.
-_SPARING_S = 2.0
 
 
 class Progress(NamedTuple):
@@ -26,27 +23,6 @@ class Progress(NamedTuple):
     running: Point | None = None
     #: Whether a load has every CPU just now, so that showing this delays its requests.
     is_in_the_way: bool = False
-
-
-class Pace:
-    """Which of a run's reports are shown. If it is sparing: the first, a few more, and the last."""
-
-    def __init__(self, is_sparing: bool) -> None:
-        self._is_sparing = is_sparing
-        self._due_s = 0.0
-        self._newest: Callable[[bool], None] | None = None
-
-    def offer(self, show: Callable[[bool], None], measured_s: float) -> None:
-        """`show` is told whether it is in the load's way."""
-        self._newest = show
-        if not self._is_sparing or measured_s >= self._due_s:
-            show(self._is_sparing)
-            if measured_s:  # The warm-up does not count.
-                self._due_s = measured_s + _SPARING_S
-
-    def end(self) -> None:
-        if self._is_sparing and self._newest:
-            self._newest(False)
 
 
 class Estimate(NamedTuple):

@@ -1,23 +1,21 @@
 """Runs a schedule on its backends: progress, stopping, the write limit, saving and resuming."""
 
 import contextlib
-import functools
 import itertools
 import logging
 import random
 import threading
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from nvmetune.bus.desktop import keeping_awake
 from nvmetune.causes.explaining import explain
-from nvmetune.measure import arms, briefing, cores, limiting, options, streams
+from nvmetune.measure import arms, briefing, cores, limiting, options, sparing
 from nvmetune.measure.backend import Backend, Measurement, OnSample
 from nvmetune.measure.conditioning import Conditioning
 from nvmetune.measure.context import StudyContext
-from nvmetune.measure.continuity import Continuity
+from nvmetune.measure.following import RunFollower, StudyCourse, Until
 from nvmetune.measure.health import CriticalWarning, HealthGate
 from nvmetune.measure.heat_watch import HeatWatch
 from nvmetune.measure.interleaving import interleave, looks_for
@@ -27,16 +25,14 @@ from nvmetune.measure.likeness import FirstSettings
 from nvmetune.measure.new_result import new_result
 from nvmetune.measure.points import PointLog
 from nvmetune.measure.power import PowerMeter
-from nvmetune.measure.processes import Enough, LoadFailed, Stopped
-from nvmetune.measure.progress import Pace, Progress, StudyClock
+from nvmetune.measure.processes import LoadFailed, Stopped
+from nvmetune.measure.progress import Progress, StudyClock
 from nvmetune.measure.run_log import keeping_a_log
-from nvmetune.measure.samples import Sample, Slicer
 from nvmetune.measure.schedule import Schedule, make_schedule
 from nvmetune.measure.wear import WriteBudget
 from nvmetune.results import caveats
 from nvmetune.results.keeper import ResultKeeper
 from nvmetune.results.model import Point, Result, RunFigures, Skipped, Slice, Verdict
-from nvmetune.results.tally import Timeline, in_megabytes
 from nvmetune.tuning.consent import AskSerial
 from nvmetune_core.errors import Error, Failed, Refused
 from nvmetune_core.tunables.tunable import Change
@@ -47,9 +43,6 @@ _log = logging.getLogger(__name__)
 
 _MOST_TRIES = 3
 _DISTURBANCES = (caveats.PAUSED, caveats.JOBS_APART, caveats.SETTING_CHANGED)
-
-#: Whether a run has shown enough, by its measured time so far.
-Until = Callable[[Sequence[Slice]], bool]
 
 
 class _Run(NamedTuple):
@@ -114,11 +107,8 @@ class Session:
         self._logs: dict[str, PointLog] = {}
         #: By each point's label, that of its job: a job can have several points.
         self._planned_as: dict[str, str] = {}
-        self._timeline = Timeline()
-        self._speeds = Timeline()
         #: The runs of a resumed study, which `measure` gives again without measuring.
         self._kept_runs: dict[str, list[RunFigures]] = {}
-        self._earlier_s = 0.0
 
     @property
     def context(self) -> StudyContext:
@@ -133,7 +123,7 @@ class Session:
         self.health = HealthGate(result, self.user.ask_despite_health)
         self.lease = Lease(self)
         self._kept_runs = {point.label: list(point.each_run) for point in result.points}
-        self._earlier_s = max((s.at_s for p in result.points for s in p.timeline), default=0)
+        self.course = StudyCourse(result)
         stopped = False
         error = None
         try:
@@ -252,10 +242,10 @@ class Session:
             self.user.on_no_more_questions()
 
     def say_preparing(self, activity: str, share_done: float = 0) -> None:
-        self.user.on_progress(self._progress(activity, share_done, None))
+        self.user.on_progress(self.course.progress(activity, share_done, None))
 
     def say_measuring(self, activity: str) -> None:
-        self.user.on_progress(self._progress(activity, *self.clock.estimate(0)))
+        self.user.on_progress(self.course.progress(activity, *self.clock.estimate(0)))
 
     def _refuse_without_consent(self) -> None:
         if any(hazard.needs_yes for hazard in self.schedule.hazards) and not self._may_write_much:
@@ -292,21 +282,18 @@ class Session:
 
     def _watched_run(self, job: Job, until: Until | None) -> _Run:
         self._backends[job.backend].set_up(job)
-        slices = Timeline()
+        if not until:  # That decides at each report, by the run's fine course.
+            job = sparing.reporting_seldom(job)
         meter = PowerMeter(self.lease.energy)
-        continuity = Continuity(
-            job.load.jobs * job.load.iodepth,
-            job.longest_s,
-            job.may_fall_silent or streams.may_fall_silent(job.load),
-        )
-        pace = Pace(is_sparing=cores.leaves_no_cpu(job.load.cpus, job.load.jobs))
-        measured = self._run(job, self._follower(job, slices, until, continuity, pace))
-        pace.end()
+        follower = RunFollower(self, job, [self._log_of(part) for part in job.points], until)
+        follower.begin()
+        measured = self._run(job, follower.see)
+        follower.end()
         measurements = []
         for each in measured:
-            found = [*each.caveats, *continuity.caveats()]
+            found = [*each.caveats, *follower.continuity.caveats()]
             measurements.append(self._first_settings.judged(replace(each, caveats=found)))
-        return _Run(measurements, slices.slices, meter.watts())
+        return _Run(measurements, follower.timeline.slices, meter.watts())
 
     def _is_worth_repeating(self, measurement: Measurement) -> bool:
         """A long write has changed its drive, and a setting that stays changed spoils any try."""
@@ -326,62 +313,6 @@ class Session:
                     f"The load failed at {job.label} with {job.load.engine}: {error.reason}. Try "
                     "another engine; `journalctl -k` may say more."
                 ) from None
-
-    def _follower(
-        self, job: Job, slices: Timeline, until: Until | None, continuity: Continuity, pace: Pace
-    ) -> OnSample:
-        """Shows a run as it goes, and collects its measured time in `slices`."""
-        logs = [self._log_of(part) for part in job.points]
-        slicer = Slicer(job.load.jobs * job.load.iodepth)
-        subject = job.label
-        if job.load.engine != job.load.workload:
-            subject += f" with {job.load.engine}"
-        started = time.monotonic()
-
-        def on_sample(sample: Sample) -> None:
-            nonlocal started
-            if sample.prepared is not None:
-                started = time.monotonic()
-                self.say_preparing(f"Preparing {job.label}", sample.prepared)
-                return
-            continuity.see(sample)
-            is_warm_up = slicer.is_warm_up(sample)
-            if piece := slicer.cut(sample, self._earlier_s + self.clock.elapsed_s):
-                self._timeline.add(piece)
-                self._speeds.add(in_megabytes(piece, job.load.block_bytes))
-                if not is_warm_up:
-                    slices.add(piece)
-            measured_s = sample.seconds if sample.tallies and not is_warm_up else 0
-            pace.offer(functools.partial(show, sample, is_warm_up), measured_s)
-            if until and sample.tallies and until(slices.slices):
-                raise Enough
-
-        def show(sample: Sample, is_warm_up: bool, is_in_the_way: bool) -> None:
-            activity = f"Warming up for {subject}" if is_warm_up else f"Measuring {subject}"
-            estimate = self.clock.estimate(min(time.monotonic() - started, job.seconds))
-            progress = self._progress(activity, *estimate)._replace(is_warm_up=is_warm_up)
-            if sample.tallies and not is_warm_up:
-                points = {point.label: point for point in self.result.points}
-                parts = [own for _, own in sample.parts] if job.parts else [sample]
-                for part, log, own in zip(job.points, logs, parts, strict=True):
-                    if own.tallies:
-                        points[part.label] = log.running_point(own)
-                running = points.get(job.points[0].label)
-                progress = progress._replace(points=list(points.values()), running=running)
-            self.user.on_progress(progress._replace(is_in_the_way=is_in_the_way))
-
-        return on_sample
-
-    def _progress(self, activity: str, share_done: float, seconds_left: float | None) -> Progress:
-        return Progress(
-            activity,
-            share_done,
-            seconds_left,
-            points=self.result.points,
-            timeline=self._timeline.slices,
-            speeds=self._speeds.slices,
-            verdicts=self.result.verdicts,
-        )
 
     def _log_of(self, job: Job) -> PointLog:
         if job.label in self._logs:

@@ -14,11 +14,11 @@ from typing import BinaryIO, NamedTuple
 from nvmetune_core.errors import cause
 from nvmetune_core.fio.job import Section, load_text
 from nvmetune_core.fio.pinning import Pinning, cpus_of, pin_workers, pinning_left_to_us
+from nvmetune_core.fio.stream import USUAL_REPORT_MS
 from nvmetune_core.machine.cpus import format_cpu_list
 from nvmetune_core.records import ProcessExit
 from nvmetune_core.system import CLEAN_ENVIRONMENT
 
-STATUS_INTERVAL_MS = 200
 _PR_SET_PDEATHSIG = 1
 _MFD_CLOEXEC = 1
 _PIPE_BYTES = 1 << 20
@@ -44,10 +44,16 @@ class Launch(NamedTuple):
     prepare: Callable[[], None] | None = None
 
 
-def fio_launch(program: str, job: str, descriptors: Sequence[int], read_only: bool) -> Launch:
+def fio_launch(
+    program: str,
+    job: str,
+    descriptors: Sequence[int],
+    read_only: bool,
+    report_ms: int = USUAL_REPORT_MS,
+) -> Launch:
     """For a job file that is no list of streams."""
     command = [program, "--output-format=json+", "--eta=never"]
-    command += [f"--status-interval={STATUS_INTERVAL_MS}ms"]
+    command += [f"--status-interval={report_ms}ms"]
     if read_only:
         command.append("--readonly")
     return Launch([*command, "-"], job, descriptors)
@@ -58,7 +64,8 @@ def load_launch(program: str, sections: Sequence[Section], descriptors: Sequence
     pinning = pinning_left_to_us(streams)
     job = load_text(sections, pins_workers=not pinning)
     read_only = not any(stream.writes for stream in streams)
-    return fio_launch(program, job, descriptors, read_only)._replace(pinning=pinning)
+    report_ms = min(stream.report_ms for stream in streams)
+    return fio_launch(program, job, descriptors, read_only, report_ms)._replace(pinning=pinning)
 
 
 def dying_with_us(ending: int = signal.SIGKILL) -> Callable[[], None]:

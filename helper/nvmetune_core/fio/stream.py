@@ -22,6 +22,8 @@ DEEPEST_QUEUE = 4096
 LONGEST_RUN_MS = 7 * 24 * 3600 * 1000
 LARGEST_BLOCK_BYTES = 16 << 20
 RAMP_TICK_MS = 1000
+USUAL_REPORT_MS = 200
+SELDOM_REPORT_MS = 1000
 HIGHEST_RATE_IOPS = 1_000_000_000
 LONGEST_PAUSE_US = 60_000_000
 _MOST_BUFFER_BYTES = 2 << 30
@@ -59,6 +61,8 @@ class Stream(NamedTuple):
     #: Its drives and its jobs are both cut, in their order, into this many equal groups. With 0,
     #: each job uses every drive.
     drive_groups: int = 0
+    #: The time between two of fio's reports. In a load of several streams, the shortest counts.
+    report_ms: int = USUAL_REPORT_MS
 
     @property
     def kind(self) -> Workload:
@@ -196,6 +200,7 @@ class Stream(NamedTuple):
             ("pause in microseconds", self.pause_us, 0, LONGEST_PAUSE_US),
             ("size of its own file", self.file_bytes, 0, 1 << 60 if self.kind.buffered else 0),
             ("number of groups of drives", self.drive_groups, 0, self.jobs),
+            ("milliseconds between reports", self.report_ms, USUAL_REPORT_MS, SELDOM_REPORT_MS),
             ("number of CPUs", len(self.cpus), 0, MOST_JOBS),
             ("CPU number", max(self.cpus, default=0), 0, MOST_CPUS - 1),
         ):
