@@ -89,5 +89,8 @@ def test_qualify_outlives_its_terminal_and_a_drive_and_gives_a_vendor_report(gue
     assert all(words in report for words in (*serials, "side by side", "4096 bytes", "Spread"))
     assert len(zipfile.ZipFile(guest.share / "q.zip").namelist()) > 2 * len(result["points"])
 
+    # The drive came back with the kernel's own scheduler.
+    assert "mq-deadline → none" in guest.nvmetune("run --resume /share/q.json", status=3).err
+    guest.run(f"echo mq-deadline > /sys/bus/pci/devices/{address}/nvme/*/nvme*/queue/scheduler")
     assert "--erase" in guest.nvmetune("run --resume /share/q.json", status=3).err
     assert guest.nvmetune("run --resume /share/q.json --erase NODE1 --json").json["complete"]
