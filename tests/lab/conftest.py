@@ -85,11 +85,13 @@ def faulty_guest(guest):
     guest.run(f"rm -r {folder}; {restart}")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def real_spdk(booted):
     """The build that NVMETUNE_SPDK_DIR names, taken as a user would give it."""
     booted.allow(admin=".*")
     _give_spdk(booted)
+    yield
+    booted.nvmetune("spdk forget", user="root")
 
 
 def _give_spdk(guest):
