@@ -87,14 +87,12 @@ def test_a_load_of_spdks_can_open_only_its_drives_iommu_group(guest):
     attempts = UNDER_SPDK.format(group=group, other=guest.disk("NODE0"))
     plugin = "/tmp/plugin/build/fio/spdk_nvme"
     guest.run(f"install -D /usr/lib/*/libz.so.1 {plugin}; echo SPDK v26.05 >> {plugin}")
-    guest.run("mv /var/lib/nvmetune/spdk-1 /var/lib/spdk-aside", status=None)
     try:
         with in_place_of(guest, "fio", STRAY_LOAD + attempts):
             guest.nvmetune("spdk use /tmp/plugin")
             said = guest.script("run_load", guest.disk("NODE1"), "rebind", "NODE1").json
     finally:
         guest.nvmetune("spdk forget")
-        guest.run("mv /var/lib/spdk-aside /var/lib/nvmetune/spdk-1", status=None)
         guest.run("systemctl stop nvmetune-helper; udevadm settle")
 
     assert said["plugin"].endswith("/spdk-fio-nvme")
