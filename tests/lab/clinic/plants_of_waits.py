@@ -34,8 +34,9 @@ PLANTS = (
         plant=_reloaded("delay $DISK 0 0 $DISK 0 0 $DISK 0 1000"),
         cure=_reloaded("linear $DISK 0"),
     ),
+    # A read waits for one write of the copy, which must take well over a guest's 75 ms.
     Plant(
-        "write-stalls", plant=lambda bed: bed.throttle(bps=3_000_000), cure=_lift, clean_up=_lift
+        "write-stalls", plant=lambda bed: bed.throttle(bps=1_000_000), cure=_lift, clean_up=_lift
     ),
     Plant(
         "regression",
