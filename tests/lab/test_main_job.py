@@ -31,6 +31,7 @@ def test_inspect_places_each_drive(guest):
 
 def test_a_user_with_the_password_tunes_measures_reports_and_undoes(guest):
     guest.allow()
+    guest.run(f"blkdiscard -f {guest.disk('NODE1')}; udevadm settle")  # Other tests write it.
     before = guest.settings()
     checksum = guest.checksum("NODE1")
 
