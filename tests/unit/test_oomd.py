@@ -2,6 +2,8 @@
 
 from types import SimpleNamespace
 
+import pytest
+
 from nvmetune.machine.oomd import watched_groups
 from nvmetune.measure.backends.paging import program
 
@@ -32,18 +34,30 @@ def test_each_watched_group_has_its_limit_and_its_time():
     ]
 
 
-def test_a_load_that_stalls_all_the_time_never_stays_over_the_limit_for_long(monkeypatch):
-    """The kernel's average moves every two seconds, by 18% of the way."""
-    average = 0
-    monkeypatch.setattr(program, "_pressure_percent", lambda _: average)
-    pressure = program.Pressure([("/group", 50, 20)])
-    over_s = longest_s = worked_s = 0
-    for second in range(0, 600, 2):
-        is_resting = pressure.needs_rest(second)
-        worked_s += 0 if is_resting else 2
-        average += 0.18 * ((0 if is_resting else 100) - average)
-        over_s = over_s + 2 if average > 50 else 0
-        longest_s = max(longest_s, over_s)
+def stall_for_ten_minutes(monkeypatch, limit_percent, stalled_share):
+    """Returns the longest time over the limit, and the time worked.
+
+    The kernel's average moves every two seconds, by 18% of the way.
+    """
+    average = stalled_s = counted_s = over_s = longest_s = worked_s = 0
+    monkeypatch.setattr(program, "_read_pressure", lambda _: (average, stalled_s))
+    pressure = program.Pressure([("/group", limit_percent, 20)])
+    for step in range(3000):
+        if not pressure.needs_rest(step * 0.2):
+            worked_s += 0.2
+            stalled_s += 0.2 * stalled_share
+        if step % 10 == 9:
+            average += 0.18 * (100 * (stalled_s - counted_s) / 2 - average)
+            counted_s = stalled_s
+            over_s = over_s + 2 if average > limit_percent else 0
+            longest_s = max(longest_s, over_s)
+    return longest_s, worked_s
+
+
+@pytest.mark.parametrize("stalled_share", [0.3, 0.7, 1])
+@pytest.mark.parametrize("limit_percent", [2, 10, 50])
+def test_a_load_never_stays_over_the_limit_for_long(monkeypatch, limit_percent, stalled_share):
+    longest_s, worked_s = stall_for_ten_minutes(monkeypatch, limit_percent, stalled_share)
 
     assert longest_s <= 12
-    assert worked_s > 250
+    assert worked_s >= min(600, 600 * limit_percent / 100 / stalled_share) * 0.9

@@ -7,6 +7,7 @@ of ours, since its own pages count against the memory limit.
 import ctypes
 import json
 import marshal
+import math
 import mmap
 import os
 import random
@@ -21,9 +22,11 @@ from typing import Any, BinaryIO
 _FILLING, _WARMING, _MEASURING, _DONE = range(4)
 #: The places in the memory that the workers share with their parent.
 _PHASE, _IS_RESTING = range(2)
-#: Of the time for which systemd-oomd bears a pressure. The average takes a while to fall again.
-_SHARE_OF_PATIENCE = 0.25
+#: Of the time for which systemd-oomd bears a pressure, counting the time that it takes to fall.
+_SHARE_OF_PATIENCE = 0.5
 _SHARE_OF_LIMIT = 0.9
+_AVERAGED_S = 10
+_LEAST_PERCENT = 0.01
 _NAP_S = 0.01
 _BATCH = 256
 _FILL_BYTES = 1 << 20
@@ -89,27 +92,52 @@ class Pressure:
     """Has the workers rest before systemd-oomd would kill for the pressure that they make."""
 
     def __init__(self, watched: list[tuple[str, float, float]]) -> None:
-        self._watched = watched
-        self._high_since: dict[str, float] = {}
+        self._watched = [(_Average(path), limit, patience_s) for path, limit, patience_s in watched]
+        self._high_since: dict[_Average, float] = {}
         self._is_too_long = False
 
     def needs_rest(self, now: float) -> bool:
         high_since = {}
-        for path, limit_percent, patience_s in self._watched:
-            if _pressure_percent(path) > _SHARE_OF_LIMIT * limit_percent:
-                high_since[path] = self._high_since.get(path, now)
-                self._is_too_long |= now - high_since[path] > _SHARE_OF_PATIENCE * patience_s
+        for average, limit_percent, patience_s in self._watched:
+            percent = average.percent(now)
+            if percent > (low_percent := _SHARE_OF_LIMIT * limit_percent):
+                high_since[average] = self._high_since.get(average, now)
+                to_fall_s = _AVERAGED_S * math.log(percent / max(low_percent, _LEAST_PERCENT))
+                high_s = now - high_since[average] + to_fall_s
+                self._is_too_long |= high_s > _SHARE_OF_PATIENCE * patience_s
         self._high_since = high_since
         self._is_too_long &= bool(high_since)
         return self._is_too_long
 
 
-def _pressure_percent(group: str) -> float:
+class _Average:
+    """A group's pressure. The kernel's own average is up to two seconds behind its stalls."""
+
+    def __init__(self, group: str) -> None:
+        self._group = group
+        self._percent = 0.0
+        self._last: tuple[float, float] | None = None
+
+    def percent(self, now: float) -> float:
+        kernels_percent, stalled_s = _read_pressure(self._group)
+        if self._last is None:
+            self._percent = kernels_percent
+        else:
+            then, earlier_s = self._last
+            self._percent *= math.exp((then - now) / _AVERAGED_S)
+            self._percent += 100 * max(0, stalled_s - earlier_s) / _AVERAGED_S
+        self._last = now, stalled_s
+        return max(self._percent, kernels_percent)
+
+
+def _read_pressure(group: str) -> tuple[float, float]:
+    """The kernel's average, and all the seconds for which the whole group has stalled."""
     try:
         with open(f"/sys/fs/cgroup{group}/memory.pressure") as file:
-            return float(file.read().partition("full avg10=")[2].split()[0])
-    except (OSError, IndexError):  # The group has gone.
-        return 0
+            full = dict(field.split("=") for field in file.read().partition("full")[2].split())
+        return float(full["avg10"]), int(full["total"]) / 1e6
+    except (OSError, KeyError):  # The group has gone.
+        return 0, 0
 
 
 def _work(order: dict[str, Any], signals: mmap.mmap, pipe: BinaryIO) -> None:
