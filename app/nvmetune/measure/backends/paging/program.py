@@ -39,7 +39,9 @@ _DEATH_SIGNAL = 1
 _LIBC = ctypes.CDLL(None)
 
 
-def touch(memory: mmap.mmap, write_share: float, latencies: Counter[int]) -> None:
+def touch(
+    memory: mmap.mmap, write_share: float, latencies: Counter[int], signals: mmap.mmap
+) -> None:
     pages = len(memory) >> _SHIFT
     shift = _SHIFT
     write_below = int(write_share * 2**64)
@@ -56,16 +58,19 @@ def touch(memory: mmap.mmap, write_share: float, latencies: Counter[int]) -> Non
             began = now()
             memory[at]
             took(now() - began)
+        if signals[_IS_RESTING]:  # On slow swap, the rest of a batch would take seconds.
+            break
     latencies.update(times)
 
 
 def own_cost_ns() -> float:
     """All that an access takes on one resident page: drawing it, timing it and counting it."""
     memory = mmap.mmap(-1, mmap.PAGESIZE)
+    signals = mmap.mmap(-1, 2)
     costs = []
     for _ in range(41):
         began = time.perf_counter_ns()
-        touch(memory, 0.5, Counter())
+        touch(memory, 0.5, Counter(), signals)
         costs.append((time.perf_counter_ns() - began) / _BATCH)
     return sorted(costs)[len(costs) // 2]
 
@@ -155,7 +160,7 @@ def _work(order: dict[str, Any], signals: mmap.mmap, pipe: BinaryIO) -> None:
         time.sleep(_NAP_S)
     while signals[_PHASE] == _WARMING:
         _rest(signals)
-        touch(memory, order["write_share"], Counter())
+        touch(memory, order["write_share"], Counter(), signals)
     began = time.monotonic()
     first = resource.getrusage(resource.RUSAGE_SELF)
     faults = 0
@@ -167,7 +172,7 @@ def _work(order: dict[str, Any], signals: mmap.mmap, pipe: BinaryIO) -> None:
         until = time.monotonic() + _REPORT_S
         while not ended and time.monotonic() < until:
             began += _rest(signals)
-            touch(memory, order["write_share"], latencies)
+            touch(memory, order["write_share"], latencies, signals)
             ended = signals[_PHASE] == _DONE
         seconds = time.monotonic() - began
         used = resource.getrusage(resource.RUSAGE_SELF)
