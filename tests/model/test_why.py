@@ -8,7 +8,7 @@ import re
 import pytest
 from pypdf import PdfReader
 
-from nvmetune.results import library, store, why_caveats
+from nvmetune.results import library, stalls, store, why_caveats
 from tests.model import surroundings
 from tests.model.drives import (
     DRIVES,
@@ -187,6 +187,17 @@ def test_a_drive_that_stops_answering_is_left_behind_in_time(model, why):
 
     assert "Good news" not in asked.answer["headline"]
     assert any(point.has(why_caveats.CUT_OFF) for point in asked.result.points)
+
+
+def test_a_copy_that_hangs_rules_out_no_stall_and_gets_no_rate(model, why):
+    machine = model(GEN3)
+    machine.during("randread", after_s=0.4, stall_s=3600, skipped_runs=2)
+
+    asked = why(machine, most_reports=1000)
+
+    (hung,) = [point for point in asked.result.points if point.has(why_caveats.CUT_OFF)]
+    assert (stalls.is_beside_writer(hung), stalls.writer_mb_s(hung)) == (True, None)
+    assert "write-stalls" in [each["id"] for each in asked.answer["not_checked"]]
 
 
 def test_the_largest_scratch_file_keeps_to_the_writes_too(model, why, nvmetune):

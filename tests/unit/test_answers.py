@@ -7,7 +7,7 @@ import pytest
 
 from nvmetune.causes.answering import answer
 from nvmetune.machine.look.model import DriveFeatures, DriveHealth
-from nvmetune.results import caveats, store
+from nvmetune.results import caveats, stalls, store
 from nvmetune.results.baseline import Baseline
 from nvmetune.results.conditions import Conditions
 from nvmetune.results.keys import Axis, Layout
@@ -163,6 +163,17 @@ def test_a_guest_is_allowed_longer_stalls(examined):
         point.add_caveats(caveats.VIRTUAL_MACHINE())
 
     assert counting(result) == []
+
+
+@pytest.mark.parametrize(
+    ("requests", "seconds", "tells"), [(9, 0.07, False), (150, 0.17, True), (9, 2, True)]
+)
+def test_a_copy_that_was_over_at_once_rules_out_no_stall(examined, requests, seconds, tells):
+    result = examined([*reads(7000), *probes()])
+    (beside,) = filter(stalls.is_beside_writer, result.points)
+    beside.read.samples, beside.seconds = requests, seconds
+
+    assert ("write-stalls" not in [each.id for each in answer(result).not_checked]) == tells
 
 
 def test_short_pauses_alone_do_not_rule_out_a_slow_wake(examined):

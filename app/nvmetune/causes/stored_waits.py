@@ -3,6 +3,8 @@
 Every consumer drive has some of each. They count only where they are far beyond the usual.
 """
 
+from collections.abc import Sequence
+
 from nvmetune.causes import commands
 from nvmetune.causes.case import Case
 from nvmetune.causes.cause import Tried, cause
@@ -159,10 +161,10 @@ def write_stalls(case: Case) -> Evidence:
     slowed = [each for each in measured if each.times_slower >= _TIMES_SLOWER]
     worst = max(slowed, key=_mean_beyond_the_usual_us, default=None)
     if not worst:
-        return RuledOut()
+        return _no_stall_in(measured)
     mean_us = _mean_beyond_the_usual_us(worst)
     if mean_us < _NOTABLE_MEAN_US and worst.longest_us < _NOTABLE_STALL_US:
-        return RuledOut()
+        return _no_stall_in(measured)
     is_guest = worst.beside.has(caveats.VIRTUAL_MACHINE)
     stalled_us = _STALLED_GUEST_MEAN_US if is_guest else _STALLED_MEAN_US
     fix = case.offers("dirty-limits")
@@ -183,6 +185,17 @@ def write_stalls(case: Case) -> Evidence:
         fix=fix,
         estimate=0.45,
     )
+
+
+def _no_stall_in(measured: Sequence[stalls.Stall]) -> Evidence:
+    """fio reports nothing while a copy's flush hangs, so the worst stalls leave the least trace."""
+    if any(each.beside.has(CUT_OFF) for each in measured):
+        why = "The copy was not on the drive in time"
+    elif all(each.is_brief for each in measured):
+        why = "The copy was over too soon"
+    else:
+        return RuledOut()
+    return Unchecked(f"{why} to tell. `nvmetune run interference` gives it more time.")
 
 
 def _mean_beyond_the_usual_us(stall: stalls.Stall) -> float:

@@ -9,6 +9,8 @@ from nvmetune.results.soundness import sound
 
 #: Short runs of one load differ by less than this.
 _LEAST_SLOWING = 1.2
+_FEWEST_REQUESTS = 20
+_SHORTEST_S = 1
 
 
 class Stall(NamedTuple):
@@ -29,6 +31,12 @@ class Stall(NamedTuple):
     @property
     def is_slowed(self) -> bool:
         return self.times_slower >= _LEAST_SLOWING
+
+    @property
+    def is_brief(self) -> bool:
+        """Too little ran beside the writer to meet a stall."""
+        requests = max(stats.samples or 0 for stats in self.beside.directions.values())
+        return requests < _FEWEST_REQUESTS and (self.beside.seconds or 0) < _SHORTEST_S
 
     @property
     def longest_us(self) -> float:

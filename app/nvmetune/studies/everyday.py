@@ -19,7 +19,7 @@ from nvmetune_core.fio.stream import Stream
 COPIES_BYTES = 40 * 10**9
 #: At full tilt, the quick requests between two stalls would drown them.
 _BETWEEN_REQUESTS_US = 1000
-_SMALLEST_COPY_BYTES = 4 * MIB
+_SMALLEST_COPY_BYTES = MIB
 #: Linux lets a drive enter one state after 100 ms, and its deepest after 2 s.
 _PROBE_PAUSES_MS = (1, 150, 2100)
 _SHORTEST_PAUSING_S = 0.5

@@ -35,9 +35,7 @@ PLANTS = (
         cure=_reloaded("linear $DISK 0"),
     ),
     # A read waits for one write of the copy, which must take well over a guest's 75 ms.
-    Plant(
-        "write-stalls", plant=lambda bed: bed.throttle(bps=1_000_000), cure=_lift, clean_up=_lift
-    ),
+    Plant("write-stalls", plant=lambda bed: bed.throttle(bps=900_000), cure=_lift, clean_up=_lift),
     Plant(
         "regression",
         after_a_healthy_test=True,

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -39,6 +39,7 @@ LARGEST_SCRATCH_BYTES = 8 * GIB
 GRACE_S = 3.0
 _FILLING_S = 6.0
 _TRYING_AN_ENGINE_S = 5.0
+_RATES_OF_A_COPY = ("background_mb_s", "drive_write_mb_s")
 
 
 class OverBudget(Failed):
@@ -107,7 +108,11 @@ class BoundedBackend(KernelBackend):
         measurements = super().run(job, on_sample)
         if not self._was_cut_off:
             return measurements
-        return [replace(each, caveats=[*each.caveats, CUT_OFF()]) for each in measurements]
+        found = [CUT_OFF()] if self.seconds_left > 0 else []  # Otherwise only the minute was over.
+        return [
+            replace(each, caveats=[*each.caveats, *found], figures=_without_the_copy(each.figures))
+            for each in measurements
+        ]
 
     def start(self, target: Target, load: StreamLoad) -> Process:
         seconds = (load.runtime_ms + load.ramp_ms) / 1000 + GRACE_S
@@ -132,7 +137,7 @@ class BoundedBackend(KernelBackend):
         except OverBudget:
             if not last or not last.tallies:
                 raise
-            self._was_cut_off = self.seconds_left > 0  # Otherwise only the minute was over.
+            self._was_cut_off = True
             return last
 
     def _look_again(self, looker: Looker) -> None:
@@ -173,6 +178,11 @@ class BoundedBackend(KernelBackend):
 
     def _bounded(self, process: Process, seconds: float) -> Process:
         return _BoundedProcess(process, min(seconds, self.seconds_left))
+
+
+def _without_the_copy(figures: Mapping[str, float]) -> dict[str, float]:
+    """Its last report can be seconds old, and from before anything had to reach the drive."""
+    return {name: value for name, value in figures.items() if name not in _RATES_OF_A_COPY}
 
 
 def _check_size(size_bytes: int) -> None:
