@@ -61,3 +61,13 @@ def test_a_load_never_stays_over_the_limit_for_long(monkeypatch, limit_percent, 
 
     assert longest_s <= 12
     assert worked_s >= min(600, 600 * limit_percent / 100 / stalled_share) * 0.9
+
+
+def test_a_rest_ends_under_a_limit_of_nothing(monkeypatch):
+    readings = iter([(5, 1), *[(0, 1)] * 100])
+    monkeypatch.setattr(program, "_read_pressure", lambda _: next(readings))
+    pressure = program.Pressure([("/group", 0, 20)])
+
+    rests = [pressure.needs_rest(second) for second in range(100)]
+
+    assert (rests[0], rests[-1]) == (True, False)

@@ -26,6 +26,7 @@ _PHASE, _IS_RESTING = range(2)
 _SHARE_OF_PATIENCE = 0.5
 _SHARE_OF_LIMIT = 0.9
 _AVERAGED_S = 10
+#: An average only nears zero.
 _LEAST_PERCENT = 0.01
 _NAP_S = 0.01
 _BATCH = 256
@@ -105,9 +106,10 @@ class Pressure:
         high_since = {}
         for average, limit_percent, patience_s in self._watched:
             percent = average.percent(now)
-            if percent > (low_percent := _SHARE_OF_LIMIT * limit_percent):
+            low_percent = max(_SHARE_OF_LIMIT * limit_percent, _LEAST_PERCENT)
+            if percent > low_percent:
                 high_since[average] = self._high_since.get(average, now)
-                to_fall_s = _AVERAGED_S * math.log(percent / max(low_percent, _LEAST_PERCENT))
+                to_fall_s = _AVERAGED_S * math.log(percent / low_percent)
                 high_s = now - high_since[average] + to_fall_s
                 self._is_too_long |= high_s > _SHARE_OF_PATIENCE * patience_s
         self._high_since = high_since
